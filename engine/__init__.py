@@ -1,0 +1,1 @@
+"""Everything that works without a window. Only `api` is public."""

@@ -1,0 +1,1 @@
+"""A run in; a summary, findings or a comparison out."""

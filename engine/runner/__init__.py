@@ -1,0 +1,1 @@
+"""The parent side of a run: workers, experiments and capacity search."""

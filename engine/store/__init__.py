@@ -1,0 +1,1 @@
+"""The run file, the library and scenario files."""

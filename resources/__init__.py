@@ -1,0 +1,1 @@
+"""Icons, themes, demo experiments and the report template."""

@@ -1,0 +1,1 @@
+"""Plots: the only users of pyqtgraph."""

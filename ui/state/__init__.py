@@ -1,0 +1,1 @@
+"""View state, free of Qt."""
