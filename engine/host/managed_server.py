@@ -1,0 +1,155 @@
+"""A server that Loadlens starts from the user's command, and always stops."""
+
+import json
+import signal
+import socket
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+from ..child import child_command
+from ..model.errors import RunError
+from .processes import find_listener
+
+MAX_OUTPUT_BYTES = 64 * 1024
+_QUOTED_LINES = 10
+_QUOTED_CHARS = 2000
+
+
+class ManagedServer:
+    """Runs an argument list, never a shell, under a guardian process that outlives us to stop it."""
+
+    def __init__(
+        self,
+        command: Sequence[str],
+        *,
+        port: int | None = None,
+        unix_socket: str | None = None,
+        folder: Path | None = None,
+    ) -> None:
+        self.pid: int | None = None
+        self._command = list(command)
+        self._port = port
+        self._unix_socket = unix_socket
+        self._place = unix_socket or f"port {port}"
+        self._folder = folder
+        self._guardian: subprocess.Popen[bytes] | None = None
+        self._readers: list[threading.Thread] = []
+        self._output = b""
+        self._output_lock = threading.Lock()
+        self._ending: str | None = None
+
+    def start(self, timeout_s: float = 30.0, cancelled: Callable[[], bool] = lambda: False) -> None:
+        """Returns once the server accepts connections. Raises RunError, with nothing left running."""
+        if self._accepts():
+            raise RunError(
+                f"Something already listens on {self._place}, and would be measured in place of "
+                f"{self._command[0]}. Stop it or choose another port."
+            )
+        try:
+            self._launch()
+            deadline_s = time.monotonic() + timeout_s
+            while not self._accepts():
+                if self._ending:
+                    raise RunError(self._explain(f"{self._ending} before it listened on {self._place}"))
+                if cancelled():
+                    raise RunError(f"Stopped while waiting for {self._command[0]} to start.")
+                if time.monotonic() > deadline_s:
+                    raise RunError(self._explain(f"did not listen on {self._place} within {timeout_s:g} s"))
+                time.sleep(0.02)
+            self.pid = find_listener(self._port, self._unix_socket) or self.pid
+        except BaseException:
+            self.stop()
+            raise
+
+    def death(self) -> str | None:
+        """How the server ended, with its last output; None while it lives."""
+        return self._explain(self._ending) if self._ending else None
+
+    def take_output(self) -> str:
+        """The end of what the server has printed since the last call."""
+        with self._output_lock:
+            output, self._output = self._output, b""
+        return output.decode(errors="replace")
+
+    def stop(self) -> None:
+        guardian, self._guardian = self._guardian, None
+        if guardian is None:
+            return
+        assert guardian.stdin
+        with suppress(OSError):
+            guardian.stdin.close()
+        guardian.wait()
+        for reader in self._readers:
+            reader.join(timeout=1)
+
+    def _launch(self) -> None:
+        try:
+            self._guardian = guardian = subprocess.Popen(
+                child_command(f"{__package__}.guardian"),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                cwd=self._folder,
+                bufsize=0,
+                start_new_session=True,  # Ctrl+C must not take the server away from a run that drains.
+            )
+            assert guardian.stdin and guardian.stdout and guardian.stderr
+            guardian.stdin.write(json.dumps(self._command).encode() + b"\n")
+        except OSError as error:
+            raise RunError(f"Could not start {self._command[0]}: {error.strerror}.") from error
+        word, _, detail = guardian.stdout.readline().decode().strip().partition(" ")
+        if word != "started":
+            guardian.stdout.close()
+            guardian.stderr.close()
+            raise RunError(f"Could not start {self._command[0]}: {detail or 'its guardian failed'}.")
+        self.pid = int(detail)
+        self._readers = [
+            threading.Thread(target=self._keep_output, args=(guardian.stderr,), daemon=True),
+            threading.Thread(target=self._await_end, args=(guardian.stdout,), daemon=True),
+        ]
+        for reader in self._readers:
+            reader.start()
+
+    def _keep_output(self, stream: IO[bytes]) -> None:
+        with stream:
+            while chunk := stream.read(MAX_OUTPUT_BYTES):
+                with self._output_lock:
+                    self._output = (self._output + chunk)[-MAX_OUTPUT_BYTES:]
+                if len(chunk) < 4096:
+                    time.sleep(0.002)  # A server that logs each request would wake us for every line.
+
+    def _await_end(self, stream: IO[bytes]) -> None:
+        with stream:
+            word, _, code = stream.readline().decode().partition(" ")
+        if word == "ended" and self._guardian:
+            time.sleep(0.05)  # Its last words travel through the other pipe.
+            self._ending = _describe_exit(int(code))
+
+    def _accepts(self) -> bool:
+        if self._unix_socket:
+            places = [(socket.AF_UNIX, self._unix_socket)]
+        else:
+            places = [(socket.AF_INET, ("127.0.0.1", self._port)), (socket.AF_INET6, ("::1", self._port))]
+        for family, address in places:
+            with suppress(OSError), socket.socket(family) as probe:
+                probe.settimeout(0.5)
+                probe.connect(address)
+                return True
+        return False
+
+    def _explain(self, what: str) -> str:
+        lines = self._output.decode(errors="replace").strip().splitlines()[-_QUOTED_LINES:]
+        last = "\n".join(lines)[-_QUOTED_CHARS:]
+        said = f"Its last output:\n{last}" if last else "It printed nothing."
+        return f"The server ({self._command[0]}) {what}. {said}"
+
+
+def _describe_exit(code: int) -> str:
+    if code < 0:
+        return f"was ended by signal {-code} ({signal.strsignal(-code)})"
+    return f"exited with code {code}"
