@@ -1,0 +1,114 @@
+"""A sparse HdrHistogram of nanoseconds: three significant digits, merged without loss."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Ints = NDArray[np.int64]
+
+# HdrHistogram's layout for three digits: 2,048 exact bins, then 1,024 for each doubling.
+_HALF_BITS = 10
+HIGHEST_NS = 2**47 - 1  # 39 hours; larger values count as this
+BIN_COUNT = (47 - _HALF_BITS + 1) << _HALF_BITS
+
+
+def bins_of(values_ns: ArrayLike) -> Ints:
+    values = np.clip(np.asarray(values_ns), 0, HIGHEST_NS).astype(np.int64, copy=False)
+    doublings = np.maximum(np.frexp(values)[1].astype(np.int64) - (_HALF_BITS + 1), 0)
+    return (doublings << _HALF_BITS) + (values >> doublings)
+
+
+def lowest_ns(bins: Ints) -> Ints:
+    doublings = np.maximum((bins >> _HALF_BITS) - 1, 0)
+    return (bins - (doublings << _HALF_BITS)) << doublings
+
+
+def highest_ns(bins: Ints) -> Ints:
+    return lowest_ns(bins + 1) - 1
+
+
+def rank_of(percent: ArrayLike, count: ArrayLike) -> Ints:
+    """Nearest rank, rounded up. The small factor keeps 99.9% of 1,000 at 999 despite binary floats."""
+    exact = np.asarray(percent) / 100 * np.asarray(count)
+    return np.maximum(np.ceil(exact * (1 - 1e-14)), 1).astype(np.int64)
+
+
+def add_counts(keys: Ints, counts: Ints) -> tuple[Ints, Ints]:
+    """The distinct keys in order, each with the sum of its counts."""
+    if not len(keys):
+        return keys, counts
+    order = keys.argsort()
+    keys = keys[order]
+    starts = np.concatenate(([0], (keys[1:] != keys[:-1]).nonzero()[0] + 1))
+    return keys[starts], np.add.reduceat(counts[order], starts)
+
+
+@dataclass(frozen=True, eq=False)
+class Histogram:
+    """Occupied bins in rising order, and their counts. Figures are in ns, and None when it is empty."""
+
+    bins: Ints
+    counts: Ints
+
+    @classmethod
+    def of(cls, values_ns: ArrayLike, counts: ArrayLike | None = None) -> Self:
+        bins = bins_of(values_ns)
+        weights = np.ones(len(bins), np.int64) if counts is None else np.asarray(counts, np.int64)
+        return cls(*add_counts(bins[weights > 0], weights[weights > 0]))
+
+    @classmethod
+    def merged(cls, parts: Iterable[Self]) -> Self:
+        filled = [part for part in parts if len(part.bins)]
+        if len(filled) <= 1:
+            return filled[0] if filled else cls.of([])
+        bins = np.concatenate([part.bins for part in filled])
+        counts = np.concatenate([part.counts for part in filled])
+        if len(bins) < 2048:
+            return cls(*add_counts(bins, counts))
+        dense = np.bincount(bins, counts)  # faster than sorting; floats are exact up to 2**53
+        occupied = (dense > 0).nonzero()[0]
+        return cls(occupied, dense[occupied].astype(np.int64))
+
+    @cached_property
+    def count(self) -> int:
+        return int(self.counts.sum())
+
+    @cached_property
+    def values_ns(self) -> NDArray[np.float64]:
+        """The middle of each bin."""
+        return (lowest_ns(self.bins) + highest_ns(self.bins)) / 2
+
+    def percentiles(self, percents: Sequence[float] | NDArray[np.float64]) -> NDArray[np.float64]:
+        """The top of the bin that holds each rank, as HdrHistogram reports it; NaN when empty."""
+        if not self.count:
+            return np.full(len(percents), np.nan)
+        found = np.searchsorted(self.counts.cumsum(), rank_of(percents, self.count))
+        return highest_ns(self.bins[found]).astype(np.float64)
+
+    def percentile(self, percent: float) -> float | None:
+        return float(self.percentiles([percent])[0]) if self.count else None
+
+    @property
+    def min(self) -> float | None:
+        return float(lowest_ns(self.bins[:1])[0]) if self.count else None
+
+    @property
+    def max(self) -> float | None:
+        return self.percentile(100)
+
+    @property
+    def mean(self) -> float | None:
+        return float(np.average(self.values_ns, weights=self.counts)) if self.count else None
+
+    @property
+    def stdev(self) -> float | None:
+        if (mean := self.mean) is None:
+            return None
+        return float(np.sqrt(np.average((self.values_ns - mean) ** 2, weights=self.counts)))
+
+
+EMPTY = Histogram.of([])
