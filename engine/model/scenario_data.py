@@ -107,7 +107,9 @@ def _read(value: Any, kind: inspect.Type, key: str, path: str) -> Any:
         options = [option for option in kind.types if not isinstance(option, inspect.NoneType)]
         if len(options) == 1:
             return _read(value, options[0], key, path)
-        if not isinstance(value, str | int | float):
+        if not isinstance(value, str | int | float) or (
+            not isinstance(value, str) and not abs(value) < 2**63
+        ):
             raise InputError("expected text, a number, true or false", path)
         return value
     if isinstance(kind, inspect.AnyType):

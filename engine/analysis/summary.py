@@ -1,0 +1,268 @@
+"""One run's figures and findings. Encoded as JSON, a `Summary` is the public summary format."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+
+from ..model.finding import Finding, LimitedBy, worst_first
+from ..model.records import HIT, MISS, NO_LABEL, Metric, Outcome
+from ..model.run import ErrorCause, Headline, Reported, Run, Status
+from ..model.scenario import Loop
+from .engine_findings import diagnose
+from .figures import PERCENTILES, SEND_LAG, Counts, Distribution, Rates, counts_of, distribution_of, rates_of
+from .requirements import RequirementResult, check_requirement
+from .selection import WHOLE, Selected, Selection, select
+
+_PHASES: tuple[Metric, ...] = ("connect", "tls", "wait", "transfer")
+
+
+class Bytes(Struct, frozen=True):
+    sent: int | None = None
+    received: int | None = None
+    per_reply: float | None = None
+    received_per_s: float | None = None
+
+
+class EngineFigures(Struct, frozen=True):
+    """Percent of one core, averaged over the workers."""
+
+    transport: str | None = None
+    workers: int | None = None
+    cpu_percent: float | None = None
+    busy_percent: float | None = None
+    addresses: tuple[str, ...] = ()
+
+
+class ModeFigures(Struct, frozen=True):
+    center_ms: float
+    share: float
+
+
+class TrendFigures(Struct, frozen=True):
+    slope_ms_per_s: float
+    intercept_ms: float
+    drifting: bool
+
+
+class CacheFigures(Struct, frozen=True):
+    hit_ratio: float
+    hit_ms: Distribution
+    miss_ms: Distribution
+    header: str
+
+
+class Part(Struct, frozen=True):
+    """The figures of one stage, request name, outcome or header value."""
+
+    name: str
+    requests: Counts
+    rate: Rates
+    response_ms: Distribution
+
+
+class Summary(Struct, frozen=True, kw_only=True):
+    format: int = 1
+    id: str
+    name: str
+    variant: str | None
+    file: str | None
+    started: datetime | None
+    status: Status
+    source: str
+    tags: tuple[str, ...]
+    loop: Loop | None
+    duration_s: float | None
+    window_s: tuple[float, float] | None  # the time that these figures cover
+    requests: Counts
+    rate: Rates
+    response_ms: Distribution
+    service_ms: Distribution = Distribution()
+    send_lag_ms: Distribution = Distribution()
+    send_lag_by_cause_ms: dict[str, Distribution] = {}  # engine, connection
+    phases_ms: dict[str, Distribution] = {}  # connect, tls, wait, transfer
+    status_codes: dict[str, int] = {}
+    bytes: Bytes = Bytes()
+    engine: EngineFigures = EngineFigures()
+    limited_by: LimitedBy | None = None
+    modes: tuple[ModeFigures, ...] = ()
+    trend: TrendFigures | None = None
+    cache: CacheFigures | None = None
+    stages: tuple[Part, ...] = ()
+    by_request: tuple[Part, ...] = ()
+    by_outcome: tuple[Part, ...] = ()
+    by_header: tuple[Part, ...] = ()  # by the value of `engine.split_header`
+    errors: tuple[ErrorCause, ...] = ()  # of the whole run
+    requirements: tuple[RequirementResult, ...] = ()
+    findings: tuple[Finding, ...] = ()
+
+
+def summarize(run: Run, selection: Selection = WHOLE, require: Sequence[str] | None = None) -> Summary:
+    """`require` replaces the requirements that the run was made with."""
+    return summary_of(select(run, selection), require)
+
+
+def summary_of(selected: Selected, require: Sequence[str] | None = None) -> Summary:
+    run, info = selected.run, selected.run.info
+    counts, rates, response = _main_figures(selected)
+    if require is None:
+        require = info.scenario.require if info.scenario else ()
+    known_time = info.end_s is not None or not info.reported
+    summary = Summary(
+        id=info.id,
+        name=info.name,
+        variant=info.variant,
+        file=str(run.path) if run.path else None,
+        started=info.started and info.started.replace(microsecond=0),
+        status=info.status,
+        source=info.source,
+        tags=info.tags,
+        loop=info.loop,
+        duration_s=selected.duration_s if known_time else None,
+        window_s=(selected.start_s, selected.end_s) if known_time else None,
+        requests=counts,
+        rate=rates,
+        response_ms=response,
+        errors=info.errors,
+        requirements=tuple(check_requirement(text, selected, response, counts, rates) for text in require),
+    )
+    return _with_reported(summary, info.reported) if info.reported else _with_recorded(summary, selected)
+
+
+def headline_of(run: Run) -> Headline:
+    counts, rates, response = _main_figures(select(run, metrics=("response",)))
+    return Headline(
+        requests=counts.scheduled,
+        p50_ms=response.p50,
+        p99_ms=response.p99,
+        completed_per_s=rates.completed,
+        error_share=counts.error_share,
+    )
+
+
+def cache_parts(selected: Selected) -> tuple[Selected, Selected]:
+    """Hits and misses. `Age` comes only with hits, so there a reply without it is a miss."""
+    by_age = selected.run.info.split_header.lower() == "age"
+    return (
+        selected.where(lambda group: group.label == HIT),
+        selected.where(lambda g: g.label == MISS or (by_age and g.label == NO_LABEL and g.status > 0)),
+    )
+
+
+def _main_figures(selected: Selected) -> tuple[Counts, Rates, Distribution]:
+    reported = selected.run.info.reported
+    if not reported:
+        return counts_of(selected), rates_of(selected), distribution_of(selected)
+    response = msgspec.structs.replace(
+        _points(reported.percentiles_ms),
+        count=reported.latency_count,
+        min=reported.min_ms,
+        mean=reported.mean_ms,
+        stdev=reported.stdev_ms,
+        max=reported.max_ms,
+    )
+    rates = Rates(target=reported.target_per_s, completed=reported.completed_per_s)
+    return msgspec.convert(reported.requests, Counts), rates, response
+
+
+def _points(percentiles_ms: tuple[tuple[float, float], ...]) -> Distribution:
+    known = dict(percentiles_ms)
+    return msgspec.convert({name: known.get(percent) for name, percent in PERCENTILES.items()}, Distribution)
+
+
+def _with_reported(summary: Summary, reported: Reported) -> Summary:
+    return msgspec.structs.replace(
+        summary,
+        service_ms=_points(reported.service_percentiles_ms),
+        status_codes={str(status): count for status, count in sorted(reported.status_codes.items())},
+        bytes=_bytes(reported.bytes_sent, reported.bytes_received, summary.response_ms.count, summary),
+    )
+
+
+def _with_recorded(summary: Summary, selected: Selected) -> Summary:
+    info = selected.run.info
+    statuses: Counter[int] = Counter()
+    for tally in selected.tallies:
+        statuses[tally.group.status] += tally.count
+    del statuses[0]
+    sent, received = (
+        None if name in info.unrecorded else sum(getattr(tally, name) for tally in selected.tallies)
+        for name in ("bytes_sent", "bytes_received")
+    )
+    summary = msgspec.structs.replace(
+        summary,
+        service_ms=distribution_of(selected, "service"),
+        send_lag_ms=distribution_of(selected, *SEND_LAG),
+        send_lag_by_cause_ms={lag.removeprefix("lag_"): distribution_of(selected, lag) for lag in SEND_LAG},
+        phases_ms={phase: distribution_of(selected, phase) for phase in _PHASES},
+        status_codes={str(status): count for status, count in sorted(statuses.items())},
+        bytes=_bytes(sent, received, statuses.total(), summary),
+        engine=_engine(selected),
+        cache=_cache(selected),
+        stages=_stages(selected),
+        by_request=_parts(selected, "request", info.request_names) if any(info.request_names) else (),
+        by_outcome=()
+        if "outcomes" in info.unrecorded
+        else _parts(selected, "outcome", [o.key for o in Outcome]),
+        by_header=_by_header(selected),
+    )
+    findings, limited_by = diagnose(selected)
+    return msgspec.structs.replace(summary, findings=worst_first(findings), limited_by=limited_by)
+
+
+def _bytes(sent: int | None, received: int | None, replies: int | None, summary: Summary) -> Bytes:
+    if received is None:
+        return Bytes(sent)
+    per_reply = round(received / replies, 1) if replies else None
+    return Bytes(
+        sent, received, per_reply, round(received / summary.duration_s, 1) if summary.duration_s else None
+    )
+
+
+def _engine(selected: Selected) -> EngineFigures:
+    info, rows = selected.run.info, selected.gauges("workers")
+    cpu, busy = (
+        round(float(np.mean(rows[column])), 1) if len(rows) else None
+        for column in ("cpu_percent", "busy_percent")
+    )
+    return EngineFigures(info.transport, info.workers, cpu, busy, info.addresses)
+
+
+def _cache(selected: Selected) -> CacheFigures | None:
+    hits, misses = cache_parts(selected)
+    if not hits.count() + misses.count():
+        return None
+    ratio = hits.count() / (hits.count() + misses.count())
+    return CacheFigures(ratio, distribution_of(hits), distribution_of(misses), selected.run.info.split_header)
+
+
+def _part(name: str, selected: Selected) -> Part:
+    return Part(name, counts_of(selected), rates_of(selected), distribution_of(selected))
+
+
+def _stages(selected: Selected) -> tuple[Part, ...]:
+    spans = selected.run.info.spans
+    if sum(not span.warmup for span in spans) < 2:
+        return ()
+    parts = [(span.name, selected.in_span(index)) for index, span in enumerate(spans)]
+    return tuple(_part(name, part) for name, part in parts if part.duration_s)
+
+
+def _parts(selected: Selected, key: str, names: Sequence[str]) -> tuple[Part, ...]:
+    parts = []
+    for value in sorted({getattr(tally.group, key) for tally in selected.tallies}):
+        part = selected.where(lambda group, value=value: getattr(group, key) == value)
+        selection = msgspec.structs.replace(selected.selection, **{key: value})
+        parts.append(_part(names[value] or "(none)", replace(part, selection=selection)))
+    return tuple(parts)
+
+
+def _by_header(selected: Selected) -> tuple[Part, ...]:
+    info = selected.run.info
+    if not (info.scenario and info.scenario.engine.split_header):
+        return ()
+    return _parts(selected.where(lambda group: group.status > 0), "label", info.labels)

@@ -1,0 +1,118 @@
+"""Turns rows of single requests into tallies and samples."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..model.records import TICK_NS, Group, Metric, Outcome, Tally
+from ..stats.histogram import Histogram, Ints, add_counts, bins_of, highest_ns, rank_of
+
+_BIN_BITS = 16
+_BIN_MASK = 2**_BIN_BITS - 1
+_EARLIEST = 5  # kept in every sample: a run's first requests show the server with no queue
+
+
+def runs_of(keys: np.ndarray) -> tuple[Ints, Ints]:
+    """Where each run of equal keys starts and ends."""
+    edges = (keys[1:] != keys[:-1]).nonzero()[0] + 1
+    return np.concatenate(([0], edges)), np.concatenate((edges, [len(keys)]))
+
+
+def split_by(keys: Ints, rows: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    order = keys.argsort(kind="stable")
+    keys, rows = keys[order], rows.take(order)
+    for start, end in zip(*runs_of(keys), strict=True):
+        yield int(keys[start]), rows[start:end]
+
+
+def histograms_by(keys: Ints, values_ns: Ints, counts: Ints) -> dict[int, Histogram]:
+    """A histogram for each key, with one sort for all."""
+    if not len(keys):
+        return {}
+    packed, totals = add_counts(keys << _BIN_BITS | bins_of(values_ns), counts)
+    owners, bins = packed >> _BIN_BITS, packed & _BIN_MASK
+    starts, ends = runs_of(owners)
+    edges = zip(owners[starts].tolist(), starts.tolist(), ends.tolist(), strict=True)
+    return {key: Histogram(bins[start:end], totals[start:end]) for key, start, end in edges}
+
+
+def percentiles_ms(histograms: list[Histogram], percents: tuple[float, ...]) -> np.ndarray:
+    """A row for each percent and a column for each histogram, none of which is empty."""
+    bins = np.concatenate([histogram.bins for histogram in histograms])
+    running = np.concatenate([histogram.counts for histogram in histograms]).cumsum()
+    through = running[np.cumsum([len(histogram.bins) for histogram in histograms]) - 1]
+    before = np.concatenate(([0], through[:-1]))
+    ranks = before + rank_of(np.array(percents)[:, None], through - before)
+    return highest_ns(bins[running.searchsorted(ranks)]) / 1e6
+
+
+def measures(rows: np.ndarray) -> dict[Metric, tuple[Ints, np.ndarray]]:
+    """Each metric's values, and which rows have it."""
+    due, sent, first, done = (rows[name] for name in ("due_ns", "sent_ns", "first_byte_ns", "done_ns"))
+    was_sent, queued = sent >= 0, rows["queued"] > 0
+    answered = (first >= 0) & (rows["outcome"] < Outcome.CONNECTION_ERROR)
+    return {
+        "response": (done - due, np.ones(len(rows), bool)),
+        "service": (done - sent, was_sent),
+        "lag_engine": (sent - due, was_sent & ~queued),
+        "lag_connection": (sent - due, was_sent & queued),
+        "wait": (first - np.where(was_sent, sent, due), answered),
+        "transfer": (done - first, answered),
+        "connect": (rows["connect_ns"], rows["connect_ns"] >= 0),
+        "tls": (rows["tls_ns"], rows["tls_ns"] >= 0),
+    }
+
+
+def tallies_by_slot(rows: np.ndarray, level: int, span_starts_ns: Ints) -> Iterator[tuple[int, Tally]]:
+    """A tally for each slot of `level` ticks and each group, by due time."""
+    if not len(rows):
+        return
+    slots = rows["due_ns"] // (TICK_NS * level)
+    spans = np.maximum(span_starts_ns.searchsorted(rows["due_ns"], "right") - 1, 0)
+    keys = (slots - slots.min()) << 11 | spans
+    for name, bits in (("request", 10), ("outcome", 3), ("status", 10), ("label", 5)):
+        keys = keys << bits | np.minimum(rows[name], 2**bits - 1)
+    _, firsts, owners = np.unique(keys, return_index=True, return_inverse=True)
+    counts = rows["count"].astype(np.int64)
+
+    def reduced(operation: np.ufunc, values: np.ndarray, start: int) -> list[int]:
+        result = np.full(len(firsts), start)
+        operation.at(result, owners, np.ascontiguousarray(values))
+        return result.tolist()
+
+    totals = zip(
+        reduced(np.add, counts, 0),
+        reduced(np.add, counts * (rows["sent_ns"] >= 0), 0),
+        reduced(np.add, counts * rows["bytes_sent"], 0),
+        reduced(np.add, counts * rows["bytes_received"], 0),
+        reduced(np.minimum, rows["done_ns"], 2**62),
+        reduced(np.maximum, rows["done_ns"], -1),
+        reduced(np.maximum, rows["sent_ns"], -1),
+        strict=True,
+    )
+    found: dict[Metric, dict[int, Histogram]] = {
+        metric: histograms_by(owners[has], values[has], counts[has])
+        for metric, (values, has) in measures(rows).items()
+    }
+    columns = [rows[name][firsts].tolist() for name in ("request", "outcome", "status", "label")]
+    described = zip(slots[firsts].tolist(), spans[firsts].tolist(), *columns, totals, strict=True)
+    for owner, (slot, span, request, outcome, status, label, total) in enumerate(described):
+        own: dict[Metric, Histogram] = {m: each[owner] for m, each in found.items() if owner in each}
+        yield slot, Tally(Group(span, request, Outcome(outcome), status, label), *total, histograms=own)
+
+
+def thinned(rows: np.ndarray, most: int) -> np.ndarray:
+    """About `most` rows by due time: the slowest of each tick, the earliest few, and others at random.
+
+    The draw is a hash of the due time, so thinning piece by piece picks the same rows as thinning at once.
+    """
+    due = np.ascontiguousarray(rows["due_ns"])
+    if len(rows) <= most:
+        return rows.take(due.argsort())
+    lots = due.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    lots = (lots ^ (lots >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
+    ticks, response = due // TICK_NS, rows["done_ns"] - due
+    slowest = [np.where(ticks == tick, response, -1).argmax() for tick in range(ticks.min(), ticks.max() + 1)]
+    earliest = due.argpartition(_EARLIEST)[:_EARLIEST]
+    kept = np.unique(np.concatenate((lots.argpartition(most)[:most], earliest, slowest)))
+    return rows.take(kept[due[kept].argsort()])

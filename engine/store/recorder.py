@@ -1,0 +1,247 @@
+"""Gathers requests into intervals and writes them. Late replies add to the interval in which they were due.
+
+An interval stays in memory until it is settled: no request that was due in it is still pending.
+"""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from ..model import limits
+from ..model.errors import InputError
+from ..model.records import (
+    DTYPES,
+    FINE_TICKS,
+    HIT,
+    LEVELS,
+    MISS,
+    TICK,
+    TICK_NS,
+    Group,
+    Outcome,
+    Series,
+    Tally,
+    blank,
+    merge_tallies,
+)
+from ..model.run import RunInfo
+from ..stats.histogram import Histogram, Ints
+from . import binning
+from .run_file import CHUNK_TICKS
+from .run_writer import Chunk, RunWriter, Slot
+from .schema import MOST_TICKS
+
+_FINE, _SECOND, *_COARSE = LEVELS
+_MOST_FINE_REQUESTS = 8  # a larger mix is kept by the second, or binning would take a core
+_SAMPLES_EARLY, _SAMPLES_LATE = 200, 25  # a second
+_PLOTTED = {
+    "": {"p50_ms": 50, "p90_ms": 90, "p99_ms": 99, "max_ms": 100},
+    "service": {"service_p50_ms": 50, "service_p99_ms": 99},
+    "lag": {"lag_p50_ms": 50, "lag_p99_ms": 99},
+}
+_END = MOST_TICKS + LEVELS[-1]
+
+
+class Recorder:
+    def __init__(self, file: RunWriter, *, raw: bool = False) -> None:
+        self.file = file
+        if len(file.info.request_names) > _MOST_FINE_REQUESTS:
+            file.update(fine_ticks=0)
+        self._raw = raw
+        self._span_starts_ns = np.array([round(span.start_s * 1e9) for span in file.info.spans], np.int64)
+        self._ticks = blank(TICK, 1024)
+        self._used = self._shown = self._settled = 0
+        self._changed_from = 0  # the first tick that differs from the file
+        self._rows: list[np.ndarray] = []
+        self._plotted: dict[str, dict[int, Histogram]] = {name: {} for name in _PLOTTED}
+        self._open: dict[tuple[int, int], dict[Group, Tally]] = {}
+        self._changed: set[tuple[int, int, Group]] = set()
+        self._chunks: dict[tuple[Series, int], np.ndarray] = {}
+        self._changed_chunks: set[tuple[Series, int]] = set()
+        self._writes = 0
+
+    def ticks(self, start: int, end: int) -> np.ndarray:
+        """These ticks, to be changed in place."""
+        if end > len(self._ticks):
+            self._ticks = np.concatenate((self._ticks, blank(TICK, end + end // 4 - len(self._ticks))))
+        self._used = max(self._used, end)
+        self._changed_from = min(self._changed_from, start)
+        return self._ticks[start:end]
+
+    def add(self, rows: np.ndarray) -> None:
+        """Takes requests that have ended. Their sending is counted apart, by `count_sent`."""
+        if not len(rows):
+            return
+        self._rows.append(rows)
+        outcome, counts = rows["outcome"], rows["count"].astype(np.int64)
+        due, done = rows["due_ns"] // TICK_NS, rows["done_ns"] // TICK_NS
+        timed = outcome != Outcome.CONNECTION_ERROR
+        self._count("ok", done, counts * (outcome == Outcome.OK))
+        self._count("failed", done, counts * ((outcome > Outcome.OK) & (outcome < Outcome.UNSENT)))
+        self._count("unsent", done, counts * (outcome == Outcome.UNSENT))
+        self._count("bytes_received", done, counts * rows["bytes_received"])
+        self._count("count", due, counts * timed)
+        self._count("hits", due, counts * (rows["label"] == HIT))
+        self._count("misses", due, counts * (rows["label"] == MISS))
+        sent = timed & (rows["sent_ns"] >= 0)
+        for name, has, values in (
+            ("", timed, rows["done_ns"] - rows["due_ns"]),
+            ("service", sent, rows["done_ns"] - rows["sent_ns"]),
+            ("lag", sent, rows["sent_ns"] - rows["due_ns"]),
+        ):
+            self._plot(name, binning.histograms_by(due[has], values[has], counts[has]))
+
+    def count_sent(self, sent_ns: Ints) -> None:
+        if len(sent_ns):
+            self._count("sent", sent_ns // TICK_NS, np.ones(len(sent_ns)))
+
+    def add_interval(self, start_ns: int, end_ns: int, response: Histogram, request: int = 0) -> None:
+        """Takes a histogram in place of single requests. It belongs to the tick in which it starts."""
+        if not response.count:
+            return
+        first = start_ns // TICK_NS
+        ticks = self.ticks(first, max(first + 1, round(end_ns / TICK_NS)))
+        ticks["count"][0] += response.count
+        ticks["ok"] += np.diff(np.linspace(0, response.count, len(ticks) + 1).round()).astype(np.uint32)
+        self._plot("", {first: response})
+        group = Group(0, request, Outcome.OK, 0, 0)
+        tally = Tally(group, response.count, 0, 0, 0, start_ns, end_ns, -1, {"response": response})
+        if first < self.file.info.fine_ticks:
+            self._merge(_FINE, first, tally)
+        self._merge(_SECOND, first // _SECOND, tally)
+
+    def add_gauge(self, name: Literal["workers", "server"], row: tuple[float, ...]) -> None:
+        """One row of a series whose first column is its time in seconds."""
+        slot = int(row[0] * 1e9) // (TICK_NS * CHUNK_TICKS[name])
+        self._extend(name, slot, np.array([row], DTYPES[name]))
+
+    def show(self, complete_ticks: int) -> None:
+        """Lets live readers see the ticks before this one."""
+        self.ticks(complete_ticks, complete_ticks)
+        self._shown = max(self._shown, complete_ticks)
+        shown = self._ticks[: self._shown]
+        shown.flags.writeable = False
+        self.file.show_ticks(shown)
+
+    def write(self, settled_ns: int) -> None:
+        """Saves all that is new. No request due before `settled_ns` may be added later."""
+        chunks = self._take_rows()
+        settled = self._settled = max(self._settled, settled_ns // TICK_NS)
+        slots: list[Slot] = [(level, n, self._open[level, n][group]) for level, n, group in self._changed]
+        self._changed.clear()
+        slots += self._roll_up(settled)
+        chunks += [(name, slot, 0, self._chunks[name, slot]) for name, slot in self._changed_chunks]
+        self._changed_chunks.clear()
+        size = CHUNK_TICKS["ticks"]
+        for slot in range(self._changed_from // size, math.ceil(self._shown / size)):
+            chunks.append(("ticks", slot, 0, self._ticks[slot * size : min((slot + 1) * size, self._shown)]))
+        self._changed_from = self._shown
+        self.file.write(chunks, slots, settled)
+        for name, slot in list(self._chunks):
+            if (slot + 1) * CHUNK_TICKS[name] + _SECOND <= settled:
+                del self._chunks[name, slot]
+        for name, histograms in self._plotted.items():
+            self._plotted[name] = {tick: each for tick, each in histograms.items() if tick >= settled}
+
+    def write_all(self) -> None:
+        """Saves everything, as nothing more will come."""
+        self.show(self._used)
+        self.write(_END * TICK_NS)
+
+    def _count(self, column: str, ticks: Ints, amounts: np.ndarray) -> None:
+        first = int(ticks.min())
+        totals = np.bincount(ticks - first, amounts)
+        values = self.ticks(first, first + len(totals))[column]
+        values[:] = np.where(values > 0, values, 0) + totals  # NaN is "nothing yet"
+
+    def _plot(self, name: str, added: dict[int, Histogram]) -> None:
+        if not added:
+            return
+        known = self._plotted[name]
+        for tick, histogram in added.items():
+            known[tick] = Histogram.merged((known[tick], histogram)) if tick in known else histogram
+        columns = _PLOTTED[name]
+        values = binning.percentiles_ms([known[tick] for tick in added], tuple(columns.values()))
+        for column, row in zip(columns, values, strict=True):
+            self._ticks[column][list(added)] = row
+
+    def _take_rows(self) -> list[Chunk]:
+        """Tallies and samples the rows that came since the last write; returns their raw chunks."""
+        if not self._rows:
+            return []
+        rows, self._rows = np.concatenate(self._rows), []
+        fine = rows.compress(rows["due_ns"] < self.file.info.fine_ticks * TICK_NS)
+        for level, part in ((_FINE, fine), (_SECOND, rows)):
+            for slot, tally in binning.tallies_by_slot(part, level, self._span_starts_ns):
+                self._merge(level, slot, tally)
+        self._writes += 1
+        raw: list[Chunk] = []
+        for second, part in binning.split_by(rows["due_ns"] // (TICK_NS * _SECOND), rows):
+            most = _SAMPLES_EARLY if second * _SECOND < FINE_TICKS else _SAMPLES_LATE
+            self._extend("samples", second, binning.thinned(part, most))
+            self._chunks["samples", second] = binning.thinned(self._chunks["samples", second], most)
+            if self._raw:
+                raw.append(("raw", second, self._writes, part))
+        return raw
+
+    def _extend(self, name: Series, slot: int, rows: np.ndarray) -> None:
+        known = self._chunks.get((name, slot))
+        self._chunks[name, slot] = rows if known is None else np.concatenate((known, rows))
+        self._changed_chunks.add((name, slot))
+
+    def _merge(self, level: int, slot: int, tally: Tally) -> None:
+        groups = self._open.setdefault((level, slot), {})
+        known = groups.get(tally.group)
+        groups[tally.group] = merge_tallies((known, tally))[0] if known else tally
+        if level not in _COARSE:
+            self._changed.add((level, slot, tally.group))
+
+    def _roll_up(self, settled: int) -> list[Slot]:
+        """Drops settled slots from memory, adding seconds into 10 s and those into 100 s."""
+        finished: list[Slot] = []
+        for level, above in zip(LEVELS, (None, *_COARSE, None), strict=True):
+            rising: dict[int, list[Tally]] = {}
+            for key in [key for key in self._open if key[0] == level and (key[1] + 1) * level <= settled]:
+                tallies = self._open.pop(key).values()
+                if level in _COARSE:
+                    finished += [(*key, tally) for tally in tallies]
+                if above:
+                    rising.setdefault(key[1] * level // above, []).extend(tallies)
+            for slot, tallies in rising.items():
+                for tally in merge_tallies(tallies):
+                    self._merge(above or level, slot, tally)
+        return finished
+
+
+def record_requests(
+    path: Path | None,
+    info: RunInfo,
+    rows: np.ndarray,
+    *,
+    raw: bool = False,
+    progress: Callable[[float], None] = lambda fraction: None,
+) -> RunWriter:
+    """Records finished requests, in any order, due from 0 on. The caller then calls `finish`."""
+    if len(rows) and (
+        rows["due_ns"].max() > limits.RUN_S * 1e9 or rows["done_ns"].max() >= MOST_TICKS * TICK_NS
+    ):
+        raise InputError(
+            f"these requests span more than the {limits.RUN_S // 3600} hours that a run may last"
+        )
+    recorder = Recorder(RunWriter(path, info), raw=raw)
+    order = rows["due_ns"].argsort(kind="stable")
+    try:
+        for start in range(0, len(rows), 30_000):
+            part = rows.take(order[start : start + 30_000])
+            recorder.add(part)
+            recorder.count_sent(part["sent_ns"][part["sent_ns"] >= 0])
+            recorder.write(int(part["due_ns"][-1]))
+            progress(start / len(rows))
+        recorder.write_all()
+    except BaseException:
+        recorder.file.discard()
+        raise
+    return recorder.file
