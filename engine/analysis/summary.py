@@ -257,7 +257,7 @@ def _parts(selected: Selected, key: str, names: Sequence[str]) -> tuple[Part, ..
     for value in sorted({getattr(tally.group, key) for tally in selected.tallies}):
         part = selected.where(lambda group, value=value: getattr(group, key) == value)
         selection = msgspec.structs.replace(selected.selection, **{key: value})
-        parts.append(_part(names[value] or "(none)", replace(part, selection=selection)))
+        parts.append(_part(names[int(value)] or "(none)", replace(part, selection=selection)))
     return tuple(parts)
 
 

@@ -133,7 +133,8 @@ class Recorder:
         slots: list[Slot] = [(level, n, self._open[level, n][group]) for level, n, group in self._changed]
         self._changed.clear()
         slots += self._roll_up(settled)
-        chunks += [(name, slot, 0, self._chunks[name, slot]) for name, slot in self._changed_chunks]
+        for name, slot in self._changed_chunks:
+            chunks.append((name, slot, 0, self._chunks[name, slot]))
         self._changed_chunks.clear()
         size = CHUNK_TICKS["ticks"]
         for slot in range(self._changed_from // size, math.ceil(self._shown / size)):

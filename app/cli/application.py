@@ -1,0 +1,102 @@
+"""Finds the command, and turns its errors into messages and exit codes."""
+
+import difflib
+import importlib
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...engine.model.errors import InputError, RunError
+from ...engine.version import VERSION
+from .exit_codes import BAD_INPUT, INTERRUPTED, RUN_FAILED
+
+# Each is a module here with a function `command`, and optionally SETTINGS for typer. Only the one that is used
+# is imported, which keeps `--help` quick.
+COMMANDS = {
+    "run": ("run", "Send load to a URL, or run a scenario file, and save the result."),
+    "report": ("report", "Show a run's figures and findings."),
+    "compare": ("compare", "Compare runs with the first one."),
+    "list": ("list", "List the runs in the library."),
+    "history": ("history", "Show one scenario's runs over time."),
+    "capacity": ("capacity", "Find the highest load that meets a requirement."),
+    "demo": ("demo", "List the demos, or run one."),
+    "serve": ("serve", "Start a demo's server alone."),
+    "doctor": ("doctor", "Audit this machine and measure the engine's ceiling."),
+    "import": ("import_results", "Turn another tool's results into a run."),
+    "export": ("export", "Write a run's data or scenario to a file."),
+    "ab": ("ab", "Run an ab command line."),
+    "wrk": ("wrk", "Run a wrk or wrk2 command line."),
+}
+_HELP = """Benchmark HTTP servers with open-loop load.
+
+With no command, Loadlens opens its window: empty, with a scenario file, or with runs overlaid."""
+
+
+def dispatch(arguments: list[str]) -> int:
+    """Runs a command line and returns its exit code."""
+    completing = "_LOADLENS_COMPLETE" in os.environ
+    first = arguments[0] if arguments else ""
+    try:
+        if not (completing or first in COMMANDS or first.startswith("-")):
+            return _open_window(arguments)
+        _application(list(COMMANDS) if completing else [first])(arguments, prog_name="loadlens")
+    except SystemExit as done:
+        return int(done.code or 0)
+    except (InputError, RunError) as error:
+        from .output import print_error
+
+        print_error(str(error))
+        return BAD_INPUT if isinstance(error, InputError) else RUN_FAILED
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    return 0
+
+
+def _open_window(arguments: list[str]) -> int:
+    for argument in arguments:
+        if not os.path.exists(argument):
+            nearest = difflib.get_close_matches(argument, COMMANDS, 1)
+            advice = f"did you mean {nearest[0]}?" if nearest else "see loadlens --help"
+            if "://" in argument:
+                raise InputError("to send load to a URL, use: loadlens run URL")
+            raise InputError(f"{argument!r} is neither a command nor a file; {advice}")
+    if sys.platform == "linux" and not any(
+        map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))
+    ):
+        raise RunError("there is no display for the window; the commands in loadlens --help work without one")
+    from ...ui.application import run_window
+
+    return run_window([Path(argument) for argument in arguments])
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"loadlens {VERSION}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def _application(loaded: list[str]) -> typer.Typer:
+    application = typer.Typer(
+        help=_HELP,
+        callback=_root,
+        subcommand_metavar="[FILE...] | COMMAND [ARGS]...",
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    for name, (module_name, summary) in COMMANDS.items():
+        module = importlib.import_module(f".{module_name}", __package__) if name in loaded else None
+        register = application.command(name, short_help=summary, **getattr(module, "SETTINGS", {}))
+        register(module.command if module else lambda: None)
+    return application
