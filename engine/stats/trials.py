@@ -1,0 +1,110 @@
+"""Statistics whose unit is a whole run. Ratios are worked out on logarithms, so all values are above 0."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean, geometric_mean, median, variance
+from typing import Literal
+
+Verdict = Literal["better", "worse", "same", "inconclusive"]
+
+MIN_TRIALS = 3
+MAX_TRIALS = 100
+DEFAULT_MARGIN = 0.05
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """Candidate over baseline, with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def within(cls, value: float, share: float) -> "Ratio":
+        """A ratio that may be off by `share` either way: a doubling and a halving are both 100%."""
+        return cls(value, value / (1 + share), value * (1 + share))
+
+    def verdict(self, margin: float = DEFAULT_MARGIN, *, higher_is_better: bool = False) -> Verdict:
+        if self.low >= 1 - margin and self.high <= 1 + margin:
+            return "same"
+        if self.low <= 1 <= self.high:
+            return "inconclusive"
+        return "better" if (self.low > 1) == higher_is_better else "worse"
+
+
+@dataclass(frozen=True)
+class Anova:
+    """`explained` is the share of the variance that lies between the groups."""
+
+    p_value: float
+    explained: float
+
+
+def ratio_of_trials(baseline: Sequence[float], candidate: Sequence[float]) -> Ratio:
+    """The ratio of geometric means with Welch's interval. Each side has at least two trials."""
+    errors = [_log_variance(side) / len(side) for side in (baseline, candidate)]
+    ratio = geometric_mean(candidate) / geometric_mean(baseline)
+    if sum(errors) < 1e-24:
+        return Ratio.within(ratio, 0.0)
+    freedom = sum(errors) ** 2 / (
+        errors[0] ** 2 / (len(baseline) - 1) + errors[1] ** 2 / (len(candidate) - 1)
+    )
+    return Ratio.within(ratio, math.expm1(_t_95(freedom) * math.sqrt(sum(errors))))
+
+
+def noise(values: Sequence[float]) -> float | None:
+    """(max − min) / median, or None for fewer than two values."""
+    if len(values) < 2 or median(values) <= 0:
+        return None
+    return (max(values) - min(values)) / median(values)
+
+
+def chance_difference(repeats: Sequence[float], baseline_trials: int = 1, candidate_trials: int = 1) -> float:
+    """The change that two sides as noisy as `repeats` can show with nothing changed.
+
+    Two further runs often differ by more than the range of a few trials, so this is never less than
+    the 95% prediction interval.
+    """
+    error = math.sqrt(_log_variance(repeats) * (1 / baseline_trials + 1 / candidate_trials))
+    return max(noise(repeats) or 0.0, math.expm1(_t_95(len(repeats) - 1) * error))
+
+
+def trials_needed(baseline: Sequence[float], candidate: Sequence[float], margin: float) -> int | None:
+    """Trials a side that would give a verdict if ratio and noise stayed as they are; None past 100."""
+    ratio = geometric_mean(candidate) / geometric_mean(baseline)
+    spread = _log_variance(baseline) + _log_variance(candidate)
+    for trials in range(max(min(len(baseline), len(candidate)) + 1, MIN_TRIALS), MAX_TRIALS + 1):
+        reach = math.expm1(_t_95(2 * trials - 2) * math.sqrt(spread / trials))
+        if Ratio.within(ratio, reach).verdict(margin) != "inconclusive":
+            return trials
+    return None
+
+
+def one_way_anova(groups: Sequence[Sequence[float]]) -> Anova | None:
+    """Whether the groups' means differ. None without two groups, a repeat within one, and some variance."""
+    from scipy.special import fdtrc
+
+    groups = [group for group in groups if len(group)]
+    values = [value for group in groups for value in group]
+    if len(groups) < 2 or len(values) <= len(groups) or min(values) == max(values):
+        return None
+    overall, means = fmean(values), [fmean(group) for group in groups]
+    between = sum(len(group) * (mean - overall) ** 2 for group, mean in zip(groups, means, strict=True))
+    within = sum((value - mean) ** 2 for group, mean in zip(groups, means, strict=True) for value in group)
+    if not within:
+        return Anova(0.0, 1.0)
+    freedom = len(groups) - 1, len(values) - len(groups)
+    f_ratio = (between / freedom[0]) / (within / freedom[1])
+    return Anova(float(fdtrc(*freedom, f_ratio)), between / (between + within))
+
+
+def _log_variance(values: Sequence[float]) -> float:
+    return variance([math.log(value) for value in values])
+
+
+def _t_95(freedom: float) -> float:
+    from scipy.special import stdtrit
+
+    return float(stdtrit(freedom, 0.975))
