@@ -1,0 +1,80 @@
+"""What a page may ask of the window that holds it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
+
+from ..engine.model.run import Run
+from ..engine.model.scenario import Scenario
+from ..engine.store.library import Library
+
+if TYPE_CHECKING:
+    from ..engine.runner.session import Session
+    from .jobs import Jobs
+    from .run_shelf import RunShelf
+
+Page = Literal["start", "run", "compare", "experiment", "history", "demo"]
+Action = tuple[str, Callable[[], object]]  # a button's label, and what it does
+
+
+class Job(Protocol):
+    """Work that sends load: a run, an experiment, a capacity search or a demo."""
+
+    @property
+    def session(self) -> "Session | None":
+        """Of the run in progress."""
+        ...
+
+    @property
+    def runs(self) -> Sequence[Run]:
+        """Those that have ended."""
+        ...
+
+    def execute(self) -> Any: ...
+
+    def stop(self) -> None: ...
+
+
+JobT = TypeVar("JobT", bound=Job)
+
+
+class Shell(Protocol):
+    @property
+    def runs(self) -> "RunShelf": ...
+
+    @property
+    def jobs(self) -> "Jobs": ...
+
+    def scenario(self) -> Scenario | None:
+        """The form's scenario, or None after showing the user what is wrong with it."""
+        ...
+
+    def set_scenario(self, scenario: Scenario) -> None: ...
+
+    def start(
+        self,
+        scenario: Scenario,
+        make_job: Callable[[Mapping[str, str], Library], JobT],
+        on_done: Callable[[JobT, Any], object] | None = None,
+    ) -> JobT | None:
+        """Asks for the secrets and consent that `scenario` needs, then executes the job on a thread.
+
+        None if the user declined or another job is running. Once a job has started, its server commands have
+        been accepted. `on_done` gets the job and its result, or None after an error, which the shell reports.
+        """
+        ...
+
+    def set_live_actions(self, actions: Sequence[Action]) -> None:
+        """Buttons to show until the current job ends."""
+        ...
+
+    def show_run(self, run: Run) -> None: ...
+
+    def compare(self, runs: Sequence[Run]) -> None:
+        """Ticks these runs and no others, and shows them overlaid."""
+        ...
+
+    def show_page(self, page: Page) -> None: ...
+
+    def notify(self, text: str, *actions: Action, error: bool = False) -> None:
+        """A line of plain text above the pages."""
+        ...
