@@ -10,11 +10,12 @@ import numpy as np
 from msgspec import Struct
 
 from ..model.finding import Finding, LimitedBy, worst_first
-from ..model.records import HIT, MISS, NO_LABEL, Metric, Outcome
+from ..model.records import Metric, Outcome
 from ..model.run import ErrorCause, Headline, Reported, Run, Status
 from ..model.scenario import Loop
 from .engine_findings import diagnose
 from .figures import PERCENTILES, SEND_LAG, Counts, Distribution, Rates, counts_of, distribution_of, rates_of
+from .patterns import ModeFigures, TrendFigures, cache_parts, few_samples, patterns_of, thin_percentiles
 from .requirements import RequirementResult, check_requirement
 from .selection import WHOLE, Selected, Selection, select
 
@@ -36,17 +37,6 @@ class EngineFigures(Struct, frozen=True):
     cpu_percent: float | None = None
     busy_percent: float | None = None
     addresses: tuple[str, ...] = ()
-
-
-class ModeFigures(Struct, frozen=True):
-    center_ms: float
-    share: float
-
-
-class TrendFigures(Struct, frozen=True):
-    slope_ms_per_s: float
-    intercept_ms: float
-    drifting: bool
 
 
 class CacheFigures(Struct, frozen=True):
@@ -91,6 +81,8 @@ class Summary(Struct, frozen=True, kw_only=True):
     limited_by: LimitedBy | None = None
     modes: tuple[ModeFigures, ...] = ()
     trend: TrendFigures | None = None
+    settled_s: float | None = None  # where a slow start ends
+    few_samples: tuple[str, ...] = ()  # percentiles with fewer than ten samples above them
     cache: CacheFigures | None = None
     stages: tuple[Part, ...] = ()
     by_request: tuple[Part, ...] = ()
@@ -108,7 +100,7 @@ def summarize(run: Run, selection: Selection = WHOLE, require: Sequence[str] | N
 
 def summary_of(selected: Selected, require: Sequence[str] | None = None) -> Summary:
     run, info = selected.run, selected.run.info
-    counts, rates, response = _main_figures(selected)
+    counts, rates, response = main_figures(selected)
     if require is None:
         require = info.scenario.require if info.scenario else ()
     known_time = info.end_s is not None or not info.reported
@@ -127,14 +119,19 @@ def summary_of(selected: Selected, require: Sequence[str] | None = None) -> Summ
         requests=counts,
         rate=rates,
         response_ms=response,
+        few_samples=thin_percentiles(response.count),
         errors=info.errors,
         requirements=tuple(check_requirement(text, selected, response, counts, rates) for text in require),
     )
-    return _with_reported(summary, info.reported) if info.reported else _with_recorded(summary, selected)
+    summary = _with_reported(summary, info.reported) if info.reported else _with_recorded(summary, selected)
+    if info.status == "running":  # more samples are on their way
+        return summary
+    scarce = few_samples(response.count, counts.ok if selected.selection.outcome is None else None)
+    return msgspec.structs.replace(summary, findings=worst_first([*summary.findings, *scarce]))
 
 
 def headline_of(run: Run) -> Headline:
-    counts, rates, response = _main_figures(select(run, metrics=("response",)))
+    counts, rates, response = main_figures(select(run, metrics=("response",)))
     return Headline(
         requests=counts.scheduled,
         p50_ms=response.p50,
@@ -144,16 +141,7 @@ def headline_of(run: Run) -> Headline:
     )
 
 
-def cache_parts(selected: Selected) -> tuple[Selected, Selected]:
-    """Hits and misses. `Age` comes only with hits, so there a reply without it is a miss."""
-    by_age = selected.run.info.split_header.lower() == "age"
-    return (
-        selected.where(lambda group: group.label == HIT),
-        selected.where(lambda g: g.label == MISS or (by_age and g.label == NO_LABEL and g.status > 0)),
-    )
-
-
-def _main_figures(selected: Selected) -> tuple[Counts, Rates, Distribution]:
+def main_figures(selected: Selected) -> tuple[Counts, Rates, Distribution]:
     reported = selected.run.info.reported
     if not reported:
         return counts_of(selected), rates_of(selected), distribution_of(selected)
@@ -211,7 +199,15 @@ def _with_recorded(summary: Summary, selected: Selected) -> Summary:
         by_header=_by_header(selected),
     )
     findings, limited_by = diagnose(selected)
-    return msgspec.structs.replace(summary, findings=worst_first(findings), limited_by=limited_by)
+    patterns = patterns_of(selected)
+    return msgspec.structs.replace(
+        summary,
+        modes=patterns.modes,
+        trend=patterns.trend,
+        settled_s=patterns.settled_s,
+        findings=worst_first([*findings, *patterns.findings]),
+        limited_by=limited_by,
+    )
 
 
 def _bytes(sent: int | None, received: int | None, replies: int | None, summary: Summary) -> Bytes:

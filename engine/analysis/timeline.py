@@ -114,11 +114,11 @@ def timeline(
     end_s = len(ticks) * TICK_S
     from_s, to_s = (max(view_s[0], 0.0), min(view_s[1], end_s)) if view_s else (0.0, end_s)
     first, end = max(math.floor(from_s / TICK_S) - 1, 0), min(math.ceil(to_s / TICK_S) + 1, len(ticks))
-    step = _step(end - first, most_points)
+    step = round_step(end - first, most_points)
     first -= first % step
     shown = ticks[first : max(end, first)]
     if selection.narrows_requests:
-        step_ticks = max(_step(end - first, _MOST_FILTERED_POINTS), LEVELS[1])
+        step_ticks = max(round_step(end - first, _MOST_FILTERED_POINTS), LEVELS[1])
         start = first - first % step_ticks
         split = _split_ticks(run, selection, start, end, step_ticks)
         latency, rates = _latency(split, start, 1, step_ticks), _rates(split, start, 1, step_ticks)
@@ -170,7 +170,7 @@ def samples(
     return Samples(time_s, response_ms, rows["outcome"] != Outcome.OK, stalled, rows)
 
 
-def _step(count: int, most: int) -> int:
+def round_step(count: int, most: int) -> int:
     """1, 2, 5, 10, 20 …, so that points stay put while a live run grows."""
     return next(
         size * 10**power for power in range(9) for size in (1, 2, 5) if count <= most * size * 10**power
@@ -253,5 +253,5 @@ def _split_ticks(run: Run, selection: Selection, start: int, end: int, width: in
 
 
 def _gauges(rows: np.ndarray, columns: tuple[str, ...], most: int) -> list[Floats]:
-    step = _step(len(rows), most)
+    step = round_step(len(rows), most)
     return [_peaks(rows[name], step) for name in ("at_s", *columns)]

@@ -1,0 +1,59 @@
+"""A comparison, or a set of trials, in the terminal."""
+
+from rich.text import Text
+
+from ...engine.analysis.comparison import Comparison
+from ...engine.analysis.trial_groups import TrialReport, format_figure
+from ...engine.analysis.verdicts import format_change
+from ...engine.model.units import NO_DATA, format_ms, format_share
+from .output import console, plain
+from .show_summary import print_facts, print_findings, print_table
+
+VERDICT_STYLES = {"better": "bold green", "worse": "bold red", "same": "", "inconclusive": "dim"}
+
+
+def print_comparison(comparison: Comparison) -> None:
+    console.print(plain(comparison.conclusion), style="bold")
+    print_table(
+        ["", comparison.baseline, comparison.candidate, "change", "95% interval", "verdict"],
+        (
+            [
+                name,
+                format_figure(name, change.baseline),
+                format_figure(name, change.candidate),
+                format_change(change.ratio),
+                NO_DATA
+                if change.low is None
+                else f"{format_change(change.low)} to {format_change(change.high)}",
+                Text(change.verdict, VERDICT_STYLES[change.verdict]),
+            ]
+            for name, change in comparison.metrics.items()
+        ),
+    )
+    facts = [("Trials", "{} against {}".format(*comparison.trials))]
+    for side in comparison.noise:
+        noise = [f"{name} {format_share(s.noise)}" for name, s in side.metrics.items() if s.noise is not None]
+        facts.append(("Noise", f"{side.name}: {', '.join(noise)}" if noise else ""))
+        facts += [("ANOVA", f"{side.name}: {found.sentence}") for found in side.anova]
+    shape = comparison.shape
+    if shape.ks is not None:
+        scaled = "" if shape.ks_scaled is None else f"; {shape.ks_scaled:.2f} once scaled by the medians"
+        facts.append(("Shape", f"KS distance {shape.ks:.2f}, largest at {format_ms(shape.at_ms)}{scaled}"))
+    facts += [(d.area.title(), f"{d.key}: {d.baseline} → {d.candidate}") for d in comparison.differences]
+    facts += [("Machine", canary.phrase) for canary in comparison.canaries]
+    console.print()
+    print_facts(facts)
+    print_findings(comparison.findings)
+
+
+def print_trials(report: TrialReport) -> None:
+    print_table(
+        [f"{report.name}, {report.trials} trials", "min", "median", "max", "noise"],
+        (
+            [name, *(format_figure(name, v) for v in (s.min, s.median, s.max)), format_share(s.noise)]
+            for name, s in report.metrics.items()
+        ),
+    )
+    for found in report.anova:
+        console.print(found.sentence)
+    print_findings(report.findings)
