@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 
-from rich import box
 from rich.table import Table
 from rich.text import Text
 
@@ -15,6 +14,7 @@ from ...engine.model.units import NO_DATA, format_bytes, format_ms, format_rate,
 from .output import console, plain
 
 _SEVERITY_STYLES = {"error": "bold red", "warning": "yellow", "info": "cyan"}
+_WIDEST = 40
 _COLUMNS = ("mean", "p50", "p90", "p95", "p99", "p99.9", "max")
 
 
@@ -60,16 +60,24 @@ def print_facts(facts: Iterable[tuple[str | Text, str]]) -> None:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]], text_columns: int = 1) -> None:
-    """The first columns hold text, and the rest figures. Nothing is cut off on a narrow terminal."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    for index, heading in enumerate(headings):
-        justify = "left" if index < text_columns else "right"
-        table.add_column(Text(plain(heading)), justify=justify, overflow="fold", max_width=40)
-    for row in rows:
-        table.add_row(*(Text(plain(cell)) if isinstance(cell, str) else cell for cell in row))
-    table.width = console.measure(table, options=console.options.update_width(1000)).maximum
+    """The first columns hold text, and the rest figures. One line a row, however narrow the terminal.
+
+    Rich's own table would take seconds over a large library.
+    """
+    lines = [
+        [Text(" ".join(plain(cell).split())) if isinstance(cell, str) else cell for cell in row]
+        for row in (headings, *rows)
+    ]
+    widths = [min(max(cell.cell_len for cell in column), _WIDEST) for column in zip(*lines, strict=True)]
+    for line in lines:
+        for index, (cell, width) in enumerate(zip(line, widths, strict=True)):
+            cell.truncate(width, overflow="ellipsis")
+            cell.align("left" if index < text_columns else "right", width)
+    heading, *body = (Text("  ").join(line) for line in lines)
     console.print()
-    console.print(table, crop=False, width=None if table.width <= console.width else table.width)
+    console.print(heading, style="bold", soft_wrap=True)
+    for line in body:
+        console.print(line, soft_wrap=True)
 
 
 def _joined(*parts: object) -> str:
@@ -150,7 +158,7 @@ def _print_latencies(summary: Summary) -> None:
         summary.response_ms.at_least and "≥ at least: some requests got no reply",
     ]
     if any(notes):
-        console.print("   ".join(note for note in notes if note), style="dim")
+        console.print("   ".join(str(note) for note in notes if note), style="dim")
 
 
 def _print_parts(heading: str, parts: Sequence[Part]) -> None:

@@ -13,7 +13,7 @@ from ..model.run import RunInfo, Status
 from ..stats.change_points import MIN_SEGMENT, find_change_points
 from ..store.library import Entry
 from .differences import CanaryChange, canary_of, differences_between, moved_canaries
-from .trial_groups import format_figure, same_work
+from .trial_groups import Explanation, explain_noise, format_figure, same_work
 from .verdicts import format_change, judge
 
 Tracked = Literal["p50", "p99", "throughput"]
@@ -54,6 +54,7 @@ class History(Struct, frozen=True):
     name: str
     runs: tuple[HistoryRun, ...]  # oldest first
     changes: tuple[Change, ...]
+    anova: tuple[Explanation, ...]
     findings: tuple[Finding, ...]
 
 
@@ -84,7 +85,9 @@ def history_of(info: RunInfo, entries: Sequence[Entry]) -> History:
             f"Not enough data to find changes: that takes {2 * MIN_SEGMENT} runs and this has {len(runs)}."
         )
         findings.append(Finding("few_samples", "info", message))
-    return History(info.name, runs, tuple(sorted(changes, key=lambda c: c.index)), worst_first(findings))
+    anova = tuple(explain_noise("p50", [(info, info.headline.p50_ms) for info in infos]))
+    changes.sort(key=lambda change: change.index)
+    return History(info.name, runs, tuple(changes), anova, worst_first(findings))
 
 
 def _belongs(info: RunInfo, other: RunInfo) -> bool:

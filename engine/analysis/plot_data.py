@@ -187,7 +187,7 @@ def heatmap(
     edges_ms = log_edges(columns, rows)
     if not len(edges_ms):
         return Heatmap(_NONE, _NONE, np.empty((0, 0)))
-    edges_s = (starts[0] + width * np.arange(len(starts) + 1)) * TICK_S
+    edges_s = (starts[0] + width * np.arange(len(starts) + 1, dtype=np.float64)) * TICK_S
     return Heatmap(edges_s, edges_ms, np.column_stack([_binned(column, edges_ms) for column in columns]))
 
 

@@ -1,6 +1,6 @@
 """Sets of trials: their figures, their noise, and what explains it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import median
@@ -174,9 +174,8 @@ def report_trials(trials: TrialSet) -> TrialReport:
     }
     anova = tuple(
         found
-        for by in get_args(Grouping)
         for name in ("p50", "throughput")
-        if (found := explain_noise(trials, by, name))
+        for found in explain_noise(name, [(trial.info, trial.figure(name)) for trial in trials.trials])
     )
     findings = tuple(
         _noisy(trials, name, spread, anova)
@@ -186,16 +185,16 @@ def report_trials(trials: TrialSet) -> TrialReport:
     return TrialReport(trials.name, len(trials.trials), metrics, anova, findings)
 
 
-def explain_noise(trials: TrialSet, by: Grouping, name: Figure) -> Explanation | None:
-    """None unless there are two groups or more, and a repeat within one."""
-    groups: dict[object, list[float]] = {}
-    for trial in trials.trials:
-        info = trial.info
-        keys = {"tag": frozenset(info.tags), "batch": info.batch and info.batch.id, "host": _host(info)}
-        if (value := trial.figure(name)) is not None:
-            groups.setdefault(keys[by], []).append(value)
-    anova = one_way_anova(list(groups.values()))
-    return anova and Explanation(by, name, len(groups), anova.p_value, anova.explained)
+def explain_noise(name: Figure, results: Sequence[tuple[RunInfo, float | None]]) -> Iterator[Explanation]:
+    """For each grouping that gives two groups or more, and a repeat within one."""
+    for by in get_args(Grouping):
+        groups: dict[object, list[float]] = {}
+        for info, value in results:
+            keys = {"tag": frozenset(info.tags), "batch": info.batch and info.batch.id, "host": _host(info)}
+            if value is not None:
+                groups.setdefault(keys[by], []).append(value)
+        if anova := one_way_anova(list(groups.values())):
+            yield Explanation(by, name, len(groups), anova.p_value, anova.explained)
 
 
 def format_figure(name: str, value: float | None) -> str:

@@ -84,8 +84,6 @@ def trials_needed(baseline: Sequence[float], candidate: Sequence[float], margin:
 
 def one_way_anova(groups: Sequence[Sequence[float]]) -> Anova | None:
     """Whether the groups' means differ. None without two groups, a repeat within one, and some variance."""
-    from scipy.special import fdtrc
-
     groups = [group for group in groups if len(group)]
     values = [value for group in groups for value in group]
     if len(groups) < 2 or len(values) <= len(groups) or min(values) == max(values):
@@ -95,6 +93,8 @@ def one_way_anova(groups: Sequence[Sequence[float]]) -> Anova | None:
     within = sum((value - mean) ** 2 for group, mean in zip(groups, means, strict=True) for value in group)
     if not within:
         return Anova(0.0, 1.0)
+    from scipy.special import fdtrc
+
     freedom = len(groups) - 1, len(values) - len(groups)
     f_ratio = (between / freedom[0]) / (within / freedom[1])
     return Anova(float(fdtrc(*freedom, f_ratio)), between / (between + within))

@@ -1,0 +1,56 @@
+"""`loadlens history`: one scenario's runs over time."""
+
+from typing import Annotated
+
+import typer
+from rich.text import Text
+
+from ...engine.analysis.history import TRACKED, History, history_of
+from ...engine.analysis.trial_groups import format_figure
+from ...engine.analysis.verdicts import format_change
+from ...engine.host.canaries import CANARIES
+from ...engine.model.units import NO_DATA
+from ...engine.store.library import Library
+from .list import format_started
+from .output import AsJson, console, print_json
+from .show_comparison import VERDICT_STYLES
+from .show_summary import print_findings, print_table
+
+_SHOWN_CANARIES = ("empty_loop_ns", "loopback_ping_us")
+
+
+def command(
+    reference: Annotated[
+        str, typer.Argument(metavar="NAME", help="A name, an id or its prefix, or a run file.")
+    ],
+    as_json: AsJson = False,
+) -> None:
+    """Show all runs with this run's requests and load, oldest first, and where the results changed."""
+    library = Library()
+    history = history_of(library.find(reference).info, library.scan().entries)
+    if as_json:
+        print_json(history)
+        return
+    canaries = [CANARIES[key].label.lower() for key in _SHOWN_CANARIES]
+    rows = (_row(history, index) for index in range(len(history.runs)))
+    print_table(["run", "id", "started", "name", *TRACKED, *canaries], rows, text_columns=4)
+    for found in history.anova:
+        console.print(found.sentence, style="dim")
+    print_findings(history.findings)
+
+
+def _row(history: History, index: int) -> list[str | Text]:
+    run = history.runs[index]
+    name = (run.variant or run.name) + ("" if run.status == "complete" else f" ({run.status})")
+    cells: list[str | Text] = [str(index + 1), run.id[:8], format_started(run.started), name]
+    for metric in TRACKED:
+        figure = format_figure(metric, getattr(run, metric))
+        step = next((c for c in history.changes if (c.index, c.metric) == (index, metric)), None)
+        if step:
+            figure = Text(
+                f"({format_change(step.after / step.before)}) {figure}", VERDICT_STYLES[step.verdict]
+            )
+        cells.append(figure)
+    for key in _SHOWN_CANARIES:
+        cells.append(f"{run.canaries[key]:.3g} {CANARIES[key].unit}" if key in run.canaries else NO_DATA)
+    return cells
