@@ -1,0 +1,146 @@
+from dataclasses import replace as changed
+from pathlib import Path
+
+import pytest
+from msgspec.structs import fields, replace
+
+from loadlens.engine.model import scenario as model
+from loadlens.engine.model.errors import InputError
+from loadlens.engine.model.scenario import Load, Request, Scenario, Stage
+from loadlens.engine.store.scenario_file import parse_scenario
+from loadlens.ui.state.draft import Draft, locate
+from loadlens.ui.state.fields import FIELDS
+from loadlens.ui.state.load_outline import outline_of
+from support.scenarios import EVERYTHING
+
+LOADS = [
+    Load(),
+    Load(rate_per_s=0.5, duration_s=90, warmup_s=0.25),
+    Load(rate_per_s=50, duration_s=float("inf")),
+    Load(rate_per_s=50, duration_s=float("inf"), requests=7),
+    Load(concurrency=10, requests=1000),
+    Load(concurrency=10, requests=1000, duration_s=5),
+    Load(ramp=(0, 2000), requests=50),
+    Load(steps=(100, 200, 400), duration_s=2, arrival="poisson", seed=3),
+    Load(stages=(Stage(concurrency=1, duration_s=1), Stage(name="many", concurrency=9)), duration_s=3),
+]
+
+
+def typed(**texts):
+    draft = Draft()
+    draft.set("request.url", "localhost:8000")
+    for key, text in texts.items():
+        draft.set(key.replace("__", "."), text)
+    return draft
+
+
+def retyped(scenario):
+    """As if the user had typed again all that the form shows."""
+    draft = Draft(scenario)
+    for draft.selected in range(len(scenario.requests)):
+        for key, field in FIELDS.items():
+            if field.kind not in ("flag", "choice"):
+                draft.set(key, draft.text(key).replace("\r\n", "\n"))
+    return draft
+
+
+def test_the_form_has_a_field_for_every_key_of_a_scenario():
+    tables = {"request": Request, "load": Load, "connection": model.Connection, "engine": model.Engine}
+    tables |= {"server": model.Server, "experiment": model.Experiment}
+    keys = {f"{name}.{field.encode_name}" for name, kind in tables.items() for field in fields(kind)}
+    keys |= {field.encode_name for field in fields(Scenario)} - tables.keys()
+    assert keys - FIELDS.keys() == {"load.stages"}  # which has a table of its own
+    assert FIELDS.keys() <= keys
+
+
+@pytest.mark.parametrize("load", [None, *LOADS])
+def test_nothing_is_lost_between_opening_and_saving(load):
+    scenario = parse_scenario(EVERYTHING, Path("/srv"))
+    scenario = replace(scenario, load=load or scenario.load)
+    assert Draft(scenario).unchecked() == scenario
+    assert retyped(scenario).unchecked() == scenario
+
+
+def test_fields_take_what_people_type():
+    draft = typed(load__rate="2k", load__duration="1m30s", load__warmup="500 ms", tag="a, b c,")
+    scenario = draft.scenario()
+    assert scenario.load == Load(rate_per_s=2000, duration_s=90, warmup_s=0.5)
+    assert scenario.tags == ("a", "b c")
+
+
+def test_going_back_to_a_choice_keeps_what_was_typed():
+    draft = typed(load__rate="750")
+    draft.choose("closed", "ramp", "count")
+    assert draft.scenario().load == Load(concurrency=10, requests=1000)
+    draft.choose("open", "constant", "stopped")
+    assert draft.scenario().load == Load(rate_per_s=750, duration_s=float("inf"))
+
+
+@pytest.mark.parametrize(
+    ("key", "text"),
+    [
+        ("load.rate", "fast"),
+        ("load.rate", "0"),
+        ("load.duration", "-1"),
+        ("request.url", "ftp://localhost"),
+        ("request.headers", "no colon"),
+        ("request.headers", "A: b\rC: d"),
+        ("request.expect_status", "2xx"),
+        ("require", "p99 is low"),
+        ("vars", "a = "),
+        ("vars", "a = [1]"),
+        ("experiment.variants", "name = 'x'"),
+        ("experiment.variants", "[[variants]]\nvars.a = 1"),
+        ("server.command", "nginx 'open"),
+        ("engine.pin", "all"),
+    ],
+)
+def test_a_bad_value_is_traced_to_its_field(key, text):
+    draft = typed()
+    draft.set(key, text)
+    assert [locate(error)[0] for error in draft.problems()] == [key]
+
+
+def test_an_empty_url_hides_no_bad_rate():
+    draft = Draft()
+    draft.set("load.rate", "0")
+    assert {locate(error)[0] for error in draft.problems()} == {"request.url", "load.rate"}
+
+
+def test_an_emptied_count_of_users_does_not_turn_into_an_open_loop():
+    draft = typed()
+    draft.choose("closed", "constant", "time")
+    draft.set("load.concurrency", " ")
+    with pytest.raises(InputError, match=r"load\.concurrency"):
+        draft.scenario()
+
+
+def test_a_bad_stage_is_named_by_its_number():
+    draft = typed()
+    draft.choose("open", "stages", "time")
+    draft.stages[1] = changed(draft.stages[1], duration="soon")
+    assert [locate(error) for error in draft.problems()] == [("load.stages", 1)]
+
+
+def test_a_mix_shows_shares_and_no_secret():
+    draft = typed(request__url="http://me:hunter2@localhost/a?token=abc", request__weight="3")
+    draft.add_request()
+    draft.set("request.weight", "")
+    assert draft.request_titles() == ["GET /a", "GET /a"]
+    assert draft.request_shares() == [0.75, 0.25]
+
+
+@pytest.mark.parametrize(
+    ("load", "peak", "caption"),
+    [
+        (Load(rate_per_s=2000, warmup_s=2), "2,000/s", "20k requests in 10 s"),
+        (Load(ramp=(0, 100), duration_s=4), "100/s", "200 requests in 4 s"),
+        (Load(rate_per_s=50, requests=100), "50/s", "100 requests in 2 s"),
+        (Load(rate_per_s=50, duration_s=float("inf")), "50/s", "until stopped"),
+        (Load(concurrency=1, requests=500), "1 user, closed loop", "500 requests"),
+    ],
+)
+def test_the_preview_says_what_will_be_sent(load, peak, caption):
+    outline = outline_of(load)
+    assert (outline.peak, outline.caption) == (peak, caption)
+    assert outline.points[-1] == (1, 1)
