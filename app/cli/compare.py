@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from ...engine.analysis.comparison import Comparison, compare_sets
-from ...engine.analysis.trial_groups import FIGURES, Figure, TrialSet, find_repeats, trial_set
+from ...engine.analysis.trial_groups import FIGURES, Figure, find_repeats, trial_set
 from ...engine.model.errors import InputError
 from ...engine.model.run import Run
 from ...engine.model.units import parse_percent
@@ -43,7 +43,9 @@ def command(
     gates, share = _gates(fail_if_worse or []), parse_percent(margin, "--margin")
     library = Library()
     sides = [library.find_trials(reference) for reference in references]
-    baseline, *candidates = map(_named_set, sides, _names(references, sides))
+    baseline, *candidates = (
+        trial_set(runs, name=name) for runs, name in zip(sides, _names(references, sides), strict=True)
+    )
     repeats = None
     if len(baseline.trials) < MIN_TRIALS and (
         found := find_repeats(sides[0][0].info, library.scan().entries)
@@ -72,10 +74,6 @@ def _gates(options: list[str]) -> list[Figure]:
         if name not in FIGURES:
             raise InputError(f"{name!r} is not one of {', '.join(FIGURES)}", "--fail-if-worse")
     return [figure for figure in FIGURES if figure in names]
-
-
-def _named_set(runs: list[Run], name: str) -> TrialSet:
-    return trial_set(runs, name=name)
 
 
 def _names(references: list[str], sides: list[list[Run]]) -> list[str]:

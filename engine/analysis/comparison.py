@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -10,15 +11,18 @@ from ..model.errors import InputError
 from ..model.finding import Finding, worst_first
 from ..model.run import Run
 from ..stats.distances import ks_distance
+from ..stats.histogram import Histogram
 from ..stats.modes import MIN_SAMPLES
 from ..stats.trials import DEFAULT_MARGIN, MIN_TRIALS, trials_needed
 from . import comparison_findings as findings
 from .differences import CanaryChange, Difference, differences_between, moved_canaries
+from .patterns import JITTER_MS
 from .selection import WHOLE, Selection
 from .trial_groups import FIGURES, Figure, TrialReport, TrialSet, report_trials, trial_set
 from .verdicts import Basis, MetricChange, basis_of, format_change, judge
 
 _SHAPES_DIFFER = 0.09  # reruns of one server stay below this, once scaled by their medians
+_CLOSE_SHAPES_DIFFER = 0.3  # among latencies of microseconds, jitter alone reshapes a narrow peak
 _KS_99 = 1.63
 _SUGGESTED_TRIALS = 5
 _LEAST_REQUESTS = 10
@@ -154,14 +158,21 @@ def _shape(baseline: TrialSet, candidate: TrialSet) -> Shape:
     pair = (first.values_ns, first.counts), (second.values_ns, second.counts)
     gap, scaled = ks_distance(*pair), ks_distance(*pair, scaled=True)
     assert gap
+    least = _SHAPES_DIFFER if _shape_gap_ms(first, second) > JITTER_MS else _CLOSE_SHAPES_DIFFER
     by_chance = _KS_99 * math.sqrt(1 / first.count + 1 / second.count)
     return Shape(
         ks=round(gap.distance, 4),
         ks_scaled=round(scaled.distance, 4) if scaled else None,
-        differs=scaled.distance > max(_SHAPES_DIFFER, by_chance) if scaled else None,
+        differs=scaled.distance > max(least, by_chance) if scaled else None,
         at_ms=gap.at / 1e6,
         shares=(gap.first_share, gap.second_share),
     )
+
+
+def _shape_gap_ms(first: Histogram, second: Histogram) -> float:
+    """How far apart the bodies of two distributions are, once scaled to one median."""
+    a, b = (np.maximum(histogram.percentiles((50, 5, 25, 75, 95)), 1) for histogram in (first, second))
+    return float(np.abs(a / a[0] - b / b[0]).max() * max(a[0], b[0])) / 1e6
 
 
 def _more_trials(

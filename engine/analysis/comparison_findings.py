@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from ..model.finding import Finding
+from ..model.run import RunInfo
 from ..model.span import describe_load
 from ..model.units import format_ms, format_share
 from ..stats.trials import MAX_TRIALS
 from .differences import CanaryChange, Difference
-from .patterns import describe_modes
+from .patterns import describe_modes, notable_modes
 from .trial_groups import Figure, TrialSet
 from .verdicts import FLOORS, Basis, MetricChange
 
@@ -23,6 +24,10 @@ def not_enough_data(side: TrialSet) -> Finding:
 
 def not_comparable(baseline: TrialSet, candidate: TrialSet) -> Iterator[Finding]:
     """The variants of one experiment or demo differ on purpose, and raise nothing."""
+    for side in (baseline, candidate):
+        if len({(trial.info.variant, trial.info.source, _loads(trial.info)) for trial in side.trials}) > 1:
+            message = f"The runs in {side.name} are not repeats of one variant and load; compare each apart."
+            yield Finding("not_comparable", "warning", message)
     a, b = baseline.trials[0].info, candidate.trials[0].info
     if a.batch and b.batch and a.batch.id == b.batch.id:
         return
@@ -32,16 +37,11 @@ def not_comparable(baseline: TrialSet, candidate: TrialSet) -> Iterator[Finding]
             f"{baseline.name} is {a.loop}-loop and {candidate.name} is {b.loop}-loop, and a closed loop "
             "leaves out the time that requests would have waited"
         )
-    elif a.scenario and b.scenario:
-        loads = [
-            [(span.from_per_s, span.to_per_s, span.users) for span in info.spans if not span.warmup]
-            for info in (a, b)
-        ]
-        if loads[0] != loads[1]:
-            reasons.append(
-                f"their loads differ ({describe_load(a.scenario.load)} against "
-                f"{describe_load(b.scenario.load)}), and latency depends on load"
-            )
+    elif a.scenario and b.scenario and _loads(a) != _loads(b):
+        reasons.append(
+            f"their loads differ ({describe_load(a.scenario.load)} against "
+            f"{describe_load(b.scenario.load)}), and latency depends on load"
+        )
     if a.source != b.source:
         reasons.append(f"{a.source} and {b.source} each add their own delay")
     elif a.transport != b.transport:
@@ -88,7 +88,7 @@ def environment_changed(
         )
         yield Finding("environment_changed", "warning", message)
     for name, change in metrics.items():
-        along = [canary for canary in canaries if (canary.slowdown > 1) == (change.verdict == "worse")]
+        along = [canary for canary in canaries if canary.could_explain(name, change.ratio)]
         if change.decided and along:
             yield Finding(
                 "environment_changed",
@@ -132,7 +132,7 @@ def pattern_changes(baseline: TrialSet, candidate: TrialSet, shape_gap: float | 
             f"The shapes differ: scaled by their medians, the distributions are still {shape_gap:.2f} apart "
             "(KS distance); look at the histograms.",
         )
-    before, after = baseline.modes, candidate.modes
+    before, after = notable_modes(baseline.modes), notable_modes(candidate.modes)
     moved = len(before) != len(after) or any(
         abs(a.share - b.share) >= _SHARE_MOVED for a, b in zip(before, after, strict=True)
     )
@@ -155,6 +155,10 @@ def throughput_is_rate(baseline: TrialSet, candidate: TrialSet) -> Iterator[Find
             "Both sides kept up, so throughput is only the rate that was asked for; "
             "loadlens capacity finds how much each can take.",
         )
+
+
+def _loads(info: RunInfo) -> tuple[tuple[float, float, int], ...]:
+    return tuple((span.from_per_s, span.to_per_s, span.users) for span in info.spans if not span.warmup)
 
 
 def _drift(side: TrialSet) -> str:

@@ -1,5 +1,6 @@
 """What else differed between two runs: the scenario, the engine and the machine."""
 
+import math
 from collections.abc import Iterator, Sequence
 from statistics import median
 from typing import Any, Literal
@@ -34,6 +35,13 @@ class CanaryChange(Struct, frozen=True):
     baseline: float
     candidate: float
     slowdown: float
+
+    def could_explain(self, metric: str, ratio: float | None) -> bool:
+        """Whether it moved the same way as a result that changed by `ratio`, and at least a third as far."""
+        if not ratio:
+            return False
+        loss = -math.log(ratio) if metric == "throughput" else math.log(ratio)
+        return 0 < loss / math.log(self.slowdown) <= 3
 
     @property
     def phrase(self) -> str:

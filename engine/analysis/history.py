@@ -12,7 +12,7 @@ from ..model.finding import Finding, worst_first
 from ..model.run import RunInfo, Status
 from ..stats.change_points import MIN_SEGMENT, find_change_points
 from ..store.library import Entry
-from .differences import CanaryChange, canary_of, differences_between, moved_canaries
+from .differences import canary_of, differences_between, moved_canaries
 from .trial_groups import Explanation, explain_noise, format_figure, same_work
 from .verdicts import format_change, judge
 
@@ -121,15 +121,20 @@ def _changes(metric: Tracked, values: list[float], infos: list[RunInfo]) -> Iter
         )
         verdict = "worse" if worse else "better"
         yield Change(
-            metric, step.index, step.before, step.after, verdict, _machine_change(before, after, worse)
+            metric,
+            step.index,
+            step.before,
+            step.after,
+            verdict,
+            _machine_change(before, after, metric, step.after / step.before),
         )
 
 
-def _machine_change(before: list[RunInfo], after: list[RunInfo], worse: bool) -> str | None:
+def _machine_change(before: list[RunInfo], after: list[RunInfo], metric: Tracked, ratio: float) -> str | None:
     for difference in differences_between(before[-1], after[0]):
         if difference.area == "machine":
             return f"{difference.key} went from {difference.baseline} to {difference.candidate}"
-    along: list[CanaryChange] = [c for c in moved_canaries(before, after) if (c.slowdown > 1) == worse]
+    along = [c for c in moved_canaries(before, after) if c.could_explain(metric, ratio)]
     return along[0].phrase if along else None
 
 
@@ -141,11 +146,7 @@ def _step_finding(change: Change, run: HistoryRun) -> Finding:
     if change.machine:
         message = f"{step}, and {change.machine}, so the cause may be the machine."
         return Finding("environment_changed", "warning", message)
-    advice = (
-        "the canaries did not move with it, so look at the server"
-        if run.canaries
-        else "see what changed then"
-    )
+    advice = "no canary accounts for it, so look at the server" if run.canaries else "see what changed then"
     return Finding("change_point", "warning" if change.verdict == "worse" else "info", f"{step}; {advice}.")
 
 
@@ -162,7 +163,7 @@ def _creep(metric: Tracked, values: list[float], steps: list[Change], infos: lis
     largest = max((abs(math.log(step.after / step.before)) for step in steps), default=0.0)
     if abs(math.log(change.ratio)) < max(1.3 * largest, math.log1p(2 * _LEAST_STEP[metric])):
         return []
-    machine = _machine_change([infos[i] for i in first], [infos[i] for i in last], worse=True)
+    machine = _machine_change([infos[i] for i in first], [infos[i] for i in last], metric, change.ratio)
     advice = f"{machine}, so check the machine" if machine else "compare with the oldest run, not the last"
     return [
         Finding(

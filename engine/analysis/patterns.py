@@ -18,7 +18,7 @@ from .selection import Selected
 from .timeline import timeline
 
 _LEAST_BEYOND = 10  # samples above a percentile
-_LEAST_CHANGE_MS = 0.25  # a core that changes its clock or its sleep state moves latency this much
+JITTER_MS = 0.25  # a core that changes its clock or its sleep state moves latency this much
 
 
 class ModeFigures(Struct, frozen=True):
@@ -47,12 +47,12 @@ def patterns_of(selected: Selected) -> Patterns:
         return Patterns((), None, None, [])
     modes = modes_of(selected.histogram())
     medians = _steady_medians(selected)
-    line = fit_trend(*medians, _LEAST_CHANGE_MS)
+    line = fit_trend(*medians, JITTER_MS)
     from_start = selected.start_s <= selected.run.info.warmup_s
-    settling = find_warmup(*medians, _LEAST_CHANGE_MS) if from_start else None
+    settling = find_warmup(*medians, JITTER_MS) if from_start else None
     settled_s = round(settling.end + TICK_S / 2, 1) if settling else None
     findings = []
-    if len(modes) > 1:
+    if len(notable_modes(modes)) > 1:
         findings.append(_multimodal(modes, selected))
     if line and line.drifting:
         findings.append(_drift(line, selected))
@@ -72,9 +72,20 @@ def modes_of(histogram: Histogram) -> tuple[ModeFigures, ...]:
     return tuple(ModeFigures(float(f"{peak.center_ns / 1e6:.4g}"), round(peak.share, 4)) for peak in peaks)
 
 
+def notable_modes(modes: tuple[ModeFigures, ...]) -> tuple[ModeFigures, ...]:
+    """Without those that scheduling alone puts beside the main mode, and that come and go between runs."""
+    main = max(modes, key=lambda mode: mode.share, default=None)
+    return tuple(
+        mode
+        for mode in modes
+        if mode is main
+        or (main and abs(mode.center_ms - main.center_ms) >= (0.1 if mode.share >= 0.05 else 2))
+    )
+
+
 def trend_line(selected: Selected) -> Line | None:
     """The line of `TrendFigures` with its spikes, in ms over s. None when the load itself changes."""
-    return fit_trend(*_steady_medians(selected), _LEAST_CHANGE_MS) if has_answers(selected) else None
+    return fit_trend(*_steady_medians(selected), JITTER_MS) if has_answers(selected) else None
 
 
 def cache_parts(selected: Selected) -> tuple[Selected, Selected]:

@@ -125,6 +125,8 @@ class TrialReport(Struct, frozen=True):
 
 
 def trial_set(runs: Sequence[Run], selection: Selection = WHOLE, name: str = "") -> TrialSet:
+    """Trials that were cut short count only when there is no complete one."""
+    runs = [run for run in runs if run.info.status == "complete"] or runs
     if not runs:
         raise InputError("a set of trials needs at least one run")
     distinct = {run.info.id: run for run in runs}.values()  # a copy of a run is no further evidence

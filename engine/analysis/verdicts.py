@@ -74,7 +74,11 @@ def format_change(ratio: float | None) -> str:
     if ratio >= 3:
         return f"{ratio:,.0f}×" if ratio >= 10 else f"{ratio:.1f}×"
     percent = round((ratio - 1) * 100, 1)
-    return f"{percent:+.{0 if 10 <= abs(percent) < 99 else 1}f}%".replace("-", "−") if percent else "0%"
+    return (
+        f"{percent:+.{0 if abs(percent) >= 10 and percent > -99 else 1}f}%".replace("-", "−")
+        if percent
+        else "0%"
+    )
 
 
 def _typical(values: Sequence[float]) -> float | None:

@@ -14,9 +14,8 @@ SHAPE = np.random.default_rng(0).lognormal(0, 0.1, 400)
 
 
 @pytest.fixture
-def save(tmp_path, monkeypatch):
-    monkeypatch.setenv("LOADLENS_HOME", str(tmp_path))
-    return lambda name, ms, folder=tmp_path, **info: make_run(ms * SHAPE, folder=folder, name=name, **info)
+def save(home):
+    return lambda name, ms, folder=home, **info: make_run(ms * SHAPE, folder=folder, name=name, **info)
 
 
 @pytest.fixture
@@ -82,16 +81,16 @@ def test_a_run_with_no_result_fails_the_gate(save, cli):
     assert "broken has no p99" in cli("compare", "good", "broken", "--fail-if-worse", "p99", code=1)
 
 
-def test_history_and_list(save, cli, tmp_path):
+def test_history_and_list(save, cli, home):
     assert cli("list", "--json") == []
     ids = [save("api", ms).info.id for ms in (10, 10.1, 9.9, 20, 20.1, 19.9)]
-    (tmp_path / "torn.llrun").write_text("not a run")
+    (home / "torn.llrun").write_text("not a run")
     assert [run["id"] for run in cli("list", "--json")] == ids[::-1]
     assert "torn.llrun" in cli("list")
     history = cli("history", "api", "--json")
     assert [run["id"] for run in history["runs"]] == ids
     assert {(change["index"], change["verdict"]) for change in history["changes"]} == {(3, "worse")}
-    assert "(+100.0%)" in cli("history", "api")
+    assert "(+100%)" in cli("history", "api")
 
 
 def test_names_stay_text(save, cli):

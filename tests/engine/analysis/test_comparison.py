@@ -34,7 +34,7 @@ def test_single_runs_must_pass_the_floors():
     result = compare(run(10, name="before"), run(13, name="after"))
     assert [name for name, change in result.metrics.items() if change.decided] == ["p50", "mean"]
     assert result.conclusion == "Against before, after is worse in p50 (+30%), mean (+30%)."
-    assert set(messages(result)) == {"single_runs", "throughput_is_rate"}
+    assert set(messages(result)) == {"single_runs"}
     assert (result.shape.differs, result.more_trials) == (False, 4)
     assert set(verdicts(compare(run(10), run(12))).values()) == {"inconclusive"}
 
@@ -49,6 +49,17 @@ def test_trials_find_a_tenth_and_call_no_change_the_same():
 
 def test_copies_of_a_run_are_not_trials():
     assert compare([run(10)] * 3, [run(11)] * 3).trials == (1, 1)
+
+
+def test_a_trial_that_was_cut_short_is_left_out():
+    assert compare([*trials(9, 10, 11), run(99, status="stopped")], run(10, status="stopped")).trials == (
+        3,
+        1,
+    )
+
+
+def test_a_set_of_unlike_runs_is_flagged():
+    assert "are not repeats" in messages(compare([run(10), run(10, 200)], run(10)))["not_comparable"]
 
 
 def test_an_open_result_says_how_many_more_trials():
@@ -79,6 +90,15 @@ def test_the_twins_differ_in_shape_alone():
     assert differing >= 19
 
 
+def test_microseconds_of_jitter_change_neither_shape_nor_modes():
+    rng = np.random.default_rng(0)
+    narrow, wide = (rng.lognormal(0, sigma, 4000) for sigma in (0.08, 0.16))
+    narrow[::50] *= 4
+    for median_ms, reported in ((0.09, set()), (9, {"shape_changed", "multimodal"})):
+        result = compare(make_run(median_ms * narrow, 4000), make_run(median_ms * wide, 4000))
+        assert set(messages(result)) - {"single_runs"} == reported
+
+
 def test_a_new_drift_is_reported():
     assert "is steady in" in messages(compare(run(10), run(np.linspace(5, 15, 300))))["trend"]
 
@@ -101,6 +121,11 @@ def test_a_canary_that_moved_along_points_to_the_machine():
     assert "environment_changed" not in messages(
         compare(run(16, environment=quick), run(10, environment=slow))
     )
+
+
+def test_a_canary_does_not_explain_a_far_larger_change():
+    quick, slow = (Environment(canaries={"empty_loop_ns": ns}) for ns in (10, 13))
+    assert "environment_changed" not in messages(compare(run(1, environment=quick), run(9, environment=slow)))
 
 
 def test_failures_never_make_a_run_better():
