@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+from rich.cells import cell_len
+from rich.segment import Segment, Segments
 from rich.table import Table
 from rich.text import Text
 
@@ -64,20 +66,23 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]], t
 
     Rich's own table would take seconds over a large library.
     """
-    lines = [
-        [Text(" ".join(plain(cell).split())) if isinstance(cell, str) else cell for cell in row]
-        for row in (headings, *rows)
-    ]
-    widths = [min(max(cell.cell_len for cell in column), _WIDEST) for column in zip(*lines, strict=True)]
-    for line in lines:
-        for index, (cell, width) in enumerate(zip(line, widths, strict=True)):
-            cell.truncate(width, overflow="ellipsis")
-            cell.align("left" if index < text_columns else "right", width)
-    heading, *body = (Text("  ").join(line) for line in lines)
-    console.print()
-    console.print(heading, style="bold", soft_wrap=True)
-    for line in body:
-        console.print(line, soft_wrap=True)
+    table = [headings, *rows]
+    lines = [[_one_line(str(cell)) for cell in row] for row in table]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    segments = [Segment.line()]
+    for number, (row, line) in enumerate(zip(table, lines, strict=True)):
+        for index, (cell, text, width) in enumerate(zip(row, line, widths, strict=True)):
+            gap = " " * (width - cell_len(text))
+            style = cell.style if isinstance(cell, Text) else "" if number else "bold"
+            padded = "  " * bool(index) + (text + gap if index < text_columns else gap + text)
+            segments.append(Segment(padded, console.get_style(style) if style else None))
+        segments.append(Segment.line())
+    console.print(Segments(segments), crop=False)
+
+
+def _one_line(text: str) -> str:
+    text = " ".join(plain(text).split())
+    return text if len(text) <= _WIDEST else text[: _WIDEST - 1] + "…"
 
 
 def _joined(*parts: object) -> str:

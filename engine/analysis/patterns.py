@@ -79,7 +79,7 @@ def notable_modes(modes: tuple[ModeFigures, ...]) -> tuple[ModeFigures, ...]:
         mode
         for mode in modes
         if mode is main
-        or (main and abs(mode.center_ms - main.center_ms) >= (0.1 if mode.share >= 0.05 else 2))
+        or (main and abs(mode.center_ms - main.center_ms) >= (0.1 if mode.share >= 0.1 else 2))
     )
 
 

@@ -2,6 +2,7 @@ import msgspec
 import numpy as np
 import pytest
 
+from loadlens.engine.analysis.figures import PERCENTILES
 from loadlens.engine.analysis.patterns import trend_line
 from loadlens.engine.analysis.selection import Selection, select
 from loadlens.engine.analysis.summary import summarize
@@ -83,3 +84,13 @@ def test_not_enough_data(latencies, columns):
     assert messages(summary)["few_samples"].startswith("Not enough data")
     assert "nan" not in repr(msgspec.to_builtins(summary)).lower()
     assert not (summary.trend and summary.trend.drifting)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_percentiles_are_within_a_thousandth_of_the_raw_values(seed):
+    rng = np.random.default_rng(seed)
+    latency = rng.lognormal(rng.uniform(-2, 5), rng.uniform(0.01, 1.5), (1, 7, 160, 4321)[seed % 4])
+    response = summarize(make_run(latency, 2000)).response_ms
+    found = [response.figure(name) for name in PERCENTILES]
+    expected = np.percentile(latency, list(PERCENTILES.values()), method="inverted_cdf")
+    assert found == pytest.approx(expected, rel=0.001)
