@@ -26,13 +26,13 @@ _ASSET = re.compile(
 
 @dataclass(frozen=True)
 class Entry:
-    """`count` alike requests. `is_asset` marks images, styles, scripts and fonts; status 0 is unknown."""
+    """`count` alike requests. `is_asset` marks a HAR file's images, styles, scripts and fonts."""
 
     request: Request
     host: str  # with its port, as in a Host header
     count: int = 1
     is_asset: bool = False
-    status: int = 0
+    status: int = 0  # 0: unknown
 
 
 def is_request_list(path: Path) -> bool:
@@ -48,7 +48,7 @@ def is_request_list(path: Path) -> bool:
 def read_entries(path: Path) -> list[Entry]:
     text = read_text(path, _MOST_HAR_BYTES)
     if _HAR.match(text):
-        return _gathered((_entry(request, status) for request, status in har_requests(text, str(path))), path)
+        return _gathered((_captured(*found) for found in har_requests(text, str(path))), path)
     return parse_url_list(text, str(path))
 
 
@@ -63,7 +63,8 @@ def parse_url_list(text: str, name: str = "the list") -> list[Entry]:
             raise InputError(f"line {number} of {name} should be one URL that starts http:// or https://")
         if match:
             try:
-                entries.append(_entry(Request(url=match[2], method=(match[1] or "GET").upper())))
+                request = Request(url=match[2], method=(match[1] or "GET").upper())
+                entries.append(Entry(request, parse_url(request.url).origin.authority))
             except InputError as error:
                 raise InputError(f"line {number} of {name}: {error.reason}") from error
     return _gathered(entries, name)
@@ -93,7 +94,7 @@ def _lines(text: str) -> list[tuple[int, str]]:
     return [(number, line) for number, line in numbered if line.strip(",;") and not line.startswith("#")]
 
 
-def _entry(request: Request, status: int = 0) -> Entry:
+def _captured(request: Request, status: int) -> Entry:
     url = parse_url(request.url)
     return Entry(request, url.origin.authority, 1, bool(_ASSET.search(url.target.partition("?")[0])), status)
 
