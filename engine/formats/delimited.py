@@ -1,11 +1,11 @@
 """Tables of results in CSV or the like, as tools write them and as spreadsheets save them again."""
 
 import csv
+import io
 import re
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
-from operator import itemgetter
 
 import numpy as np
 
@@ -14,7 +14,8 @@ from .result_file import MOST_LINE_CHARS, ResultFile
 
 _SEPARATORS = ",;\t|"
 _MOST_TITLE_LINES = 50
-_BATCH_ROWS = 5000
+_MOST_BATCH_ROWS = 5000
+_DIGITS = re.compile(r"[0-9]{1,18}+(?:,[0-9]{1,18}+)*+")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([,.' \xa0\u202f])\d{3})(?:\1\d{3})*(?:(?!\1)[.,](\d+))?")
 
 csv.field_size_limit(MOST_LINE_CHARS)  # vegeta keeps each reply's body in a field
@@ -28,7 +29,7 @@ class Layout:
     skipped_lines: int
     width: int
     places: Mapping[str, int]
-    header: tuple[str, ...] = ()
+    header: list[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,8 @@ class Batch:
         if name not in self.columns:
             return np.full(len(self), absent)
         cells = self.columns[name]
+        if whole and _DIGITS.fullmatch(joined := ",".join(cells)) and joined.count(",") < len(cells):
+            return np.fromstring(joined, np.int64, sep=",")
         try:
             values = np.fromiter(
                 map(int if whole else float, cells), np.int64 if whole else float, len(cells)
@@ -91,9 +94,7 @@ def find_header(head: str, *required: str) -> Layout | None:
         names = [re.sub(r"[\s_-]+", "", cell).lower() for cell in row]
         if set(required) <= set(names):
             width = max(index for index, name in enumerate(names) if name) + 1
-            return Layout(
-                separator, number + 1, width, {name: names.index(name) for name in names}, tuple(row)
-            )
+            return Layout(separator, number + 1, width, {name: names.index(name) for name in names}, row)
     return None
 
 
@@ -106,38 +107,72 @@ def find_rows(head: str, names: Sequence[str], fits: Callable[[list[str]], bool]
 
 
 def batches(file: ResultFile, layout: Layout, *wanted: str) -> Iterator[Batch]:
-    """Those of the wanted columns that exist, two at least. Empty rows and repeated headers are skipped."""
-    names = [name for name in wanted if name in layout.places]
-    pick, width = itemgetter(*(layout.places[name] for name in names)), layout.width
-    header, empty = (pick(layout.header) if layout.header else None), ("",) * len(names)
-    source = islice(file.lines(), layout.skipped_lines, None)
-    reader = csv.reader(source, delimiter=layout.separator, skipinitialspace=True, strict=True)
-    rows, lines = [], []
-    try:
-        for row in reader:
-            if len(row) != width and not _fits(row, width, file, reader.line_num + layout.skipped_lines):
-                continue
-            if (picked := pick(row)) != header and picked != empty:
-                rows.append(picked)
-                lines.append(reader.line_num + layout.skipped_lines)
-            if len(rows) == _BATCH_ROWS:
-                yield Batch(
-                    file, layout.separator, lines, dict(zip(names, zip(*rows, strict=True), strict=True))
-                )
-                rows, lines = [], []
-    except csv.Error as error:
-        line = reader.line_num + layout.skipped_lines
-        raise file.problem(f"is cut short or wrongly quoted ({error})", line) from error
-    if rows:
-        yield Batch(file, layout.separator, lines, dict(zip(names, zip(*rows, strict=True), strict=True)))
+    """Those of the wanted columns that exist. Empty rows and repeated headers are skipped."""
+    places = {name: layout.places[name] for name in wanted if name in layout.places}
+    pieces, pending = file.pieces(), deque[str]()
+
+    def pending_lines() -> Iterator[str]:
+        """A quoted field may reach into the next piece."""
+        while True:
+            if not pending:
+                pending.extend(io.StringIO(next(pieces, "")))
+            if not pending:
+                return
+            yield pending.popleft()
+
+    reader = csv.reader(pending_lines(), delimiter=layout.separator, skipinitialspace=True, strict=True)
+    unparsed = 0  # lines that the reader has not seen
+    for piece in pieces:
+        while unparsed < layout.skipped_lines:
+            piece, unparsed = piece.partition("\n")[2], unparsed + 1
+        if cells := _plain_cells(piece, layout, min(places.values())):
+            first, count = unparsed + reader.line_num + 1, len(cells) // (layout.width + 1)
+            columns = {name: cells[place :: layout.width + 1] for name, place in places.items()}
+            yield Batch(file, layout.separator, range(first, first + count), columns)
+            unparsed += count
+            continue
+        pending.extend(io.StringIO(piece))
+        lines: list[int] = []
+        try:
+            while pending:
+                row, line = next(reader), unparsed + reader.line_num
+                if row != layout.header and _fits(row, layout.width, file, line):
+                    cells += row[: layout.width]
+                    lines.append(line)
+                if lines and (not pending or len(lines) == _MOST_BATCH_ROWS):
+                    columns = {name: cells[place :: layout.width] for name, place in places.items()}
+                    yield Batch(file, layout.separator, lines, columns)
+                    cells, lines = [], []
+        except csv.Error as error:
+            raise file.problem(
+                f"is cut short or wrongly quoted ({error})", unparsed + reader.line_num
+            ) from error
+
+
+def _plain_cells(piece: str, layout: Layout, filled: int) -> list[str]:
+    """Each row's cells and a line break, if the piece is nothing but full rows without quotes; else none.
+
+    Splitting such text is three times as fast as parsing it. `filled` is a column that data rows fill.
+    """
+    if (
+        '"' in piece
+        or not piece.endswith("\n")
+        or (layout.header and layout.separator.join(layout.header) in piece)
+    ):
+        return []
+    cells = piece.replace("\n", f"{layout.separator}\n{layout.separator}").split(layout.separator)
+    cells.pop()
+    step, count = layout.width + 1, piece.count("\n")
+    regular = len(cells) == step * count and cells[layout.width :: step].count("\n") == count
+    return cells if regular and "" not in cells[filled::step] else []
 
 
 def _fits(row: list[str], width: int, file: ResultFile, line: int) -> bool:
-    if not "".join(row).strip():
+    if not (row and row[0].strip()) and not "".join(row).strip():
         return False
     if len(row) < width:
         raise file.problem(f"has only {len(row)} of {width} values: the file is cut short or damaged", line)
-    if "".join(row[width:]).strip():
+    if len(row) > width and "".join(row[width:]).strip():
         raise file.problem(f"has {len(row)} values where {width} are expected", line)
     return True
 

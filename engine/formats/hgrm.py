@@ -4,6 +4,7 @@ import math
 import re
 from typing import TextIO
 
+from ..analysis.figures import PERCENTILES
 from ..analysis.selection import select
 from ..model.run import Reported, Run
 from ..stats.histogram import BIN_COUNT, bins_of, highest_ns
@@ -17,7 +18,6 @@ _NUMBER = r"\d{1,19}(?:[.,]\d+)?"
 _ROW = re.compile(
     rf"^[ \t]*+({_NUMBER})[ \t,;]+([01][.,]\d+|[01])[ \t,;]+(\d{{1,18}})(?:[ \t,;]+\S*)?[ \t]*$", re.M
 )
-_STEPS_PER_HALVING = 5
 
 
 def read_spectrum(text: str, file: ResultFile, to_ms: float = 1.0) -> Reported:
@@ -57,18 +57,24 @@ def write(run: Run, out: TextIO) -> None:
     """Response times in ms, at the percentiles that HdrHistogram itself prints."""
     histogram = select(run, metrics=("response",)).histogram()
     out.write(f"{'Value':>12} {'Percentile':>14} {'TotalCount':>10} {'1/(1-Percentile)':>14}\n\n")
-    running, percent, count = histogram.counts.cumsum(), 0.0, 0
-    while count < histogram.count:
+    running, count = histogram.counts.cumsum(), histogram.count
+    for percent in _percents(count):
         index = histogram.bins.searchsorted(bins_of(histogram.percentiles([percent])))
-        ms, count = highest_ns(histogram.bins[index])[0] / 1e6, running[index][0]
-        out.write(f"{ms:12.3f} {percent / 100:2.12f} {count:10d} {100 / (100 - percent):14.2f}\n")
-        percent += 100 / (_STEPS_PER_HALVING * 2 ** (int(math.log2(100 / (100 - percent)) + 1e-9) + 1))
+        ms, reached = highest_ns(histogram.bins[index])[0] / 1e6, running[index][0]
+        out.write(f"{ms:12.3f} {percent / 100:2.12f} {reached:10d} {100 / (100 - percent):14.2f}\n")
     mean, stdev, most = ((ns or 0) / 1e6 for ns in (histogram.mean, histogram.stdev, histogram.max))
     if count:
         out.write(f"{most:12.3f} {1:2.12f} {count:10d}\n")
     out.write(f"#[Mean    = {mean:12.3f}, StdDeviation   = {stdev:12.3f}]\n")
     out.write(f"#[Max     = {most:12.3f}, Total count    = {count:12d}]\n")
     out.write(f"#[Buckets = {BIN_COUNT // 1024 - 1:12d}, SubBuckets     = {2048:12d}]\n")
+
+
+def _percents(count: int) -> list[float]:
+    """Five steps for each halving of the distance to 100%, and the percentiles of the summary."""
+    halvings = range(math.ceil(math.log2(count)) + 1 if count else 0)
+    steps = {100 - 100 / 2**halving * (1 - step / 10) for halving in halvings for step in range(5)}
+    return sorted({round(percent, 10) for percent in (*steps, *PERCENTILES.values())}) if count else []
 
 
 def _float(text: str) -> float:

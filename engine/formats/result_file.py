@@ -44,9 +44,9 @@ class ResultFile:
         return whole
 
     def lines(self) -> Iterator[str]:
-        return chain.from_iterable(map(io.StringIO, self._pieces()))
+        return chain.from_iterable(map(io.StringIO, self.pieces()))
 
-    def _pieces(self) -> Iterator[str]:
+    def pieces(self) -> Iterator[str]:
         """Whole lines."""
         with self._opened() as (text, raw):
             size, total = max(self.path.stat().st_size, 1), 0

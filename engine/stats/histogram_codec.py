@@ -3,6 +3,8 @@
 import struct
 import threading
 import zlib
+from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import pyhdrh  # pyright: ignore[reportMissingImports]  (hdrhistogram's compiled codec)
@@ -15,31 +17,56 @@ _ENVELOPE_COOKIE = 0x1C849314
 _HEADER_COOKIE = 0x1C849313
 _MOST_BYTES = _HEADER.size + 9 * BIN_COUNT
 _MOST_COUNT = 2**48
+_LEAST_PACKED_BYTES = 256  # less is stored as it is: it would hardly shrink
+_LEB128_LIMITS = 1 << 7 * np.arange(1, 8)
 
-# The library's classes allocate 300 KB a call and inflate without bound, so its codec is called directly.
+# The library's classes allocate 300 KB a call and inflate without bound, so its decoder is called directly.
 _scratch = threading.local()
 
 
-def _buffers() -> tuple[Ints, np.ndarray]:
-    if not hasattr(_scratch, "buffers"):
-        _scratch.buffers = np.zeros(BIN_COUNT, np.int64), np.zeros(_MOST_BYTES, np.uint8)
-    return _scratch.buffers
+def _dense() -> Ints:
+    if not hasattr(_scratch, "dense"):
+        _scratch.dense = np.zeros(BIN_COUNT, np.int64)
+    return _scratch.dense
 
 
 def encode(histogram: Histogram) -> bytes:
-    dense, out = _buffers()
-    dense[histogram.bins] = histogram.counts
-    used = int(histogram.bins[-1]) + 1 if len(histogram.bins) else 0
-    length = pyhdrh.encode(dense.ctypes.data, used, 8, out.ctypes.data, len(out))
-    dense[histogram.bins] = 0
-    header = _HEADER.pack(_HEADER_COOKIE, length, 0, 3, 1, HIGHEST_NS, 1.0)
-    packed = zlib.compress(header + out[:length].tobytes(), level=1 if length > 128 else 0, wbits=9)
+    return encode_all([histogram])[0]
+
+
+def encode_all(histograms: Sequence[Histogram]) -> list[bytes]:
+    """All at once and from the occupied bins alone: the library's encoder walks every bin of each."""
+    if not histograms:
+        return []
+    bins = np.concatenate([histogram.bins for histogram in histograms])
+    edges = np.cumsum([0, *(len(histogram.bins) for histogram in histograms)])
+    gaps = np.diff(bins, prepend=-1) - 1
+    firsts = edges[edges < len(bins)]
+    gaps[firsts] = bins[firsts]
+    # Before each count comes minus the number of empty bins, or 0 for a single one; all in ZigZag LEB128.
+    numbers = np.empty(2 * len(bins), np.int64)
+    numbers[::2] = np.where(gaps > 1, 2 * gaps - 1, 0)
+    numbers[1::2] = 2 * np.concatenate([histogram.counts for histogram in histograms])
+    sizes = _LEB128_LIMITS.searchsorted(numbers, "right") + 1
+    sizes[::2] *= gaps > 0
+    starts = np.concatenate(([0], sizes.cumsum()))
+    out = np.empty(starts[-1], np.uint8)
+    for place in range(sizes.max(initial=0)):
+        has = (sizes > place).nonzero()[0]
+        out[starts[has] + place] = numbers[has] >> 7 * place & 0x7F | (sizes[has] > place + 1) << 7
+    data = out.tobytes()
+    return [_packed(data[start:end]) for start, end in pairwise(starts[2 * edges].tolist())]
+
+
+def _packed(counts: bytes) -> bytes:
+    header = _HEADER.pack(_HEADER_COOKIE, len(counts), 0, 3, 1, HIGHEST_NS, 1.0)
+    packed = zlib.compress(header + counts, level=1 if len(counts) > _LEAST_PACKED_BYTES else 0, wbits=9)
     return _ENVELOPE.pack(_ENVELOPE_COOKIE, len(packed)) + packed
 
 
 def decode(encoded: bytes) -> Histogram:
     """Reads what `encode` wrote. Raises ValueError for anything else."""
-    dense, _ = _buffers()
+    dense = _dense()
     try:
         inflater = zlib.decompressobj()
         payload = inflater.decompress(encoded[_ENVELOPE.size :], _MOST_BYTES)

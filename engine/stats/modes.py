@@ -21,7 +21,8 @@ _CELLS_PER_BANDWIDTH = 4
 _KERNEL = np.exp(-0.5 * (np.arange(-16, 17) / _CELLS_PER_BANDWIDTH) ** 2)
 # Scaled so that a smoothed count has the variance of a Poisson count of that size.
 _KERNEL *= _KERNEL.sum() / (_KERNEL**2).sum()
-_ROUNDING_STEPS_NS = (1e6, 1e3)
+# Whole ms or µs, or the lowest bins of a coarse HdrHistogram.
+_ROUNDING_STEPS_NS = (1e6, *(2.0**bits for bits in range(19, 9, -1)), 1e3)
 
 _CountBelow = Callable[[Floats], Floats]
 

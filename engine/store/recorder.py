@@ -182,8 +182,10 @@ class Recorder:
         raw: list[Chunk] = []
         for second, part in binning.split_by(rows["due_ns"] // (TICK_NS * _SECOND), rows):
             most = _SAMPLES_EARLY if second * _SECOND < FINE_TICKS else _SAMPLES_LATE
+            added_to = ("samples", second) in self._chunks
             self._extend("samples", second, binning.thinned(part, most))
-            self._chunks["samples", second] = binning.thinned(self._chunks["samples", second], most)
+            if added_to:
+                self._chunks["samples", second] = binning.thinned(self._chunks["samples", second], most)
             if self._raw:
                 raw.append(("raw", second, self._writes, part))
         return raw
@@ -238,7 +240,9 @@ def record_requests(
         for start in range(0, len(rows), 30_000):
             part = rows.take(order[start : start + 30_000])
             recorder.add(part)
-            recorder.count_sent(part["sent_ns"][part["sent_ns"] >= 0])
+            # Another tool's file has one time for a request's start, which is kept as its due time.
+            sent_ns = np.maximum(part["sent_ns"], part["due_ns"])
+            recorder.count_sent(sent_ns[(part["sent_ns"] >= 0) | (part["outcome"] < Outcome.UNSENT)])
             recorder.write(int(part["due_ns"][-1]))
             progress(start / len(rows))
         recorder.write_all()

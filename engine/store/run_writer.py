@@ -4,6 +4,7 @@ import sqlite3
 import zlib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ Chunk = tuple[Series, int, int, np.ndarray]  # series, slot, part, rows
 Slot = tuple[int, int, Tally]  # level, slot, tally
 
 _TALLY_COLUMNS = 2 + len(schema.KEY_COLUMNS) + len(schema.COUNT_COLUMNS) + len(METRICS)
+_counts_of = attrgetter(*schema.COUNT_COLUMNS)
 
 
 class RunWriter(RunFile):
@@ -75,7 +77,7 @@ class RunWriter(RunFile):
     def write(self, chunks: Iterable[Chunk], slots: Iterable[Slot], settled_tick: int) -> None:
         """Adds or replaces data in one transaction."""
         packed = [(*key, zlib.compress(rows.tobytes(), 1)) for *key, rows in chunks]
-        encoded = [_tally_row(*slot) for slot in slots]
+        encoded = _tally_rows(list(slots))
         assert self._progress and self._ticks is not None
         progress = replace(self._progress, ticks=len(self._ticks), settled_tick=settled_tick)
 
@@ -147,10 +149,16 @@ class RunWriter(RunFile):
         self._partial, self._path = self._path, None
 
 
-def _tally_row(level: int, slot: int, tally: Tally) -> tuple[Any, ...]:
-    blobs = [histogram_codec.encode(tally.histograms[m]) if m in tally.histograms else None for m in METRICS]
-    counts = [getattr(tally, name) for name in schema.COUNT_COLUMNS]
-    return (level, slot, *map(int, tally.group), *counts, *blobs)
+def _tally_rows(slots: list[Slot]) -> list[tuple[Any, ...]]:
+    columns = []
+    for metric in METRICS:
+        found = [tally.histograms.get(metric) for _, _, tally in slots]
+        blobs = iter(histogram_codec.encode_all([histogram for histogram in found if histogram is not None]))
+        columns.append([None if histogram is None else next(blobs) for histogram in found])
+    return [
+        (level, slot, *map(int, tally.group), *_counts_of(tally), *blobs)
+        for (level, slot, tally), *blobs in zip(slots, *columns, strict=True)
+    ]
 
 
 def _problem(path: Path | None, error: Exception) -> str:
