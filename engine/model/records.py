@@ -40,7 +40,7 @@ class Outcome(IntEnum):
 
 # A reply's label indexes `RunInfo.labels`, which starts with these.
 NO_LABEL, HIT, MISS = 0, 1, 2
-FIRST_LABELS = ("", "hit", "miss")
+FIRST_LABELS: tuple[str, ...] = ("", "hit", "miss")
 
 # One request, or `count` alike. `sent_ns`, `first_byte_ns`, `connect_ns` and `tls_ns` may be UNKNOWN; the last
 # two are set on the first request of a connection. `queued` says that it waited for a connection.

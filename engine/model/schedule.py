@@ -119,6 +119,7 @@ class Schedule:
             warmup = first if span.warmup else warmup
         self._firsts = [piece.first for piece in self._pieces]
         self._starts_s = [span.start_s for span in spans]
+        self.edges_ns = [piece.start_ns for piece in self._pieces]
         self.total = first
         self.end_ns = self._pieces[-1].end_ns
         if requests is not None and warmup + requests < first:

@@ -16,7 +16,6 @@ from .variants import apply_variant, variants_of
 
 _TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
-_FRAMING = ("content-length", "transfer-encoding")
 
 
 def validate(scenario: Scenario) -> Scenario:
@@ -122,9 +121,10 @@ def _check_request(request: Request, scenario: Scenario, path: str) -> None:
     if not _TOKEN.fullmatch(request.method) or request.method == "CONNECT":
         raise InputError(f"{request.method[:20]!r} is not a method that can be sent", f"{path}.method")
     names = [split_header(sample(line, "headers"), f"{path}.headers")[0].lower() for line in request.headers]
-    for name in ("host", *_FRAMING):
-        if names.count(name) > 1:
-            raise InputError(f"the {name} header is given twice", f"{path}.headers")
+    if names.count("host") > 1:
+        raise InputError("the Host header is given twice", f"{path}.headers")
+    if "transfer-encoding" in names:
+        raise InputError("bodies are sent with a Content-Length; remove Transfer-Encoding", f"{path}.headers")
     sample(request.body, "body")
     if request.body and request.body_file:
         raise InputError("give body or body_file, not both", f"{path}.body")
@@ -192,7 +192,7 @@ def _check_connection(connection: Connection) -> None:
     _within(connection.timeout_s, 0.001, limits.TIMEOUT_S, "connection.timeout", " s")
     _within(connection.connections, 1, limits.CONNECTIONS, "connection.connections")
     _within(connection.socket_buffer, 1, 2**30, "connection.socket_buffer")
-    redirected(Origin("http", "localhost", 80), connection.connect_to)
+    redirected(Origin("http", "localhost", 80), template.FIELD.sub("1", connection.connect_to))
     routes = [name for name in ("connect_to", "unix_socket", "proxy") if getattr(connection, name)]
     if len(routes) > 1:
         raise InputError(f"give {routes[0]} or {routes[1]}, not both", f"connection.{routes[1]}")
