@@ -1,0 +1,105 @@
+"""What a plot can draw, in the units of its data. Legend, readout and CSV all come from these.
+
+Marks with one name share a legend entry, which hides and shows them. A mark with no name has none.
+"""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal
+
+from ...engine.stats.robust import Floats
+from ..theme import Colour
+
+Stroke = Literal["solid", "dash", "dot"]
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    """NaN leaves a gap. With one more x than y, it is the outline of bars."""
+
+    name: str
+    x: Floats
+    y: Floats
+    colour: Colour = 0
+    _: KW_ONLY
+    width: float = 1.6
+    stroke: Stroke = "solid"
+    opacity: float = 1.0
+    fill: float = 0.0  # opacity of the area below
+
+    @property
+    def stepped(self) -> bool:
+        return len(self.x) == len(self.y) + 1
+
+
+@dataclass(frozen=True, eq=False)
+class Dots:
+    name: str
+    x: Floats
+    y: Floats
+    colour: Colour = 0
+    _: KW_ONLY
+    size: float = 7.0
+    opacity: float = 1.0
+    hollow: bool = False
+    read_out: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Area:
+    name: str
+    x: Floats
+    low: Floats
+    high: Floats
+    colour: Colour = 0
+    opacity: float = 0.18
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """`counts[row, column]`, between edges that are evenly spaced on their axes."""
+
+    name: str
+    x: Floats
+    y: Floats
+    counts: Floats
+    colour: Colour = 0
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A line across the plot, at a value of one axis. With `in_view`, the axis stretches to reach it."""
+
+    axis: Literal["x", "y"]
+    at: float
+    label: str = ""
+    colour: Colour = "muted"
+    _: KW_ONLY
+    stroke: Stroke = "dash"
+    in_view: bool = False
+    name: str = ""
+
+
+@dataclass(frozen=True)
+class Shade:
+    """A stretch of the x axis."""
+
+    start: float
+    end: float
+    label: str = ""
+    colour: Colour = "muted"
+    name: str = ""
+
+
+@dataclass(frozen=True)
+class Note:
+    """Text just above a point."""
+
+    x: float
+    y: float
+    label: str
+    colour: Colour = "text"
+    name: str = ""
+
+
+Series = Line | Dots | Area | Cells
+Mark = Series | Rule | Shade | Note
