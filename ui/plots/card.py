@@ -1,0 +1,90 @@
+"""The frame around a plot or a table: a title, a choice of views, and room to be enlarged."""
+
+from collections.abc import Callable, Sequence
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QMouseEvent
+from PySide6.QtWidgets import (
+    QButtonGroup,
+    QFrame,
+    QHBoxLayout,
+    QSizePolicy,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from ..panels.controls import plain_label, plain_tip
+
+
+def link_button(text: str, act: Callable[[], object]) -> QToolButton:
+    button = QToolButton()
+    button.setObjectName("link")
+    button.setText(text)
+    button.setCursor(Qt.CursorShape.PointingHandCursor)
+    button.clicked.connect(act)
+    return button
+
+
+class ViewSwitch(QWidget):
+    """A row of names, of which one is chosen."""
+
+    changed = Signal(str)
+
+    def __init__(self, names: Sequence[str]) -> None:
+        super().__init__()
+        self.current = names[0] if names else ""
+        self.buttons: dict[str, QToolButton] = {}
+        row, self._group = QHBoxLayout(self), QButtonGroup(self)
+        row.setContentsMargins(0, 0, 0, 0)
+        row.setSpacing(0)
+        self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        for name in names:
+            self.buttons[name] = button = QToolButton()
+            button.setObjectName("view")
+            button.setText(name)
+            button.setCheckable(True)
+            button.setChecked(name == self.current)
+            button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+            self._group.addButton(button)
+            row.addWidget(button)
+        self._group.buttonToggled.connect(self._toggled)
+
+    def choose(self, name: str) -> None:
+        self.buttons[name].setChecked(True)
+
+    def offer(self, name: str, offered: bool) -> None:
+        """The chosen view stays on offer, so that it holds from one run to the next."""
+        self.buttons[name].setVisible(offered or name == self.current)
+
+    def _toggled(self, button: QToolButton, checked: bool) -> None:
+        if checked:
+            self.current = button.text()
+            self.changed.emit(self.current)
+
+
+class Card(QFrame):
+    enlarge_asked = Signal()
+
+    def __init__(self, title: str, help: str = "", views: Sequence[str] = ()) -> None:
+        super().__init__()
+        self.setObjectName("card")
+        self.setAccessibleName(title)
+        self.enlarged: bool | None = None  # None outside a grid
+        self.title = plain_label(title, "title")
+        self.title.setMinimumWidth(1)
+        self.title.setToolTip(help and plain_tip(help))
+        self.views = ViewSwitch(views)
+        self.header = QHBoxLayout()
+        self.header.setSpacing(12)
+        self.header.setContentsMargins(4, 0, 0, 0)
+        self.header.addWidget(self.title)
+        self.header.addStretch()
+        self.header.addWidget(self.views)
+        self.body = QVBoxLayout(self)
+        self.body.setContentsMargins(6, 6, 6, 3)
+        self.body.setSpacing(1)
+        self.body.addLayout(self.header)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self.enlarge_asked.emit()

@@ -1,0 +1,116 @@
+"""A plot as a picture or as numbers, on the clipboard or in a file."""
+
+import csv
+import io
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PySide6.QtCore import QBuffer, QPoint, QRect, Qt
+from PySide6.QtGui import QImage, QPainter
+from PySide6.QtSvg import QSvgGenerator
+from PySide6.QtWidgets import QApplication, QFileDialog, QMenu, QMessageBox
+
+from ...engine.model.errors import LoadlensError
+from ...engine.store.atomic import replacing
+from .. import theme
+from .marks import Area, Cells, Line, Series
+
+if TYPE_CHECKING:
+    from .plot import Plot
+
+_SHARPNESS = 2  # pixels of a picture to one of the screen
+
+
+def add_actions(menu: QMenu, plot: "Plot") -> None:
+    clipboard = QApplication.clipboard()
+    actions = [
+        menu.addAction("Copy picture", lambda: clipboard.setImage(picture_of(plot))),
+        menu.addAction("Copy data", lambda: clipboard.setText(csv_of(plot))),
+        *(menu.addAction(f"Save as {k.upper()}…", lambda k=k: _ask(plot, k)) for k in ("png", "svg", "csv")),
+    ]
+    for action in actions:
+        action.setEnabled(plot.canvas.has_data)
+
+
+def picture_of(plot: "Plot") -> QImage:
+    image = QImage(plot.size() * _SHARPNESS, QImage.Format.Format_RGB32)
+    image.setDevicePixelRatio(_SHARPNESS)
+    image.fill(theme.colour("surface"))
+    with QPainter(image) as painter:
+        _paint(plot, painter)
+    return image
+
+
+def csv_of(plot: "Plot") -> str:
+    """One row for each point drawn. A bar or cell is given by its lower edges."""
+    canvas, text = plot.canvas, io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    counted = any(isinstance(mark, Cells) for mark in canvas.marks)
+    writer.writerow(["series", canvas.x_scale.name, canvas.y_scale.name, *["count"] * counted])
+    for mark in canvas.marks:
+        if not isinstance(mark, Series) or not mark.name:
+            continue
+        # A spreadsheet would run a name that starts like a formula.
+        name = re.sub(r"^(?=[=+\-@\t\r])", "'", mark.name)
+        if isinstance(mark, Cells):
+            rows, columns = mark.counts.nonzero()
+            parts = {name: (mark.x[columns], mark.y[rows], mark.counts[rows, columns])}
+        elif isinstance(mark, Area):
+            parts = {f"{name} low": (mark.x, mark.low), f"{name} high": (mark.x, mark.high)}
+        else:
+            parts = {name: (mark.x[:-1] if isinstance(mark, Line) and mark.stepped else mark.x, mark.y)}
+        for label, values in parts.items():
+            points = np.column_stack(values)
+            known = points[np.isfinite(points).all(axis=1)]
+            writer.writerows([label, *(f"{value:.8g}" for value in point)] for point in known)
+    return text.getvalue()
+
+
+def save(plot: "Plot", path: Path, kind: str) -> None:
+    buffer = QBuffer()
+    buffer.open(QBuffer.OpenModeFlag.WriteOnly)
+    if kind == "csv":
+        buffer.write(csv_of(plot).encode())
+    elif kind == "png":
+        picture_of(plot).save(buffer, "PNG")  # pyright: ignore[reportCallIssue, reportArgumentType]
+    else:
+        drawing = QSvgGenerator()
+        drawing.setOutputDevice(buffer)
+        drawing.setSize(plot.size())
+        drawing.setViewBox(plot.rect())
+        drawing.setResolution(plot.logicalDpiX())
+        with QPainter(drawing) as painter:
+            _paint(plot, painter)
+    with replacing(path) as temporary:
+        temporary.write_bytes(buffer.data().data())
+
+
+def _paint(plot: "Plot", painter: QPainter) -> None:
+    """The title, legend and data, without the card's buttons."""
+    painter.fillRect(plot.rect(), theme.colour("surface"))
+    painter.setFont(theme.font(bold=True))
+    painter.setPen(theme.colour("text"))
+    painter.drawText(plot.title.geometry(), Qt.AlignmentFlag.AlignVCenter, plot.title.text())
+    painter.translate(plot.legend.pos())
+    plot.legend.paint(painter)
+    painter.translate(plot.canvas.pos() - plot.legend.pos())
+    area = QRect(QPoint(), plot.canvas.size())
+    plot.canvas.render(painter, area, area)
+
+
+def _ask(plot: "Plot", kind: str) -> None:
+    dialog = QFileDialog(plot, "Save plot", "", f"{kind.upper()} (*.{kind})")
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setDefaultSuffix(kind)
+    dialog.selectFile(re.sub(r"\W+", "-", plot.title.text().lower()).strip("-") + f".{kind}")
+    try:
+        if dialog.exec():
+            save(plot, Path(dialog.selectedFiles()[0]), kind)
+    except (LoadlensError, OSError) as error:
+        box = QMessageBox(QMessageBox.Icon.Warning, "The plot was not saved", str(error), parent=plot)
+        box.setTextFormat(Qt.TextFormat.PlainText)
+        box.exec()
+    finally:
+        dialog.deleteLater()

@@ -1,0 +1,119 @@
+"""The pyqtgraph item for each kind of series. Items live long, and are fed with arrays."""
+
+from typing import TypeVar
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QBrush, QColor, QPen
+from PySide6.QtWidgets import QGraphicsItem, QGraphicsPathItem
+
+from ...engine.stats.robust import Floats
+from .. import theme
+from .marks import Area, Cells, Dots, Line, Series, Stroke
+from .scales import Scale
+
+T = TypeVar("T", bound=QGraphicsItem)
+_DASHES: dict[Stroke, list[float]] = {"solid": [], "dash": [4, 3], "dot": [1.5, 2]}
+
+
+def pen_of(colour: QColor, width: float = 1.0, stroke: Stroke = "solid") -> QPen:
+    pen = QPen(colour, width * theme.scale())
+    pen.setCosmetic(True)
+    pen.setCapStyle(Qt.PenCapStyle.SquareCap if stroke == "solid" else Qt.PenCapStyle.FlatCap)
+    if stroke != "solid":
+        pen.setDashPattern(_DASHES[stroke])
+    return pen
+
+
+def faded(which: theme.Colour, opacity: float) -> QColor:
+    """Opaque, so that a line drawn in segments shows no joints."""
+    front, back = theme.colour(which), theme.colour("surface")
+    parts = ((front.red(), back.red()), (front.green(), back.green()), (front.blue(), back.blue()))
+    return QColor(*(round(a * opacity + b * (1 - opacity)) for a, b in parts))
+
+
+class Items:
+    """Keeps a view box showing some series, the first at the back."""
+
+    def __init__(self, box: pg.ViewBox) -> None:
+        self._box = box
+        self._pools: dict[type, list] = {}
+        self._used: dict[type, int] = {}
+
+    def show(self, series: list[Series], x: Scale, y: Scale, floor: float) -> None:
+        """Fills reach down to `floor`."""
+        self._used = {}
+        for mark in series:
+            places = x.place(mark.x)
+            match mark:
+                case Line():
+                    self._line(mark, places, y.place(mark.y), floor)
+                case Dots():
+                    self._dots(mark, places, y.place(mark.y))
+                case Area():
+                    self._area(places, y.place(mark.low), y.place(mark.high), mark.colour, mark.opacity)
+                case Cells():
+                    self._cells(mark, places, y.place(mark.y))
+        for kind, pool in self._pools.items():
+            for item in pool[self._used.get(kind, 0) :]:
+                item.hide()
+
+    def _take(self, kind: type[T]) -> T:
+        pool, index = self._pools.setdefault(kind, []), self._used.get(kind, 0)
+        if index == len(pool):
+            pool.append(kind())
+            self._box.addItem(pool[-1], ignoreBounds=True)
+        self._used[kind] = index + 1
+        pool[index].setZValue(sum(self._used.values()))
+        pool[index].show()
+        return pool[index]
+
+    def _line(self, mark: Line, x: Floats, y: Floats, floor: float) -> None:
+        if mark.stepped:
+            x, y = np.repeat(x, 2), np.concatenate(([floor], np.repeat(y, 2), [floor]))
+        if mark.fill:
+            self._area(x, np.full(len(x), floor), np.nan_to_num(y, nan=floor), mark.colour, mark.fill)
+        known = np.pad(np.isfinite(y), 1)
+        alone = known[1:-1] & ~known[:-2] & ~known[2:]
+        if alone.any():  # a line needs two points
+            self._dots(
+                Dots("", x, y, mark.colour, size=2.2 * mark.width, opacity=mark.opacity), x[alone], y[alone]
+            )
+        if mark.stepped:  # empty bars leave no line along the axis
+            empty = y <= floor
+            y = np.where(empty & np.roll(empty, 1) & np.roll(empty, -1), np.nan, y)
+        item = self._take(pg.PlotCurveItem)
+        # One wide antialiased path that crosses itself is many times slower than its segments.
+        item.setSegmentedLineMode("on" if mark.stroke == "solid" else "off")
+        pen = pen_of(faded(mark.colour, mark.opacity), mark.width, mark.stroke)
+        item.setData(x, y, pen=pen, antialias=True, connect="finite")
+
+    def _dots(self, mark: Dots, x: Floats, y: Floats) -> None:
+        known, colour = np.isfinite(x) & np.isfinite(y), theme.colour(mark.colour, mark.opacity)
+        self._take(pg.ScatterPlotItem).setData(
+            x=x[known],
+            y=y[known],
+            size=mark.size * theme.scale(),
+            pen=pen_of(colour, 1.4) if mark.hollow else QPen(Qt.PenStyle.NoPen),
+            brush=QBrush() if mark.hollow else QBrush(colour),
+            antialias=True,
+        )
+
+    def _area(self, x: Floats, low: Floats, high: Floats, colour: theme.Colour, opacity: float) -> None:
+        known = np.isfinite(x) & np.isfinite(low) & np.isfinite(high)
+        x, low, high = x[known], low[known], high[known]
+        item = self._take(QGraphicsPathItem)
+        item.setPen(QPen(Qt.PenStyle.NoPen))
+        item.setBrush(theme.colour(colour, opacity))
+        item.setPath(pg.arrayToQPath(np.concatenate((x, x[::-1])), np.concatenate((high, low[::-1]))))
+
+    def _cells(self, mark: Cells, x: Floats, y: Floats) -> None:
+        # On a log scale, so that a few slow requests show beside thousands of quick ones.
+        level = np.log1p(mark.counts) / np.log1p(max(mark.counts.max(), 1))
+        table = pg.ColorMap(None, theme.current().heat).getLookupTable(nPts=256, alpha=True)
+        pixels = np.asarray(table)[(level * 255).astype(int)]
+        pixels[mark.counts == 0] = 0
+        item = self._take(pg.ImageItem)
+        item.setImage(pixels.swapaxes(0, 1), levels=(0, 255))
+        item.setRect(QRectF(x[0], y[0], x[-1] - x[0], y[-1] - y[0]))
