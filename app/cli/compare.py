@@ -55,7 +55,7 @@ def command(
     if html:
         from ...engine.formats.html_report import write_report
 
-        write_report(html, sides, margin=share)
+        write_report(html, sides, margin=share, names=_names(references, sides), repeats=repeats)
         print_note(f"Wrote {html}")
     if as_json:
         print_json({"comparisons": comparisons})

@@ -4,8 +4,8 @@ from rich.text import Text
 
 from ...engine.analysis.comparison import Comparison
 from ...engine.analysis.trial_groups import TrialReport, format_figure
-from ...engine.analysis.verdicts import format_change
-from ...engine.model.units import NO_DATA, format_ms, format_share
+from ...engine.analysis.verdicts import format_change, format_interval
+from ...engine.model.units import format_ms, format_share
 from .output import console, plain
 from .show_summary import print_facts, print_findings, print_table
 
@@ -22,9 +22,7 @@ def print_comparison(comparison: Comparison) -> None:
                 format_figure(name, change.baseline),
                 format_figure(name, change.candidate),
                 format_change(change.ratio),
-                NO_DATA
-                if change.low is None
-                else f"{format_change(change.low)} to {format_change(change.high)}",
+                format_interval(change),
                 Text(change.verdict, VERDICT_STYLES[change.verdict]),
             ]
             for name, change in comparison.metrics.items()

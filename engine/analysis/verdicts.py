@@ -52,7 +52,7 @@ def judge(
     repeats: Sequence[float] = (),
 ) -> MetricChange:
     """Each side has one value for each trial. `repeats` gives the noise when they are too few."""
-    before, after = _typical(baseline), _typical(candidate)
+    before, after = typical_value(baseline), typical_value(candidate)
     if not before or after is None or (not after and name != "throughput"):
         return MetricChange(before, after)
     repeats = [value for value in repeats if value > 0]
@@ -81,7 +81,11 @@ def format_change(ratio: float | None) -> str:
     )
 
 
-def _typical(values: Sequence[float]) -> float | None:
+def format_interval(change: MetricChange) -> str:
+    return "–" if change.low is None else f"{format_change(change.low)} to {format_change(change.high)}"
+
+
+def typical_value(values: Sequence[float]) -> float | None:
     if len(values) <= 1:
         return values[0] if values else None
     return _rounded(geometric_mean(values) if min(values) > 0 else fmean(values))

@@ -15,8 +15,8 @@ _TIMED_REQUESTS = 50_000
 _TLS_VERSIONS = {"ALL": "", "TLS1.2": "1.2", "TLS1.3": "1.3"}
 
 
-def ab_options(arguments: Sequence[str], also: str = "") -> Options:
-    return Options("ab", arguments, f"{_LOAD} {_PRINTING} {also}", _REFUSED)
+def ab_options(arguments: Sequence[str]) -> Options:
+    return Options("ab", arguments, f"{_LOAD} {_PRINTING}", _REFUSED)
 
 
 def from_ab(options: Options) -> Pasted:

@@ -12,13 +12,13 @@ from .autocannon_command import from_autocannon
 from .curl_command import from_curl
 from .shell_words import split_words
 from .tool_options import Pasted
-from .wrk_command import from_wrk, wrk_options
+from .wrk_command import from_wrk
 
 _READERS: dict[str, Callable[[Sequence[str]], Pasted]] = {
     "curl": from_curl,
     "ab": lambda arguments: from_ab(ab_options(arguments)),
-    "wrk": lambda arguments: from_wrk(wrk_options(arguments)),
-    "wrk2": lambda arguments: from_wrk(wrk_options(arguments)),
+    "wrk": from_wrk,
+    "wrk2": from_wrk,
     "autocannon": from_autocannon,
 }
 # A prompt, a launcher and a folder may stand before the tool's name.

@@ -12,11 +12,8 @@ _COUNTS = {"k": 10**3, "m": 10**6, "g": 10**9}
 _SECONDS = {"s": 1, "m": 60, "h": 3600}
 
 
-def wrk_options(arguments: Sequence[str], also: str = "") -> Options:
-    return Options("wrk", arguments, f"{_LOAD} {_PRINTING} {also}", _REFUSED)
-
-
-def from_wrk(options: Options) -> Pasted:
+def from_wrk(arguments: Sequence[str]) -> Pasted:
+    options = Options("wrk", arguments, f"{_LOAD} {_PRINTING}", _REFUSED)
     url, notes = options.url(), []
     threads, asked = options.number("-t", 2, _COUNTS), options.number("-c", 10, _COUNTS)
     if asked < threads:

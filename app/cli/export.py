@@ -1,0 +1,45 @@
+"""`loadlens export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...engine.formats.exporting import FORMATS, export_run, export_trials
+from ...engine.model.errors import InputError
+from ...engine.store.library import Library
+from .output import AsJson, print_json, print_note
+
+
+def command(
+    reference: Annotated[str, typer.Argument(metavar="RUN", help="A file, an id or a name in the library.")],
+    out: Annotated[
+        str, typer.Option(metavar="PATH", help="A file; or a folder, for all the trials of a repeated run.")
+    ],
+    key: Annotated[
+        str,
+        typer.Option("--format", metavar="|".join(FORMATS), help="By default, what the file's name ends in."),
+    ] = "",
+    as_json: AsJson = False,
+) -> None:
+    """Write a run's data or scenario to a file, or a set of trials to a folder.
+
+    csv has a row for each second, and raw-csv one for each request of a run made with --raw.
+    """
+    path = Path(out)
+    key = key.lower() or path.suffix.lower()[1:]
+    if key not in FORMATS:
+        raise InputError(f"name one of {', '.join(FORMATS)}", "--format")
+    runs = Library().find_trials(reference)
+    named_as_file = path.suffix.lower() == FORMATS[key].suffix or path.is_file()
+    if path.is_dir() or out.endswith(("/", "\\")) or (len(runs) > 1 and not named_as_file):
+        paths = export_trials(runs, key, path)
+    else:
+        export_run(runs[-1], key, path)
+        paths = [path]
+        if len(runs) > 1 and key != "toml":
+            print_note(f"This is the newest of {len(runs)} trials; name a folder to get them all.")
+    if as_json:
+        print_json({"files": [str(each) for each in paths]})
+    else:
+        print_note(f"Wrote {paths[0]}" if len(paths) == 1 else f"Wrote {len(paths)} files to {path}")
