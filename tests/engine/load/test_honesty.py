@@ -1,0 +1,247 @@
+"""Stalls, overload and limits: the counts add up, and the right party is named."""
+
+import asyncio
+import http.server
+import resource
+import signal
+import threading
+import time
+
+import numpy as np
+import psutil
+import pytest
+
+from loadlens.engine.analysis.summary import summarize
+from loadlens.engine.analysis.timeline import samples, timeline
+from loadlens.engine.runner.session import Session
+from support.nginx import nginx
+from support.scripted import OK, codes, measure, reply, running, scenario_for, scripted, wait_until
+
+BOTH = pytest.mark.parametrize("transport", ["fast", "aiohttp"])
+
+
+def worker_process():
+    [worker] = [
+        p for p in psutil.Process().children() if p.is_running() and "load.worker" in " ".join(p.cmdline())
+    ]
+    return worker
+
+
+def good_for(per_s):
+    """Serves one request after another, at this rate."""
+    free_at = 0.0
+
+    async def script(server, writer):
+        nonlocal free_at
+        free_at = max(free_at, time.perf_counter()) + 1 / per_s
+        await asyncio.sleep(free_at - time.perf_counter())
+        writer.write(OK)
+
+    return script
+
+
+async def freezes_from_2_to_3(server, writer):
+    if 2 <= (age := time.perf_counter() - server.arrivals[0]) < 3:
+        await asyncio.sleep(3 - age)
+    writer.write(OK)
+
+
+@BOTH
+def test_a_frozen_server_shows_in_the_tail_and_at_its_due_time(transport):
+    with scripted(freezes_from_2_to_3) as server:
+        run = Session(scenario_for(server.url, {"rate": 200, "duration": 5}, transport)).execute()
+    summary, lines = summarize(run), timeline(run)
+    assert summary.requests.ok == len(server.requests) == 1000
+    assert 400 < summary.response_ms.p90 < 750
+    assert 850 < summary.response_ms.p99 < 1250
+    assert summary.limited_by is None or run.info.stalls
+    assert 1.9 < lines.latency.time_s[np.nanargmax(lines.latency.max_ms)] < 2.4
+    assert np.nanmax(lines.pending.oldest_ms) > 700
+    frozen = (lines.rates.time_s > 2.35) & (lines.rates.time_s < 2.85)
+    assert lines.rates.ok_per_s[frozen].max() == 0
+    assert lines.rates.sent_per_s[frozen].mean() > 100
+
+
+def test_a_closed_loop_is_told_what_it_omitted():
+    with scripted(freezes_from_2_to_3) as server:
+        summary = measure(server.url, {"concurrency": 1, "duration": 3.3})
+    assert summary.response_ms.p99 < 300 < summary.response_ms.max
+    assert "coordinated_omission" in codes(summary) or "engine_stalled" in codes(summary)
+
+
+@BOTH
+def test_a_paused_engine_blames_itself_and_invents_no_timeouts(transport):
+    with scripted(reply(0.05, OK)) as server:
+        scenario = scenario_for(server.url, {"rate": 100, "duration": 3}, transport, {"timeout": 0.7})
+        with running(scenario, after_s=0.8) as (_, future):
+            worker = worker_process()
+            worker.suspend()
+            time.sleep(1)
+            worker.resume()
+            run = future.result()
+    summary = summarize(run)
+    assert summary.requests.timeout == summary.requests.connection_error == 0
+    assert summary.requests.ok + summary.requests.unsent == 300
+    assert summary.requests.ok == len(server.requests)
+    assert summary.limited_by == "engine"
+    assert not codes(summary) & {"server_saturated", "connections_exhausted"}
+    assert 0.9 < max(stall.duration_s for stall in run.info.stalls) < 2
+    assert samples(run).stalled.any()
+
+
+@BOTH
+def test_one_connection_for_slow_replies_asks_for_ten(transport):
+    with scripted(reply(0.1, OK)) as server:
+        summary = measure(
+            server.url, {"rate": 100, "duration": 1.5}, transport, {"connections": 1, "timeout": 1}
+        )
+    [finding] = [finding for finding in summary.findings if finding.code == "connections_exhausted"]
+    assert 10 <= int(finding.message.split("needs about ")[1].split(",")[0]) <= 14
+    assert "server_saturated" not in codes(summary)
+    assert summary.limited_by == "connections" or "engine_stalled" in codes(summary)
+    assert summary.requests.ok + summary.requests.unsent == 150
+    assert summary.send_lag_by_cause_ms["connection"].p50 > 3 * summary.service_ms.p50
+
+
+def test_an_overloaded_server_is_credited_with_just_what_it_does():
+    with scripted(good_for(1000)) as server:
+        scenario = scenario_for(
+            server.url, {"rate": 1500, "duration": 5}, "fast", {"connections": 200, "timeout": 1}
+        )
+        run = Session(scenario).execute()
+    summary, rates = summarize(run), timeline(run).rates
+    assert summary.requests.ok + summary.requests.unsent == 7500
+    assert summary.requests.ok == len(server.requests)
+    assert 850 < summary.rate.completed < 1030
+    assert 850 < np.median(rates.ok_per_s) < 1100
+    assert "server_saturated" in codes(summary)
+    assert "connections_exhausted" not in codes(summary)
+
+
+@BOTH
+def test_a_slow_server_is_named_and_no_connections_are_advised(transport):
+    with scripted(good_for(28)) as server:
+        scenario = scenario_for(
+            server.url, {"rate": 200, "duration": 2}, transport, {"connections": 30, "timeout": 2}
+        )
+        summary = summarize(Session(scenario).execute())
+    assert "server_saturated" in codes(summary)
+    assert summary.limited_by == "server" or "engine_stalled" in codes(summary)
+    assert "connections_exhausted" not in codes(summary)
+
+
+@BOTH
+def test_a_server_that_takes_one_connection_at_a_time(transport):
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            time.sleep(0.005)
+            self.wfile.write(OK.replace(b"1.1", b"1.0"))
+
+    class Server(http.server.HTTPServer):
+        request_queue_size = 128
+
+    with Server(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,)).start()
+        try:
+            load = {"rate": 60, "requests": 40, "arrival": "poisson"}
+            summary = measure(f"127.0.0.1:{server.server_port}", load, transport, engine={"workers": 2})
+        finally:
+            server.shutdown()
+    assert summary.requests.ok == 40
+
+
+def test_a_rate_below_the_worker_count_is_exact_and_even():
+    with scripted() as server:
+        summary = measure(server.url, {"rate": 0.5, "duration": 4.1}, engine={"workers": 3})
+    assert summary.requests.ok == 3
+    assert np.diff(server.arrivals) == pytest.approx([2, 2], abs=0.3)
+
+
+def test_running_out_of_descriptors_is_a_local_limit():
+    with (
+        scripted(reply(1, OK)) as server,
+        running(scenario_for(server.url, {"rate": 100, "duration": 1.5})) as (_, future),
+    ):
+        worker_process().rlimit(resource.RLIMIT_NOFILE, (50, 50))
+        summary = summarize(future.result())
+    assert summary.requests.connection_error > 10
+    assert summary.requests.ok + summary.requests.connection_error == 150
+    assert "local_limit" in codes(summary)
+    assert "server_saturated" not in codes(summary)
+    assert summary.limited_by == "machine" or "engine_stalled" in codes(summary)
+
+
+def test_a_rate_that_falls_to_zero_is_plotted_as_zero():
+    with scripted() as server:
+        run = Session(scenario_for(server.url, {"steps": [400, 0], "duration": 1})).execute()
+    rates = timeline(run).rates
+    assert rates.time_s[-1] > 1.8
+    assert rates.ok_per_s[-3:].tolist() == rates.target_per_s[-3:].tolist() == [0, 0, 0]
+    assert [stage.requests.scheduled for stage in summarize(run).stages] == [400, 0]
+
+
+def test_far_too_much_load_keeps_memory_flat_and_every_request_counted():
+    with nginx() as server:
+        mix = [{"url": server.url, "name": "a", "weight": 3}, {"url": server.url, "name": "b"}]
+        scenario = scenario_for(
+            mix, {"rate": "1m", "duration": "forever"}, "fast", {"timeout": 1, "connections": 50}
+        )
+        with running(scenario, after_s=3) as (session, future):
+            memory = worker_process().memory_info().rss
+            session.stop()
+            run = future.result(5)
+    summary = summarize(run)
+    assert memory < 120e6
+    assert summary.status == "stopped"
+    assert summary.requests.scheduled == pytest.approx(run.info.end_s * 1e6, abs=2)
+    assert summary.requests.unsent > 1e6 * 0.5 < summary.requests.unfinished
+    a, b = (part.requests.scheduled for part in summary.by_request)
+    assert a == pytest.approx(3 * b, abs=4)
+    assert summary.limited_by is not None
+
+
+def test_a_saturated_engine_says_so():
+    with nginx() as server:
+        summary = measure(
+            server.url, {"rate": 50_000, "duration": 1.5}, "aiohttp", {"timeout": 0.5, "connections": 20}
+        )
+    assert "engine_saturated" in codes(summary)
+    assert summary.limited_by == "engine"
+    assert summary.requests.scheduled == 75_000
+
+
+def test_a_healthy_run_names_no_limit():
+    with nginx() as server:
+        summary = measure(server.url, {"rate": 1000, "duration": 1.5})
+    machine_noise = {"engine_stalled", "cpu_contention"}
+    assert {f.code for f in summary.findings if f.severity != "info"} <= machine_noise
+    assert summary.rate.target == 1000
+    assert summary.requests.ok == 1500
+
+
+def test_a_killed_worker_fails_the_run_and_keeps_its_data():
+    with (
+        scripted() as server,
+        running(scenario_for(server.url, {"rate": 100, "duration": 60}), 1.2) as (_, future),
+    ):
+        worker_process().send_signal(signal.SIGKILL)
+        summary = summarize(future.result(10))
+    assert summary.status == "failed"
+    assert "worker process was killed" in summary.findings[0].message
+    assert 50 < summary.requests.ok <= len(server.requests)
+
+
+def test_a_server_that_restarts_costs_only_the_requests_in_between():
+    with (
+        nginx() as first,
+        running(scenario_for(first.url, {"rate": 200, "duration": 3})) as (session, future),
+    ):
+        psutil.Process(first.pid).kill()
+        wait_until(lambda: session.run.data.series("ticks")["failed"].sum() > 20)
+        with nginx(port=first.port):
+            run = future.result()
+    summary = summarize(run)
+    assert summary.requests.ok + summary.requests.connection_error == 600
+    assert summary.response_ms.count == summary.requests.ok
+    assert "connection refused" in {error.cause for error in summary.errors}
+    assert run.data.series("ticks")["failed"][-5:].sum() == 0
