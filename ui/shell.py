@@ -1,18 +1,21 @@
 """What a page may ask of the window that holds it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, TypeVar
+
+from PySide6.QtCore import Signal
 
 from ..engine.model.run import Run
 from ..engine.model.scenario import Scenario
 from ..engine.store.library import Library
 
 if TYPE_CHECKING:
+    from ..engine.runner.batch import BatchProgress
     from ..engine.runner.session import Session
     from .jobs import Jobs
     from .run_shelf import RunShelf
 
-Page = Literal["start", "run", "compare", "experiment", "history", "demo"]
+Page = Literal["start", "run", "compare", "experiment", "history", "demo", "doctor"]
 Action = tuple[str, Callable[[], object]]  # a button's label, and what it does
 
 
@@ -29,6 +32,13 @@ class Job(Protocol):
         """Those that have ended."""
         ...
 
+    @property
+    def problems(self) -> Sequence[str]:
+        """Why runs are in no file."""
+        ...
+
+    def progress(self) -> "BatchProgress": ...
+
     def execute(self) -> Any: ...
 
     def stop(self) -> None: ...
@@ -38,6 +48,8 @@ JobT = TypeVar("JobT", bound=Job)
 
 
 class Shell(Protocol):
+    shown_changed: ClassVar[Signal]
+
     @property
     def runs(self) -> "RunShelf": ...
 
@@ -67,10 +79,18 @@ class Shell(Protocol):
         """Buttons to show until the current job ends."""
         ...
 
+    def shown_run(self) -> Run | None:
+        """The run on the Run page. `shown_changed` tells when it is another."""
+        ...
+
     def show_run(self, run: Run) -> None: ...
 
     def compare(self, runs: Sequence[Run]) -> None:
         """Ticks these runs and no others, and shows them overlaid."""
+        ...
+
+    def report(self, sets: Sequence[Sequence[Run]]) -> None:
+        """Asks where, and writes an HTML report of these sets of trials."""
         ...
 
     def show_page(self, page: Page) -> None: ...

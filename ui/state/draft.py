@@ -57,6 +57,10 @@ class Draft:
         elif self.ending == "stopped":
             del self._tables["load"]["duration"]
 
+    def swap(self, other: "Draft") -> None:
+        """Trades everything, including text that cannot be read yet."""
+        self.__dict__, other.__dict__ = other.__dict__, self.__dict__
+
     def value(self, key: str) -> Any:
         table, name = self._place(key)
         return table.get(name)

@@ -1,0 +1,1 @@
+"""Questions to the user, and windows that show one thing."""

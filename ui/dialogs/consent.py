@@ -1,0 +1,62 @@
+"""What the window asks before it sends load, runs a command or reads a file."""
+
+from collections.abc import Sequence
+
+from PySide6.QtWidgets import QLineEdit, QWidget
+
+from ..panels.controls import code_view
+from ..panels.setup.field_row import Row
+from .dialog import Dialog
+
+
+def ask_secrets(parent: QWidget, names: Sequence[str]) -> dict[str, str] | None:
+    text = "They are never saved, so a run or a scenario that is opened again does not hold them."
+    dialog = Dialog(parent, "This scenario needs secrets", text, "Continue")
+    lines = {name: QLineEdit(echoMode=QLineEdit.EchoMode.Password, maxLength=2**20) for name in names}
+    for name, line in lines.items():
+        help = f"The value of {name}. For a header, all that follows the colon."
+        line.setPlaceholderText("Bearer …" if name.startswith("AUTHORIZATION") else "")
+        line.textChanged.connect(
+            lambda: dialog.accept_button.setEnabled(all(e.text() for e in lines.values()))
+        )
+        dialog.body.addWidget(Row(name, line, help))
+    dialog.accept_button.setEnabled(False)
+    lines[names[0]].setFocus()
+    return {name: line.text() for name, line in lines.items()} if dialog.ask() else None
+
+
+def confirm_hosts(parent: QWidget, hosts: Sequence[str]) -> bool:
+    text = (
+        "Load can slow a service or take it down. Go on only if it is yours, or its owner has agreed. "
+        "You are asked once for each host."
+    )
+    return _confirm(parent, "Send load to another machine?", text, hosts, "Send load")
+
+
+def confirm_commands(parent: QWidget, commands: Sequence[str]) -> bool:
+    text = "This scenario starts its own server. The command runs on this machine, with all your rights."
+    return _confirm(parent, "Run this command?", text, commands, "Run it")
+
+
+def confirm_files(parent: QWidget, paths: Sequence[str]) -> bool:
+    text = "The pasted command names files on this machine. What they hold may be sent to the server."
+    return _confirm(parent, "Use these files?", text, paths, "Use them")
+
+
+def confirm_loss(parent: QWidget, count: int) -> bool:
+    what = f"{count} runs" if count > 1 else "A run"
+    text = "The library could not be written, so what was measured is only in this window."
+    dialog = Dialog(parent, f"{what} would be lost", text, "Quit without saving", cautious=True)
+    dialog.refuse_button.setText("Save elsewhere…")
+    return dialog.ask()
+
+
+def _confirm(parent: QWidget, question: str, text: str, lines: Sequence[str], accept: str) -> bool:
+    dialog = Dialog(parent, question, text, accept, cautious=True)
+    # A line break or a reversed run of text must not hide part of what is being accepted.
+    shown = ["".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in lines]
+    view = code_view("\n".join(shown), question)
+    rows = sum(1 + len(line) // 50 for line in shown)
+    view.setFixedHeight(view.fontMetrics().lineSpacing() * min(rows, 18) + 22)
+    dialog.body.addWidget(view)
+    return dialog.ask()

@@ -1,0 +1,70 @@
+"""The library: a search field, the list of runs, and word of files that could not be read."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QMenu, QToolButton, QVBoxLayout, QWidget
+
+from ..dialogs.dialog import Dialog
+from ..icons import set_icon
+from ..run_shelf import RunShelf
+from ..state.library_rows import rows_of
+from ..state.ticks import Ticks
+from .controls import code_view, icon_button
+from .library_list import LibraryList
+
+
+class LibraryPanel(QWidget):
+    """`menu` is filled by whoever acts on the selected runs."""
+
+    def __init__(self, shelf: RunShelf, ticks: Ticks) -> None:
+        super().__init__()
+        self._shelf = shelf
+        self.search = QLineEdit(placeholderText="Search the library", clearButtonEnabled=True)
+        self.search.setAccessibleName("Search the library")
+        self.search.setToolTip("Finds names, tags, notes and URLs (Ctrl+F)")
+        lens = self.search.addAction("Search")
+        set_icon(lens, "search")
+        self.search.addAction(lens, QLineEdit.ActionPosition.LeadingPosition)
+        self.search.textChanged.connect(self._fill)
+        self.list = LibraryList(ticks)
+        self.menu = QMenu(self)
+        self.list.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.list.customContextMenuRequested.connect(lambda at: self.menu.popup(self.list.mapToGlobal(at)))
+        more = icon_button("more", "What to do with the selected runs", None)
+        more.clicked.connect(lambda: self.menu.popup(more.mapToGlobal(more.rect().bottomLeft())))
+        self.unreadable = QToolButton()
+        self.unreadable.setObjectName("unreadable")
+        self.unreadable.clicked.connect(self._show_problems)
+        top = QHBoxLayout()
+        top.setContentsMargins(12, 8, 6, 0)
+        top.setSpacing(4)
+        top.addWidget(self.search, 1)
+        top.addWidget(more)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(6)
+        column.addLayout(top)
+        column.addWidget(self.list, 1)
+        column.addWidget(self.unreadable)
+        shelf.changed.connect(self._fill)
+        self._fill()
+
+    def _fill(self) -> None:
+        shelf, wanted = self._shelf, self.search.text()
+        self.list.visitor_ids = shelf.visitor_ids
+        self.list.empty_text = (
+            "No run matches."
+            if wanted
+            else "Each run is saved here by itself. Tick two or more to compare them."
+        )
+        self.list.show_rows(rows_of(shelf.entries, wanted))
+        count = len(shelf.problems)
+        self.unreadable.setText(f"{count} file{'s' * (count != 1)} could not be read…")
+        self.unreadable.setVisible(bool(count))
+
+    def _show_problems(self) -> None:
+        dialog = Dialog(
+            self, "Files that could not be read", "They are untouched. All other runs are listed."
+        )
+        dialog.body.addWidget(code_view("\n\n".join(self._shelf.problems), "Reasons"))
+        dialog.resize(640, 320)
+        dialog.ask()

@@ -1,0 +1,57 @@
+"""The requests of a mix. The URL bar and the form edit the selected one."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QHBoxLayout, QListWidget, QVBoxLayout, QWidget
+
+from ....engine.model.units import format_share
+from ...state.draft import Draft
+from ..controls import icon_button
+
+_MOST_ROWS_SHOWN = 6
+
+
+class RequestList(QWidget):
+    selected = Signal()
+
+    def __init__(self, draft: Draft) -> None:
+        super().__init__()
+        self._draft = draft
+        self.list = QListWidget()
+        self.list.setAccessibleName("Requests of the mix")
+        self.list.setToolTip("The URL bar, headers, body and checks are those of the selected request.")
+        self.list.currentRowChanged.connect(self._select)
+        self.add = icon_button("add", "Add a request", self._add, labelled=True)
+        self.remove = icon_button("remove", "Remove", self._remove, labelled=True)
+        buttons = QHBoxLayout()
+        buttons.addWidget(self.add)
+        buttons.addWidget(self.remove)
+        buttons.addStretch()
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(2)
+        column.addWidget(self.list)
+        column.addLayout(buttons)
+
+    def fill(self) -> None:
+        pairs = zip(self._draft.request_shares(), self._draft.request_titles(), strict=True)
+        lines = [f"{format_share(share)}   {title}" for share, title in pairs]
+        self.list.blockSignals(True)
+        if lines != [self.list.item(row).text() for row in range(self.list.count())]:
+            self.list.clear()
+            self.list.addItems(lines)
+        self.list.setCurrentRow(self._draft.selected)
+        self.list.blockSignals(False)
+        self.list.setFixedHeight(min(len(lines), _MOST_ROWS_SHOWN) * self.list.sizeHintForRow(0) + 8)
+        self.remove.setEnabled(len(lines) > 1)
+
+    def _select(self, row: int) -> None:
+        self._draft.selected = max(row, 0)
+        self.selected.emit()
+
+    def _add(self) -> None:
+        self._draft.add_request()
+        self.selected.emit()
+
+    def _remove(self) -> None:
+        self._draft.remove_request()
+        self.selected.emit()

@@ -1,0 +1,193 @@
+"""The bar across the top: what to request, Run and Stop, and what can be done while a run goes on."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QContextMenuEvent, QGuiApplication, QKeyEvent, QKeySequence
+from PySide6.QtWidgets import (
+    QComboBox,
+    QFrame,
+    QHBoxLayout,
+    QLineEdit,
+    QProgressBar,
+    QPushButton,
+    QVBoxLayout,
+)
+
+from ...engine.model import limits
+from ..icons import set_icon
+from ..shell import Action
+from ..state import fields
+from ..state.draft import Draft
+from ..state.pasted import needs_importing
+from .controls import Reason, plain_item, plain_label, plain_tip, restyle
+
+_METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")
+_STEPS = 1000
+
+
+class AddressField(QLineEdit):
+    """Takes a URL. A pasted command or list of URLs goes to `pasted` whole, with its line breaks."""
+
+    pasted = Signal(str)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setMaxLength(limits.URL_CHARS + 1)
+        self.setAccessibleName("URL")
+        self.setToolTip(plain_tip(fields.URL.help))
+        self.setPlaceholderText("localhost:8000/path, or paste a curl, ab or wrk command")
+
+    def paste(self) -> None:
+        text = QGuiApplication.clipboard().text()
+        if needs_importing(text):
+            self.pasted.emit(text)
+        else:
+            self.insert(text.strip("\r\n"))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.matches(QKeySequence.StandardKey.Paste):
+            self.paste()
+        else:
+            super().keyPressEvent(event)
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        menu = self.createStandardContextMenu()
+        for action in menu.actions():
+            if action.objectName() == "edit-paste":
+                action.triggered.disconnect()
+                action.triggered.connect(lambda: self.paste())
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu.popup(event.globalPos())
+
+
+class UrlBar(QFrame):
+    edited = Signal()
+    run_asked = Signal()
+    stop_asked = Signal()
+    send_asked = Signal()
+    marked = Signal(str)
+    rate_asked = Signal(str)
+
+    def __init__(self, draft: Draft) -> None:
+        super().__init__()
+        self._draft, self._busy, self._filling = draft, False, False
+        self._live_buttons: list[QPushButton] = []
+        self.setObjectName("urlBar")
+        self.method = QComboBox(editable=True)
+        self.method.addItems(_METHODS)
+        self.method.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
+        self.method.setAccessibleName("Method")
+        self.method.setToolTip(fields.METHOD.help)
+        self.method.currentTextChanged.connect(lambda text: self._store(fields.METHOD.key, text))
+        self.url = AddressField()
+        self.url.textChanged.connect(lambda text: self._store(fields.URL.key, text))
+        self.url.returnPressed.connect(self.run_asked)
+        self.send = QPushButton("Send once")
+        self.send.setToolTip("Send one request, and show it and its reply (Ctrl+Enter)")
+        set_icon(self.send, "send")
+        self.send.clicked.connect(self.send_asked)
+        self.run = QPushButton()
+        self.run.setObjectName("primary")
+        self.run.clicked.connect(lambda: (self.stop_asked if self._busy else self.run_asked).emit())
+        self.reason = Reason(None)
+        self._make_live_controls()
+        self._row = row = QHBoxLayout()
+        row.setSpacing(8)
+        row.addWidget(self.method)
+        row.addWidget(self.url, 1)
+        for widget in (self.rate, self.mark_text, self.mark, self.status, self.send, self.run):
+            row.addWidget(widget)
+        top = QVBoxLayout()
+        top.setContentsMargins(12, 8, 12, 5)
+        top.setSpacing(4)
+        top.addLayout(row)
+        top.addWidget(self.reason)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        column.addLayout(top)
+        column.addWidget(self.progress)
+        self.set_busy(False)
+        self.fill()
+
+    def fill(self) -> None:
+        self._filling = True
+        self.method.setCurrentText(self._draft.text(fields.METHOD.key) or "GET")
+        if (url := self._draft.text(fields.URL.key)) != self.url.text():
+            self.url.setText(url)
+            self.url.setCursorPosition(0)
+        self._filling = False
+
+    def judge(self, key: str, reason: str) -> None:
+        self.reason.say(reason)
+        restyle(self.url, "invalid", key == fields.URL.key)
+        restyle(self.method, "invalid", key == fields.METHOD.key)
+
+    def set_busy(self, busy: bool) -> None:
+        self._busy = busy
+        self.run.setText(" Stop" if busy else " Run")
+        self.run.setAccessibleName("Stop" if busy else "Run")
+        self.run.setToolTip("Stop, and keep what was measured (Esc)" if busy else "Start the load (Ctrl+R)")
+        set_icon(self.run, "stop" if busy else "run", on_accent=not busy)
+        restyle(self.run, "busy", busy)
+        self.send.setVisible(not busy)
+        for widget in (self.mark_text, self.mark, self.status):
+            widget.setVisible(busy)
+        self.rate.hide()
+        self.rate.clear()
+        restyle(self.rate, "invalid", False)
+        self.set_live_actions(())
+        self.show_progress("Starting…" if busy else "", 0.0)
+
+    def show_progress(self, text: str, fraction: float | None) -> None:
+        self.status.setText(
+            self.status.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, self.width() // 4)
+        )
+        self.progress.setValue(_STEPS if fraction is None else round(fraction * _STEPS))
+        restyle(self.progress, "endless", fraction is None)
+
+    def set_live_actions(self, actions: Sequence[Action]) -> None:
+        for button in self._live_buttons:
+            button.hide()
+            button.deleteLater()
+        self._live_buttons = []
+        for label, act in actions:
+            button = QPushButton(plain_item(label))
+            button.clicked.connect(lambda _=False, act=act: act())
+            self._row.insertWidget(self._row.indexOf(self.rate), button)
+            self._live_buttons.append(button)
+
+    def _make_live_controls(self) -> None:
+        char_px = self.fontMetrics().horizontalAdvance("0")
+        self.rate = QLineEdit(placeholderText="New rate ⏎")
+        self.rate.setAccessibleName("Change the rate")
+        self.rate.setToolTip(
+            "Type a rate and press Enter. It holds to the end of the run, and leaves a marker."
+        )
+        self.rate.setFixedWidth(14 * char_px)
+        self.rate.returnPressed.connect(lambda: self.rate_asked.emit(self.rate.text()))
+        self.mark_text = QLineEdit(placeholderText="What just happened", maxLength=limits.NAME_CHARS)
+        self.mark_text.setAccessibleName("Text of the marker")
+        self.mark_text.setFixedWidth(21 * char_px)
+        self.mark_text.returnPressed.connect(self.put_mark)
+        self.mark = QPushButton("Mark")
+        self.mark.setToolTip("Put a marker with this text on the plots (Ctrl+M)")
+        set_icon(self.mark, "mark")
+        self.mark.clicked.connect(self.put_mark)
+        self.status = plain_label(style="progressText")
+        self.status.setMinimumWidth(12 * char_px)
+        self.status.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.progress = QProgressBar(textVisible=False, maximum=_STEPS)
+        self.progress.setObjectName("runProgress")
+        self.progress.setAccessibleName("Progress of the run")
+        self.progress.setFixedHeight(3)
+
+    def put_mark(self) -> None:
+        self.marked.emit(self.mark_text.text().strip() or "mark")
+        self.mark_text.clear()
+
+    def _store(self, key: str, text: str) -> None:
+        if not self._filling:
+            self._draft.set(key, text)
+            self.edited.emit()

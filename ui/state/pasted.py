@@ -1,0 +1,20 @@
+"""What pasted text is, and how it joins the scenario in the form."""
+
+from msgspec.structs import replace
+
+from ...engine.model.scenario import Scenario
+
+
+def needs_importing(text: str) -> bool:
+    """Whether it is a command or several URLs, and not one address."""
+    from ...engine.formats.commands import is_command
+
+    return is_command(text) or sum("://" in line for line in text.splitlines()) > 1
+
+
+def with_load_of(current: Scenario, imported: Scenario) -> Scenario:
+    """For curl lines and request lists, which say what to send but not how hard.
+
+    Nothing else is carried over: a header, certificate or proxy was meant for another server.
+    """
+    return replace(imported, load=current.load, engine=current.engine, require=current.require)

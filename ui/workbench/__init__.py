@@ -1,0 +1,1 @@
+"""What the window does when asked: one file for each kind of request."""
