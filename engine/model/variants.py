@@ -16,6 +16,11 @@ _SECTIONS = {"load": Load, "connection": Connection, "engine": Engine, "request"
 _SETTINGS = {field.encode_name: name for name, kind in _SECTIONS.items() for field in fields(kind)}
 
 
+def section_of(key: str) -> str | None:
+    """The scenario table in which this setting stands."""
+    return _SETTINGS.get(key) if key != "name" else None
+
+
 def variants_of(scenario: Scenario) -> tuple[Variant, ...]:
     """The listed variants, or those that `vary` stands for. Empty for a plain run.
 

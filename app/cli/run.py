@@ -1,0 +1,116 @@
+"""`loadlens run`: a scenario or an experiment, without a window."""
+
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...engine.analysis.summary import summarize
+from ...engine.model.errors import RunError
+from ...engine.model.run import Run
+from ...engine.model.scenario import Scenario
+from ...engine.runner.experiment import ExperimentRunner
+from ...engine.runner.send_once import send_once
+from ...engine.store.library import Library
+from ...engine.store.run_file import open_run
+from .drive import ask_secrets, describe_session, drive
+from .exit_codes import INTERRUPTED, NOT_MET, RUN_FAILED
+from .output import AsJson, console, plain, print_error, print_json, print_note
+from .scenario_flags import with_scenario_flags
+from .show_experiment import print_experiment
+from .show_summary import print_summary
+
+AllowCommands = Annotated[bool, typer.Option("--allow-commands", help="Let the scenario start its server.")]
+
+
+@with_scenario_flags()
+def command(
+    scenario: Scenario,
+    allow_commands: AllowCommands = False,
+    once: Annotated[
+        bool, typer.Option("--once", help="Send each request once and show it with its reply; save nothing.")
+    ] = False,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Save here, not in the library; a folder for several runs."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Send load to a URL, or run a scenario file, and save the result. Flags override the file."""
+    if once:
+        _show_exchanges(scenario, as_json)
+    else:
+        run_scenario(scenario, out=out, as_json=as_json, allow_commands=allow_commands)
+
+
+def run_scenario(
+    scenario: Scenario, *, out: Path | None = None, as_json: bool = False, allow_commands: bool = False
+) -> list[Run]:
+    """Runs and prints. Returns only if the exit code is to be 0."""
+    runner = ExperimentRunner(scenario, secrets=ask_secrets(scenario), allow_commands=allow_commands, out=out)
+    several = len(runner.planned) > 1
+
+    def describe() -> str:
+        return f"{runner.progress().text}  " * several + describe_session(runner.session)
+
+    runs, interrupted = drive(runner.execute, runner.stop, describe)
+    failures = [*runner.problems, *(run.info.failure for run in runs if run.info.failure)]
+    runs = [run if run.path else _rescued(run) for run in runs]
+    if runs and several:
+        print_experiment(runs, as_json)
+    elif runs:
+        (print_json if as_json else print_summary)(summarize(runs[0]))
+    for note in runner.notes:
+        print_note(note)
+    for failure in failures:
+        print_error(failure)
+    if interrupted or failures:
+        raise typer.Exit(RUN_FAILED if failures else INTERRUPTED)
+    _enforce_requirements(runs)
+    return runs
+
+
+def _rescued(run: Run) -> Run:
+    """A run that is only in memory would end with this process."""
+    for folder in (Path.cwd, lambda: Path(tempfile.gettempdir())):
+        with suppress(RunError, OSError):
+            path = Library(folder()).path_for(run.info)
+            run.data.save_as(path)
+            print_note(f"The run was saved as {path} instead.")
+            return open_run(path)
+    return run
+
+
+def _enforce_requirements(runs: Sequence[Run]) -> None:
+    unmet = [
+        f"{run.info.variant}: {result.expression}" if run.info.variant else result.expression
+        for run in runs
+        if run.info.scenario and run.info.scenario.require
+        for result in summarize(run).requirements
+        if not result.met
+    ]
+    if unmet:
+        print_note(f"Not met: {'; '.join(dict.fromkeys(unmet))}")
+        raise typer.Exit(NOT_MET)
+
+
+def _show_exchanges(scenario: Scenario, as_json: bool) -> None:
+    secrets = ask_secrets(scenario)
+    exchanges = [
+        send_once(scenario, number, secrets) for number, each in enumerate(scenario.requests) if each.weight
+    ]
+    if as_json:
+        print_json({"exchanges": exchanges})
+    for exchange in () if as_json else exchanges:
+        console.print(plain(exchange.request_text.rstrip("\n")), style="cyan", soft_wrap=True)
+        if exchange.status:
+            console.print(plain(f"\n{exchange.reply_head}\n\n{exchange.reply_body}".rstrip()), soft_wrap=True)
+        verdict = exchange.error or "ok"
+        print_note(
+            f"\n{verdict}, after {exchange.elapsed_ms:.3g} ms, at {exchange.address} ({exchange.transport})\n"
+        )
+    if any(exchange.error for exchange in exchanges):
+        raise typer.Exit(NOT_MET)
