@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -44,6 +45,7 @@ class Probe(NamedTuple):
     met: bool
     reason: str
     summary: Summary
+    run: Run
 
 
 class Capacity(Struct, frozen=True, kw_only=True):
@@ -79,6 +81,42 @@ def next_load(outcomes: Sequence[tuple[int, bool]], start: int, most: int) -> in
 
 def describe_level(by: By, load: int) -> str:
     return describe_stage(Stage(concurrency=load)) if by == "concurrency" else f"{load:,}/s"
+
+
+def probes_of(runs: Sequence[Run]) -> list[Probe]:
+    """The probes of a past search, from its saved runs."""
+    ended = [run for run in runs if run.info.status in ("complete", "failed")]
+    return [_judge(run) for run in sorted(ended, key=lambda run: run.info.started or datetime.now(UTC))]
+
+
+def capacity_of(probes: Sequence[Probe], by: By) -> Capacity:
+    outcomes = [(probe.load, probe.met) for probe in probes]
+    low, high = bracket(outcomes)
+    failure = next((probe for probe in probes if probe.load == high and not probe.met), None)
+    limited_by = (failure.summary.limited_by or "server") if failure else None
+    settled = outcomes.count((low or 0, True)) >= 2 or high == 1
+    at_least = low is not None and (high is None or limited_by in _OUR_LIMITS or not settled)
+    if low is None:
+        conclusion = "No load that was tried met the requirements."
+    else:
+        required = " and ".join(result.expression for result in probes[0].summary.requirements)
+        amount = f"{'at least ' if at_least else ''}{describe_level(by, low)}"
+        conclusion = f"Capacity is {amount} with {required}."
+    if failure:
+        cause = _OUR_LIMITS.get(limited_by, failure.reason)
+        conclusion += f" At {describe_level(by, failure.load)}, {cause}."
+    elif settled:
+        conclusion += " That is the highest load allowed in this search."
+    return Capacity(
+        by=by,
+        capacity=low,
+        at_least=at_least,
+        fails_at=high,
+        limited_by=limited_by,
+        confirmed=settled and low is not None,
+        conclusion=conclusion + ("" if settled else " The search did not finish."),
+        runs=tuple(probe.summary for probe in probes),
+    )
 
 
 class CapacitySearch(BatchRunner):
@@ -129,7 +167,7 @@ class CapacitySearch(BatchRunner):
                     break
                 if run.info.status == "failed" and not self._server.death():
                     raise RunError(run.info.failure)
-                self.probes.append(_judge(run, load))
+                self.probes.append(_judge(run))
         finally:
             self._server.stop()
         return self.result()
@@ -147,33 +185,7 @@ class CapacitySearch(BatchRunner):
 
     def result(self) -> Capacity:
         """What is known so far."""
-        probes = list(self.probes)
-        outcomes = [(probe.load, probe.met) for probe in probes]
-        low, high = bracket(outcomes)
-        failure = next((probe for probe in probes if probe.load == high and not probe.met), None)
-        limited_by = (failure.summary.limited_by or "server") if failure else None
-        settled = bool(probes) and next_load(outcomes, self._start, self._most) is None
-        at_least = low is not None and (high is None or limited_by in _OUR_LIMITS or not settled)
-        if low is None:
-            conclusion = "No load that was tried met the requirements."
-        else:
-            amount = f"{'at least ' if at_least else ''}{describe_level(self.by, low)}"
-            conclusion = f"Capacity is {amount} with {' and '.join(self.scenario.require)}."
-        if failure:
-            cause = _OUR_LIMITS.get(limited_by, failure.reason)
-            conclusion += f" At {describe_level(self.by, failure.load)}, {cause}."
-        elif settled:
-            conclusion += " That is the highest load allowed in this search."
-        return Capacity(
-            by=self.by,
-            capacity=low,
-            at_least=at_least,
-            fails_at=high,
-            limited_by=limited_by,
-            confirmed=settled and low is not None,
-            conclusion=conclusion + ("" if settled else " The search did not finish."),
-            runs=tuple(probe.summary for probe in probes),
-        )
+        return capacity_of(list(self.probes), self.by)
 
     def _outcomes(self) -> list[tuple[int, bool]]:
         return [(probe.load, probe.met) for probe in self.probes]
@@ -215,7 +227,8 @@ def _check(scenario: Scenario) -> None:
     check_server(scenario)
 
 
-def _judge(run: Run, load: int) -> Probe:
+def _judge(run: Run) -> Probe:
+    load = int(run.info.batch.value or 0) if run.info.batch else 0
     summary = summarize(run)
     unmet = [result.expression for result in summary.requirements if not result.met]
     if run.info.failure:
@@ -228,7 +241,7 @@ def _judge(run: Run, load: int) -> Probe:
         reason = "the queue kept growing"
     else:
         reason = ""
-    return Probe(load, not reason, reason, summary)
+    return Probe(load, not reason, reason, summary, run)
 
 
 def _queue_grows(run: Run) -> bool:

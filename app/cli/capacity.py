@@ -1,0 +1,67 @@
+"""`loadlens capacity`."""
+
+from typing import Annotated
+
+import typer
+
+from ...engine.model.errors import InputError
+from ...engine.model.scenario import Scenario
+from ...engine.model.units import format_ms, format_rate, format_share, parse_quantity
+from ...engine.runner.capacity import By, CapacitySearch, describe_level
+from .batches import conclude, describe_batch
+from .drive import ask_secrets, drive
+from .exit_codes import NOT_MET
+from .output import AsJson, console, plain, print_json
+from .scenario_flags import with_scenario_flags
+from .show_summary import print_table
+
+_BY: dict[str, By] = {"rate": "rate", "concurrency": "concurrency", "users": "concurrency"}
+
+
+@with_scenario_flags(without=("ramp", "steps", "requests", "repeat", "vary"))
+def command(
+    scenario: Scenario,
+    by: Annotated[str | None, typer.Option(metavar="rate|concurrency", help="What to raise.")] = None,
+    most: Annotated[str | None, typer.Option("--max", metavar="N", help="The highest load to try.")] = None,
+    allow_commands: Annotated[
+        bool, typer.Option("--allow-commands", help="Let the scenario start its server.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Find the highest load that meets every --require.
+
+    The search starts at --rate or --concurrency, and each probe lasts --duration.
+    """
+    if by is not None and by.lower() not in _BY:
+        raise InputError("use rate or concurrency", "--by")
+    search = CapacitySearch(
+        scenario,
+        by=_BY[by.lower()] if by else None,
+        most=None if most is None else int(min(parse_quantity(most, "--max"), 2**62)),
+        secrets=ask_secrets(scenario),
+        allow_commands=allow_commands,
+    )
+    result, interrupted = drive(
+        search.execute, search.stop, lambda: describe_batch(search.progress(), search.session)
+    )
+    if as_json:
+        print_json(result)
+    else:
+        print_table(
+            ["Probe", "result", "throughput", "p50", "p95", "p99", "errors"],
+            (
+                [
+                    describe_level(search.by, probe.load),
+                    probe.reason or "met",
+                    format_rate(probe.summary.rate.completed),
+                    *(format_ms(probe.summary.response_ms.figure(name)) for name in ("p50", "p95", "p99")),
+                    format_share(probe.summary.requests.error_share),
+                ]
+                for probe in search.probes
+            ),
+            text_columns=2,
+        )
+        console.print(f"\n{plain(result.conclusion)}", style="bold")
+    conclude(search, interrupted)
+    if result.capacity is None:
+        raise typer.Exit(NOT_MET)

@@ -1,0 +1,58 @@
+"""`loadlens demo`."""
+
+from typing import Annotated
+
+import typer
+
+from ...engine.analysis.demo_story import explain
+from ...engine.analysis.ranking import analyze_experiment
+from ...engine.runner.demos import DEMOS, DemoRunner
+from .batches import Settings, conclude, describe_batch, read_pairs
+from .drive import drive
+from .output import AsJson, console, print_json
+from .show_experiment import print_variants
+from .show_summary import print_facts, print_summary
+
+
+def command(
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Without it, lists the demos.")] = None,
+    settings: Settings = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run a demo against its built-in server, save its runs and explain them."""
+    if name is None:
+        _list(as_json)
+        return
+    runner = DemoRunner(name, read_pairs(settings))
+    runs, interrupted = drive(
+        runner.execute, runner.stop, lambda: describe_batch(runner.progress(), runner.session)
+    )
+    result, story = analyze_experiment(runs), explain(runner.demo.name, runs)
+    if as_json:
+        print_json({"runs": result.runs, "comparisons": result.comparisons, "explanation": story})
+    else:
+        console.print(runner.demo.title, style="bold")
+        if result.ranking:
+            print_variants(result.ranking, ranked=False)
+        elif result.runs:
+            print_summary(result.runs[0])
+        for paragraph in story:
+            console.print(f"\n{paragraph}")
+    conclude(runner, interrupted, next((run.info.failure for run in runs if run.info.failure), ""))
+
+
+def _list(as_json: bool) -> None:
+    defaults = {name: {knob.key: knob.default for knob in demo.knobs} for name, demo in DEMOS.items()}
+    if as_json:
+        print_json(
+            [
+                {"name": d.name, "title": d.title, "about": d.blurb, "settings": defaults[d.name]}
+                for d in DEMOS.values()
+            ]
+        )
+        return
+    print_facts(
+        (name, f"{demo.blurb}\n  " + " ".join(f"{key}={value:g}" for key, value in defaults[name].items()))
+        for name, demo in DEMOS.items()
+    )
+    console.print("\nRun one with: loadlens demo NAME [--set KEY=VALUE]")
