@@ -4,6 +4,7 @@ python3 packaging/start.py                    opens the window
 python3 packaging/start.py ARGS...            runs `loadlens ARGS...`
 python3 packaging/start.py --test [ARGS...]   runs the tests; ARGS go to pytest
 python3 packaging/start.py --bundle           builds and checks dist/loadlens/
+python3 packaging/start.py --desktop          adds Loadlens to this user's desktop
 """
 
 # An older Python has to get as far as the message that it is too old.
@@ -16,6 +17,7 @@ import subprocess
 import sys
 import venv
 from pathlib import Path
+from typing import NoReturn
 
 import system_packages
 
@@ -28,19 +30,22 @@ OLDEST_PYTHON = (3, 11)
 TEST_PROCESSES = 3  # tests mostly wait on sockets, but those that time replies need a core to spare
 
 
-def main(arguments: list[str]) -> int:
+def main(arguments: list[str]) -> NoReturn:
     if sys.version_info < OLDEST_PYTHON:
         sys.exit(f"Loadlens needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
     if arguments[:1] == ["--test"]:
         prepare("dev", system_packages.WINDOW + system_packages.TESTS)
         os.chdir(ROOT)
-        return become("-m", "pytest", "-n", str(TEST_PROCESSES), "--dist", "worksteal", *arguments[1:])
+        become("-P", "-m", "pytest", "-n", str(TEST_PROCESSES), "--dist", "worksteal", *arguments[1:])
     if arguments == ["--bundle"]:
         prepare("bundle", system_packages.WINDOW + system_packages.BUNDLE)
-        return become(str(ROOT / "packaging" / "bundle.py"))
+        become(str(ROOT / "packaging" / "bundle.py"))
+    if arguments == ["--desktop"]:
+        prepare("", system_packages.WINDOW)
+        become(str(ROOT / "packaging" / "desktop.py"), str(SCRIPTS / "loadlens"))
     opens_window = all(map(os.path.isfile, arguments))
     prepare("", system_packages.WINDOW if opens_window else [])
-    return become("-m", "loadlens.app.main", *arguments)
+    become("-P", "-m", "loadlens.app.main", *arguments)
 
 
 def prepare(extra: str, needs: list[system_packages.Need]) -> None:
@@ -72,17 +77,17 @@ def install(extra: str) -> None:
         sys.exit(f"This failed in {ROOT}:\n\n    {shlex.join(command)}\n")
 
 
-def become(*arguments: str) -> int:
+def become(*arguments: str) -> NoReturn:
     """Hands this process over to the Python in .venv, so that signals and the exit code are its own."""
-    command = [str(PYTHON), "-P", *arguments]
+    command = [str(PYTHON), *arguments]
     if os.name == "nt":
-        return subprocess.call(command)
+        sys.exit(subprocess.call(command))
     os.execv(PYTHON, command)
 
 
 if __name__ == "__main__":
     try:
-        sys.exit(main(sys.argv[1:]))
+        main(sys.argv[1:])
     except KeyboardInterrupt:
         sys.exit(130)
     except (OSError, subprocess.CalledProcessError) as error:

@@ -1,0 +1,31 @@
+# PyInstaller's recipe. bundle.py lays out the source under build/bundle/ and runs it.
+import sys
+from pathlib import Path
+
+sys.path.insert(0, SPECPATH)
+from notices import write_notices
+
+source = Path(SPECPATH).parent / "build" / "bundle" / "source"
+files = [path.relative_to(source) for path in (source / "loadlens").rglob("*") if path.is_file()]
+
+analysis = Analysis(
+    [str(source / "start_bundle.py")],
+    pathex=[str(source)],
+    # Commands and child processes are imported by name, so every module is listed.
+    hiddenimports=[
+        ".".join(path.with_suffix("").parts).removesuffix(".__init__") for path in files if path.suffix == ".py"
+    ],
+    datas=[(str(source / path), str(path.parent)) for path in files if path.suffix not in (".py", ".pyc")],
+    # readline is under the GPL. The others are optional imports of our libraries that we never reach.
+    excludes=["readline", "tkinter", "pytest", "hypothesis", "setuptools", "pydantic", "cryptography", "cffi"],
+)
+# The GTK theme plugin would bring along all of the build machine's GTK.
+unwanted = ("libqgtk3", "virtualkeyboard")
+analysis.binaries = [each for each in analysis.binaries if not any(word in each[0].lower() for word in unwanted)]
+
+program = EXE(PYZ(analysis.pure), analysis.scripts, exclude_binaries=True, name="loadlens")
+COLLECT(program, analysis.binaries, analysis.datas, name="loadlens")
+write_notices(
+    [Path(path) for _, path, kind in (*analysis.pure, *analysis.binaries) if path != "-" and kind != "SYMLINK"],
+    Path(DISTPATH) / "loadlens" / "THIRD-PARTY-NOTICES.txt",
+)
