@@ -89,7 +89,7 @@ def virtual_screen() -> Iterator[str]:
 
 
 @contextmanager
-def running(command: list[Path] | list[str], **options: Any) -> Iterator[subprocess.Popen[bytes]]:
+def running(command: list[Path] | list[str], **options: Any) -> Iterator[subprocess.Popen[Any]]:
     with subprocess.Popen(command, **options) as process:
         try:
             yield process
