@@ -12,6 +12,7 @@ from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QApplication, QFileDialog, QMenu, QMessageBox
 
+from ...engine.formats.csv_export import spreadsheet_text
 from ...engine.model.errors import LoadlensError
 from ...engine.store.atomic import replacing
 from .. import theme
@@ -52,8 +53,8 @@ def csv_of(plot: "Plot") -> str:
     for mark in canvas.marks:
         if not isinstance(mark, Series) or not mark.name:
             continue
-        # A spreadsheet would run a name that starts like a formula.
-        name = re.sub(r"^(?=[=+\-@\t\r])", "'", mark.name)
+
+        name = spreadsheet_text(mark.name)
         if isinstance(mark, Cells):
             rows, columns = mark.counts.nonzero()
             parts = {name: (mark.x[columns], mark.y[rows], mark.counts[rows, columns])}

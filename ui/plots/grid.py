@@ -31,7 +31,7 @@ class PlotGrid(QScrollArea):
             row.addWidget(holder, widths[across] if widths else 1)
             for down, card in enumerate(cards):
                 column.addWidget(card, heights[down] if heights else 1)
-                card.enlarged = False
+                card.enlarger.show()
                 card.enlarge_asked.connect(self._toggle)
         self.setWidgetResizable(True)
         self.setWidget(inside)
@@ -47,11 +47,11 @@ class PlotGrid(QScrollArea):
 
     def _toggle(self) -> None:
         card = self.sender()
-        self.enlarge(card if isinstance(card, Card) and not card.enlarged else None)
+        self.enlarge(card if isinstance(card, Card) and card is not self.enlarged else None)
 
     def _arrange(self) -> None:
         for holder, cards in self._columns:
             for card in cards:
-                card.enlarged = card is self.enlarged
-                card.setVisible(card.enlarged or not (self.enlarged or card in self._absent))
+                card.enlarger.setChecked(card is self.enlarged)
+                card.setVisible(card is self.enlarged or not (self.enlarged or card in self._absent))
             holder.setVisible(not all(card.isHidden() for card in cards))

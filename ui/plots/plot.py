@@ -84,8 +84,10 @@ class Plot(Card):
     def menu(self) -> QMenu:
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        if self.enlarged is not None:
-            menu.addAction("Show all plots" if self.enlarged else "Enlarge", self.enlarge_asked.emit)
+        if not self.enlarger.isHidden():
+            menu.addAction(
+                "Show all plots" if self.enlarger.isChecked() else "Enlarge", self.enlarge_asked.emit
+            )
         if self.canvas.zoom:
             menu.addAction("Zoom out", lambda: self.canvas.zoomed.emit(None))
         if self._y is LATENCY:
@@ -113,7 +115,7 @@ class Plot(Card):
 
     def _place_legend(self) -> None:
         """Beside the title if it fits there, else below."""
-        room_px = self.width() - self.title.sizeHint().width() - self.views.sizeHint().width() - 42
+        room_px = self.width() - self.title.sizeHint().width() - self.views.sizeHint().width() - 48
         beside = self.legend.one_line_px() <= room_px
         if beside and self._below.count():
             self._below.removeWidget(self.legend)

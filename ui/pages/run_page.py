@@ -1,0 +1,188 @@
+"""One run, whether live, saved or imported: its headline figures, findings and plots."""
+
+import time
+from dataclasses import replace
+
+import msgspec
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QVBoxLayout, QWidget
+
+from ...engine.analysis.selection import WHOLE, Selection
+from ...engine.model.finding import Finding
+from ...engine.model.records import TICK_S
+from ...engine.model.run import Run
+from ...engine.model.units import format_seconds
+from ..background import Latest
+from ..plots.card import link_button
+from ..plots.grid import GAP_PX, PlotGrid
+from ..plots.histogram_plot import HistogramPlot
+from ..plots.hit_ratio_plot import HitRatioPlot
+from ..plots.latency_plot import LatencyPlot
+from ..plots.percentile_plot import PercentilePlot
+from ..plots.plot import link
+from ..plots.resource_plot import ResourcePlot
+from ..plots.throughput_plot import ThroughputPlot
+from ..state.headline import HELP, headline
+from ..state.run_view import Question, RunView, Span, read_run
+from .findings_banner import FindingsBanner
+from .run_details import RunDetails
+from .selection_bar import SelectionBar
+from .tiles import Tiles
+
+_QUICKEST_S, _SLOWEST_S = 0.2, 2.0  # between the frames of a live run
+_CPU_SHARE = 0.25  # of a core; past it the frames slow down, to leave the machine to the load
+
+
+class RunPage(QWidget):
+    drawn = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.run: Run | None = None
+        self.view: RunView | None = None
+        self.selection = WHOLE
+        self._baseline: Run | None = None
+        self._zoom_s: Span | None = None
+        self._work = Latest(self)
+        self._frame_cpu_s = 0.0
+        self._next_frame = QTimer(self, singleShot=True)
+        self._next_frame.timeout.connect(self._follow)
+
+        self.bar, self.tiles, self.banner = SelectionBar(), Tiles(HELP), FindingsBanner()
+        self.skip_start = link_button("", self._leave_out_start)
+        self.banner.row.insertWidget(1, self.skip_start)
+        self.latency, self.throughput = LatencyPlot(), ThroughputPlot()
+        self.hit_ratio, self.resources = HitRatioPlot(), ResourcePlot()
+        self.histogram, self.percentiles, self.details = HistogramPlot(), PercentilePlot(), RunDetails()
+        self._time_plots = (self.latency, self.throughput, self.hit_ratio, self.resources)
+        spreads = (self.histogram, self.percentiles, self.details)
+        self.grid = PlotGrid([self._time_plots, spreads], widths=(3, 2), heights=(7, 5, 5, 5))
+        column = QVBoxLayout(self)
+        column.setContentsMargins(GAP_PX, 6, GAP_PX, GAP_PX)
+        column.setSpacing(GAP_PX - 1)
+        for widget in (self.bar, self.tiles, self.banner):
+            column.addWidget(widget)
+        column.addWidget(self.grid, 1)
+
+        link(self._time_plots)
+        for plot in self._time_plots:
+            plot.canvas.dragged.connect(self.select_time)
+            plot.canvas.zoomed.connect(self._zoomed)
+            plot.views.changed.connect(self.refresh)
+        self.bar.picked.connect(self.select)
+        self.bar.zoom_asked.connect(self._toggle_zoom)
+        self._draw(None)
+
+    @property
+    def busy(self) -> bool:
+        return self._work.busy
+
+    def show_run(self, run: Run | None) -> None:
+        """Follows a live run until it ends. A newer copy of the run on show keeps its selection."""
+        same = run and self.run and run.info.id == self.run.info.id
+        self.run = run
+        if not same:
+            self.selection, self._zoom_s = WHOLE, None
+            for plot in (*self._time_plots, self.histogram, self.percentiles):
+                plot.canvas.zoom = None
+        self.refresh()
+
+    def set_baseline(self, run: Run | None) -> None:
+        if run is not self._baseline:
+            self._baseline = run
+            self.refresh()
+
+    def show_view(self, name: str) -> None:
+        """By the name on its button, such as Heatmap, Samples or Send lag."""
+        next(plot for plot in self._time_plots if name in plot.views.buttons).views.choose(name)
+
+    def select(self, selection: Selection) -> None:
+        self.selection = selection
+        self.refresh()
+
+    def select_time(self, from_s: float, to_s: float) -> None:
+        from_s = round(max(from_s, 0.0), 1)
+        to_s = round(max(to_s, from_s + TICK_S), 1)
+        self.select(msgspec.structs.replace(self.selection, from_s=from_s, to_s=to_s, span=None))
+
+    def refresh(self) -> None:
+        self._next_frame.stop()
+        if not self.run:
+            self._work.cancel()
+            self._draw(None)
+            return
+        shown = self.latency.views.current
+        question = Question(self.run, self.selection, self._zoom_s, self._baseline)
+        question = replace(question, heatmap=shown == "Heatmap", samples=shown == "Samples")
+        self._work.run(lambda: read_run(question), self._draw, self._fail)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if self.view and self.view.live:
+            self.refresh()
+
+    def _follow(self) -> None:
+        if self.isVisible() or (self.run and self.run.info.status != "running"):
+            self.refresh()
+        else:
+            self._next_frame.start()
+
+    def _draw(self, view: RunView | None) -> None:
+        self.view = view
+        picked = view and (
+            view.question.selection.from_s,
+            view.question.selection.to_s,
+            view.question.selection.span,
+        )
+        window_s = view.summary.window_s if view and picked != (None, None, None) else None
+        self.grid.set_present(self.hit_ratio, bool(view and len(view.hit_ratio.time_s)))
+        for plot in self._time_plots:
+            plot.canvas.selected = window_s
+        for part in (self.bar, *self._time_plots, self.histogram, self.percentiles, self.details):
+            part.show_view(view)
+        self.tiles.set_readings(headline(view) if view else {})
+        settled_s = view and view.summary.settled_s
+        self.skip_start.setText(f"Leave out the first {format_seconds(settled_s or 0)}")
+        self.skip_start.setVisible(bool(settled_s))
+        if view:
+            self.banner.set_findings(
+                _findings(view), "Nothing stands out so far." if view.live else "Nothing stands out."
+            )
+        else:
+            self.banner.set_findings((), "Start a run, or pick one from the library.")
+        if view and view.live:
+            cpu_s, before_s = time.process_time(), self._frame_cpu_s
+            self._frame_cpu_s = cpu_s
+            pause_s = (cpu_s - before_s) * (1 / _CPU_SHARE - 1) if view.timeline.end_s > 1 else 0
+            self._next_frame.start(round(1000 * min(max(pause_s, _QUICKEST_S), _SLOWEST_S)))
+        self.drawn.emit()
+
+    def _fail(self, why: str) -> None:
+        self._draw(None)
+        self.banner.set_findings([Finding("unreadable", "error", why)])
+
+    def _zoomed(self, span: Span | None) -> None:
+        self._zoom_s = span
+        self.refresh()
+
+    def _toggle_zoom(self) -> None:
+        window_s = self.latency.canvas.selected
+        wide = window_s and window_s[0] < window_s[1]
+        self.latency.canvas.zoomed.emit(window_s if wide and not self._zoom_s else None)
+
+    def _leave_out_start(self) -> None:
+        if self.view:
+            self.select(msgspec.structs.replace(self.selection, from_s=self.view.summary.settled_s))
+
+
+def _findings(view: RunView) -> list[Finding]:
+    """What went wrong with the run itself comes before what its figures show."""
+    info, found = view.info, list[Finding]()
+    if info.failure:
+        found.append(Finding("failed", "error", f"The run failed: {info.failure}"))
+    if not view.live and (unmet := [each.expression for each in view.summary.requirements if not each.met]):
+        found.append(Finding("requirement", "error", f"Not met: {', '.join(unmet)}."))
+    found += view.summary.findings
+    if info.source != "loadlens" and info.note:
+        found.append(Finding("imported", "info", info.note))
+    return found

@@ -1,0 +1,107 @@
+"""Latency over time: percentiles, a heatmap, or single requests."""
+
+import numpy as np
+
+from ...engine.model.units import format_ms
+from ..state.run_view import RunView
+from .marks import Cells, Dots, Line, Mark, Note, Rule
+from .scales import LATENCY
+from .time_plot import TimePlot
+
+_HELP = (
+    "Response time, by when each request was due. Drag across a stretch of time to get the figures for it "
+    "alone. Ctrl with the wheel zooms; a double click zooms out."
+)
+_LEAST_PENDING_MS = 100  # anything younger shows in the percentiles within a tick
+
+
+class LatencyPlot(TimePlot):
+    names_events = True
+
+    def __init__(self) -> None:
+        empty = "Latency percentiles appear here while a run goes on."
+        super().__init__("Latency", LATENCY, empty, _HELP, ("Lines", "Heatmap", "Samples"))
+
+    def marks_of(self, view: RunView) -> list[Mark]:
+        if view.heatmap:
+            marks: list[Mark] = [
+                Cells("requests", view.heatmap.edges_s, view.heatmap.edges_ms, view.heatmap.counts)
+            ]
+        elif view.samples:
+            marks = [*_samples(view), *_trend(view)]
+        else:
+            marks = [*_percentiles(view), *(_trend(view) if view.trend and view.trend.drifting else ())]
+        pending = view.timeline.pending
+        if view.live and (pending.oldest_ms >= _LEAST_PENDING_MS).any():
+            old_ms = np.where(pending.oldest_ms >= _LEAST_PENDING_MS, pending.oldest_ms, np.nan)
+            marks.append(Line("oldest pending", pending.time_s, old_ms, 3, width=2))
+        if view.summary.settled_s:
+            marks.append(Rule("x", view.summary.settled_s, "settled", "warning"))
+        return marks + requirement_rules(view, "y")
+
+
+def requirement_rules(view: RunView, axis: str) -> list[Mark]:
+    """The limits on latency, red where they are not met."""
+    return [
+        Rule(
+            "x" if axis == "x" else "y",
+            each.limit,
+            each.expression,
+            "good" if result.met else "failure",
+            in_view=True,
+        )
+        for each, result in zip(view.requirements, view.summary.requirements, strict=True)
+        if each.is_latency and each.limit > 0
+    ]
+
+
+def _percentiles(view: RunView) -> list[Mark]:
+    latency, marks = view.timeline.latency, list[Mark]()
+    if view.baseline and len((before := view.baseline.timeline.latency).time_s):
+        shared = before.time_s <= view.axis_end_s
+        marks += [
+            Line(f"baseline {name}", before.time_s[shared], values[shared], colour, width=1.2, opacity=0.3)
+            for name, values, colour in (("p99", before.p99_ms, 1), ("p50", before.p50_ms, 0))
+        ]
+    marks += [
+        Line("max", latency.time_s, latency.max_ms, "faint", width=1, opacity=0.7),
+        Line("p99", latency.time_s, latency.p99_ms, 1, width=1.4),
+        Line("p90", latency.time_s, latency.p90_ms, 2, width=1.4),
+        Line("p50", latency.time_s, latency.p50_ms, 0, width=1.9),
+    ]
+    if view.trend and len(view.trend.spike_x):
+        marks.append(
+            Dots("spike", view.trend.spike_x, view.trend.spike_y, "text", hollow=True, read_out=False)
+        )
+    return marks
+
+
+def _samples(view: RunView) -> list[Mark]:
+    assert view.samples
+    found = view.samples
+    few = len(found.time_s) < 500
+    kinds = (
+        ("request", ~found.failed & ~found.stalled, 0),
+        ("engine paused", ~found.failed & found.stalled, "warning"),
+        ("failed", found.failed, "failure"),
+    )
+    size, opacity = (4.5, 0.8) if few else (3.2, 0.5)
+    return [
+        Dots(name, found.time_s[which], found.response_ms[which], colour, size=size, opacity=opacity)
+        for name, which, colour in kinds
+        if which.any()
+    ]
+
+
+def _trend(view: RunView) -> list[Mark]:
+    if not (view.trend and view.summary.window_s):
+        return []
+    slope, intercept = view.trend.slope, view.trend.intercept
+    time_s = np.linspace(*view.summary.window_s, 41)  # a straight line bends on a log axis
+    line_ms = intercept + slope * time_s
+    lowest_ms = np.nanmin(view.timeline.latency.p50_ms, initial=np.inf)
+    line_ms[line_ms < lowest_ms / 2] = np.nan
+    label = f"{format_ms(intercept)} {'−' if slope < 0 else '+'} {format_ms(abs(slope))} each second"
+    label = label if view.trend.drifting else f"steady: {label}"
+    note = Note(time_s[28], line_ms[28], label, name="trend")
+    return [Line("trend", time_s, line_ms, "text", stroke="dash", width=1.3), note]

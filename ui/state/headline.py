@@ -1,0 +1,112 @@
+"""What the headline tiles say."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ...engine.analysis.trial_groups import Figure
+from ...engine.analysis.verdicts import format_change
+from ...engine.model.units import NO_DATA, format_ms, format_rate, format_share
+from .run_view import RunView
+
+Tone = Literal["text", "muted", "good", "warning", "failure"]
+
+HELP = {
+    "Throughput": "Good replies each second.",
+    "p50": "The median response time, counted from when each request was due.",
+    "p90": "Nine requests in ten were answered within this time.",
+    "p99": "99 requests in 100 were answered within this time.",
+    "Max": "The slowest request. ≥ marks a lower bound: some requests got no reply.",
+    "Errors": "Requests that failed, timed out or could not be sent.",
+    "Engine busy": "The share of time that the load generator had work to do. Near 100% it is the limit.",
+}
+
+
+@dataclass(frozen=True)
+class Reading:
+    value: str = NO_DATA
+    note: str = ""
+    tone: Tone = "text"
+    note_tone: Tone = "muted"
+
+
+def headline(view: RunView) -> dict[str, Reading]:
+    """One reading for each key of `HELP`."""
+    return {
+        "Throughput": _throughput(view),
+        "p50": _latency(view, "p50"),
+        "p90": _latency(view, "p90"),
+        "p99": _latency(view, "p99"),
+        "Max": _slowest(view),
+        "Errors": _errors(view),
+        "Engine busy": _engine(view),
+    }
+
+
+def _change(view: RunView, name: Figure) -> tuple[str, Tone] | None:
+    change = view.changes.get(name)
+    if not change or change.ratio is None:
+        return None
+    if not change.decided:
+        return f"{format_change(change.ratio)} (noise)", "muted"
+    return (
+        f"{format_change(change.ratio)} {change.verdict}",
+        "good" if change.verdict == "better" else "warning",
+    )
+
+
+def _throughput(view: RunView) -> Reading:
+    rate, change = view.summary.rate, _change(view, "throughput")
+    note: tuple[str, Tone] = ("closed loop" if view.info.loop == "closed" else "", "muted")
+    if rate.target and rate.completed is not None:  # set by the user, so a change in it is no result
+        note = f"of {format_rate(rate.target)}", "warning" if rate.completed < 0.9 * rate.target else "muted"
+    elif change:
+        note = change
+    return Reading(format_rate(rate.completed), note[0], note_tone=note[1])
+
+
+def _figure(view: RunView, name: str) -> str:
+    response = view.summary.response_ms
+    return "≥ " * (name in response.at_least) + format_ms(response.figure(name))
+
+
+def _latency(view: RunView, name: Figure) -> Reading:
+    summary = view.summary
+    note: tuple[str, Tone] = ("", "muted")
+    if name in summary.response_ms.at_least:
+        note = "at least", "warning"
+    elif change := _change(view, name):
+        note = change
+    elif name in summary.few_samples:
+        note = "few samples", "muted"
+    elif view.info.loop == "closed":
+        note = "closed loop", "muted"
+    elif (service_ms := summary.service_ms.figure(name)) is not None:
+        note = f"service {format_ms(service_ms)}", "muted"
+    return Reading(_figure(view, name), note[0], note_tone=note[1])
+
+
+def _slowest(view: RunView) -> Reading:
+    response = view.summary.response_ms
+    if "max" in response.at_least:
+        return Reading(_figure(view, "max"), "at least", note_tone="warning")
+    return Reading(_figure(view, "max"), "" if response.mean is None else f"mean {format_ms(response.mean)}")
+
+
+def _errors(view: RunView) -> Reading:
+    counts = view.summary.requests
+    if counts.error_share is None:
+        return Reading(note=f"{counts.scheduled:,} requests" if counts.scheduled else "")
+    if not counts.failed:
+        return Reading("0", f"of {counts.scheduled:,}")
+    return Reading(format_share(counts.error_share), f"{counts.failed:,} of {counts.scheduled:,}", "failure")
+
+
+def _engine(view: RunView) -> Reading:
+    summary = view.summary
+    if summary.engine.busy_percent is None:
+        return Reading()
+    value = f"{summary.engine.busy_percent:.0f}%"
+    if summary.limited_by == "engine":
+        return Reading(value, "the limit", "warning", "warning")
+    lag_ms = summary.send_lag_ms.p99
+    return Reading(value, f"lag p99 {format_ms(lag_ms)}" if lag_ms else "")

@@ -1,0 +1,98 @@
+"""All that the Compare page draws of several runs, read in one go so that it can be done off the GUI thread."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from ...engine.analysis import plot_data
+from ...engine.analysis.comparison import Comparison, compare_sets
+from ...engine.analysis.plot_data import Band, Bars, RatioCurve
+from ...engine.analysis.selection import WHOLE, Selection
+from ...engine.analysis.timeline import Timeline, timeline
+from ...engine.analysis.trial_groups import TrialReport, TrialSet, find_repeats, report_trials, trial_set
+from ...engine.model.run import Run
+from ...engine.stats.robust import Floats
+from ...engine.stats.trials import MIN_TRIALS
+from ...engine.store.library import Entry
+
+Group = tuple[int, Sequence[Run]]  # a colour, and the trials that wear it
+_POINTS_IN_ALL = 2400
+
+
+@dataclass(frozen=True)
+class Side:
+    """A run or a set of trials. The first side is the baseline, and has no comparison or ratio."""
+
+    colour: int
+    runs: Sequence[Run]
+    trials: TrialSet
+    over_time: dict[str, Band]  # p50, p90, p99, max and throughput
+    bars: Bars
+    band: Band | None  # of the trials' percentiles
+    report: TrialReport
+    comparison: Comparison | None
+    ratio: RatioCurve | None
+
+    @property
+    def name(self) -> str:
+        return self.trials.name
+
+
+_LINES: dict[str, Callable[[Timeline], tuple[Floats, Floats]]] = {
+    "p50": lambda line: (line.latency.time_s, line.latency.p50_ms),
+    "p90": lambda line: (line.latency.time_s, line.latency.p90_ms),
+    "p99": lambda line: (line.latency.time_s, line.latency.p99_ms),
+    "max": lambda line: (line.latency.time_s, line.latency.max_ms),
+    "throughput": lambda line: (line.rates.time_s, line.rates.ok_per_s),
+}
+
+
+def read_sides(
+    groups: Sequence[Group], selection: Selection = WHOLE, library: Sequence[Entry] = ()
+) -> list[Side]:
+    """`library` may hold repeats of the baseline, which tell how much single runs vary."""
+    sets = [trial_set(runs, selection, name) for (_, runs), name in zip(groups, _names(groups), strict=True)]
+    first = sets[0]
+    needs_repeats = len(sets) > 1 and len(first.trials) < MIN_TRIALS
+    repeated = find_repeats(first.trials[0].info, library) if needs_repeats else []
+    repeats = trial_set(repeated, selection) if repeated else None
+    edges_ms = plot_data.log_edges([trials.histogram for trials in sets])
+    most_points = min(max(_POINTS_IN_ALL // len(sets), 150), 600)
+    sides = []
+    for (colour, runs), trials in zip(groups, sets, strict=True):
+        lines = [timeline(trial.selected.run, most_points=most_points) for trial in trials.trials]
+        histograms = [trial.selected.histogram() for trial in trials.trials] if len(lines) > 1 else []
+        sides.append(
+            Side(
+                colour=colour,
+                runs=runs,
+                trials=trials,
+                over_time={name: _band([pick(line) for line in lines]) for name, pick in _LINES.items()},
+                bars=plot_data.histogram_bars(trials.histogram, edges_ms),
+                band=plot_data.percentile_band(histograms) if histograms else None,
+                report=report_trials(trials),
+                comparison=None if trials is first else compare_sets(first, trials, repeats=repeats),
+                ratio=None if trials is first else plot_data.ratio_curve(first.curve, trials.curve),
+            )
+        )
+    return sides
+
+
+def _band(lines: list[tuple[Floats, Floats]]) -> Band:
+    """A single line keeps its gaps."""
+    (x, y), *others = lines
+    return plot_data.time_band(lines) if others else Band(x, y, y, y)
+
+
+def _names(groups: Sequence[Group]) -> list[str]:
+    """Reruns share a name, so they are told apart by when they started, or else by number."""
+    infos = [runs[0].info for _, runs in groups]
+    uses = Counter(info.title for info in infos)
+    names = [
+        f"{info.title} ({info.started.astimezone():%H:%M:%S})"
+        if uses[info.title] > 1 and info.started
+        else info.title
+        for info in infos
+    ]
+    uses = Counter(names)
+    return [f"{infos[i].title} ({i + 1})" if uses[name] > 1 else name for i, name in enumerate(names)]

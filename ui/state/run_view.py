@@ -1,0 +1,144 @@
+"""All that the Run page draws of one run, read in one go so that it can be done off the GUI thread."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from ...engine.analysis import plot_data
+from ...engine.analysis.patterns import cache_parts, trend_line
+from ...engine.analysis.plot_data import Bars, Curve, Heatmap, HitRatio
+from ...engine.analysis.selection import WHOLE, Selection, select
+from ...engine.analysis.summary import Summary, summary_of
+from ...engine.analysis.timeline import Samples, Timeline, samples, timeline
+from ...engine.analysis.trial_groups import Figure, TrialSet, trial_set
+from ...engine.analysis.verdicts import MetricChange, judge
+from ...engine.model.requirement import Requirement, parse_requirement
+from ...engine.model.run import Run, RunInfo
+from ...engine.stats.trend import Line
+
+Span = tuple[float, float]
+_MOST_POINTS = 600
+_MOST_SAMPLES = 3000
+_MOST_PLANNED_S = 120  # a longer plan would leave a live plot nearly empty for minutes
+
+
+@dataclass(frozen=True)
+class Question:
+    """`zoom_s` is the part of the time axis on show. The heatmap and the samples are read only if asked for."""
+
+    run: Run
+    selection: Selection = WHOLE
+    zoom_s: Span | None = None
+    baseline: Run | None = None
+    heatmap: bool = False
+    samples: bool = False
+
+
+@dataclass(frozen=True)
+class Baseline:
+    trials: TrialSet
+    timeline: Timeline
+
+
+@dataclass(frozen=True)
+class RunView:
+    question: Question
+    info: RunInfo
+    summary: Summary
+    timeline: Timeline
+    trend: Line | None
+    heatmap: Heatmap | None
+    samples: Samples | None
+    hit_ratio: HitRatio
+    bars: Bars
+    cache_bars: tuple[Bars, Bars] | None  # hits and misses
+    response: Curve
+    service: Curve
+    cache_curves: tuple[Curve, Curve] | None
+    requirements: tuple[Requirement, ...]
+    baseline: Baseline | None
+    baseline_bars: Bars | None
+    changes: dict[Figure, MetricChange]
+
+    @property
+    def live(self) -> bool:
+        return self.info.status == "running"
+
+    @property
+    def axis_end_s(self) -> float:
+        """A live axis reaches ahead and grows in jumps, so that the data does not slide."""
+        end_s = self.timeline.end_s
+        if not self.live:
+            return end_s
+        planned_s = self.info.spans[-1].end_s if self.info.spans else end_s
+        ahead_s = 15.0
+        while ahead_s < end_s:
+            ahead_s *= 2
+        return max(end_s, planned_s if planned_s <= _MOST_PLANNED_S else min(ahead_s, planned_s))
+
+
+def read_run(question: Question) -> RunView:
+    run, selection, zoom_s = question.run, question.selection, question.zoom_s
+    info = run.info  # first, so that a run seen as ended is seen whole
+    selected = select(run, selection)
+    summary, histogram = summary_of(selected), selected.histogram()
+    baseline = _baseline(question)
+    edges_ms = plot_data.log_edges([histogram, *([baseline.trials.histogram] if baseline else [])])
+    hits, misses = (part.histogram() for part in cache_parts(selected))
+    split = hits.count and misses.count
+    return RunView(
+        question=question,
+        info=info,
+        summary=summary,
+        timeline=timeline(run, selection, zoom_s, _MOST_POINTS),
+        trend=trend_line(selected) if summary.trend else None,
+        heatmap=plot_data.heatmap(run, selection, zoom_s) if question.heatmap else None,
+        samples=samples(run, selection, zoom_s, _MOST_SAMPLES) if question.samples else None,
+        hit_ratio=plot_data.hit_ratio(run),
+        bars=plot_data.histogram_bars(histogram, edges_ms),
+        cache_bars=(plot_data.histogram_bars(hits, edges_ms), plot_data.histogram_bars(misses, edges_ms))
+        if split
+        else None,
+        response=plot_data.latency_curve(selected),
+        service=plot_data.latency_curve(selected, "service"),
+        cache_curves=(plot_data.curve_of(hits), plot_data.curve_of(misses)) if split else None,
+        requirements=tuple(parse_requirement(result.expression) for result in summary.requirements),
+        baseline=baseline,
+        baseline_bars=baseline and plot_data.histogram_bars(baseline.trials.histogram, edges_ms),
+        changes=_changes(baseline.trials, summary) if baseline else {},
+    )
+
+
+def _baseline(question: Question) -> Baseline | None:
+    """The same part of the baseline, if it has one."""
+    other, selection, info = question.baseline, question.selection, question.run.info
+    if not other or other.info.id == info.id or (other.info.reported and selection != WHOLE):
+        return None
+    for picked, names in (
+        (selection.span, "spans"),
+        (selection.request, "request_names"),
+        (selection.label, "labels"),
+    ):
+        if picked is not None and getattr(other.info, names) != getattr(info, names):
+            return None
+    return _read_baseline(other, other.info.status, selection, question.zoom_s)
+
+
+@lru_cache(maxsize=1)
+def _read_baseline(run: Run, _status: str, selection: Selection, zoom_s: Span | None) -> Baseline:
+    return Baseline(trial_set([run], selection), timeline(run, selection, zoom_s, _MOST_POINTS))
+
+
+def _changes(baseline: TrialSet, summary: Summary) -> dict[Figure, MetricChange]:
+    response = summary.response_ms
+    answered = summary.requests.ok != 0  # quick failures are no improvement
+    now: dict[Figure, float | None] = {"throughput": summary.rate.completed}
+    if answered:
+        now |= {"p50": response.p50, "p90": response.p90, "p99": response.p99}
+    changes = {
+        name: judge(name, baseline.values(name), [value]) for name, value in now.items() if value is not None
+    }
+    for name, change in changes.items():
+        # A lower bound cannot show that its side is the quicker one.
+        if name in response.at_least if change.verdict == "better" else baseline.at_least(name):
+            changes[name] = MetricChange(change.baseline, change.candidate, change.ratio)
+    return changes
