@@ -127,6 +127,7 @@ def fill(style_sheet: str) -> str:
         accent_hover=QColor(current().accent).darker(115).name(),
         folder=_FOLDER.as_posix(),
         large=round(QApplication.font().pointSizeF() * 1.3, 1),
+        small=round(QApplication.font().pointSizeF() * 0.92, 1),
         mark=mark_px,
         round=mark_px // 2 + 1,
         arrow=mark_px + 6,

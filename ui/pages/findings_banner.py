@@ -12,6 +12,7 @@ from ..panels.controls import plain_tip
 from ..plots.card import link_button
 
 _COLOURS: dict[Severity, theme.Role] = {"info": "accent", "warning": "warning", "error": "failure"}
+_TINTS: dict[Severity, theme.Colour] = {**_COLOURS, "warning": 1}  # a pale brown would look soiled
 
 
 class FindingLine(QLabel):
@@ -111,6 +112,6 @@ class FindingsBanner(QWidget):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(
-                theme.colour(_COLOURS[self.findings[0].severity] if self.findings else "faint", 0.12)
+                theme.colour(_TINTS[self.findings[0].severity] if self.findings else "faint", 0.14)
             )
             painter.drawRoundedRect(self.rect(), 7, 7)

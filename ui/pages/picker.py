@@ -37,7 +37,8 @@ class Picker(QComboBox):
                 [t if len(t) <= _LONGEST_LABEL else t[: _LONGEST_LABEL - 1] + "…" for _, t in choices]
             )
         self.setCurrentIndex(next((i for i, (each, _) in enumerate(choices) if each == value), 0))
-        self.setVisible(len(choices) > 1)
+        if self.parent():  # else it would open as a window
+            self.setVisible(len(choices) > 1)
 
     def pick(self, label: str) -> None:
         """As if the user had."""

@@ -10,13 +10,10 @@ from ...engine.model.records import HIT, MISS, Outcome
 from ...engine.model.run import Marker, RunInfo
 from ...engine.model.span import describe_load
 from ...engine.model.units import format_seconds
-from ..panels.controls import plain_label
-from ..plots.card import link_button
+from ..plots.card import CutLabel, link_button
 from ..state.run_view import RunView
 from .picker import Picker
 from .run_details import outcome_name
-
-_LONGEST_TITLE = 60
 
 
 class SelectionBar(QWidget):
@@ -25,7 +22,7 @@ class SelectionBar(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.title, self.about = plain_label(style="title"), plain_label(style="quiet")
+        self.title, self.about = CutLabel(style="title"), CutLabel(style="quiet")
         self.zoom = link_button("Zoom in", self.zoom_asked.emit)
         self.reset = link_button("Show all", lambda: self.picked.emit(WHOLE))
         self.time = Picker("The time that the figures cover")
@@ -36,7 +33,6 @@ class SelectionBar(QWidget):
         row.setContentsMargins(2, 0, 0, 0)
         row.setSpacing(6)
         for label in (self.title, self.about):
-            label.setMinimumWidth(1)
             row.addWidget(label)
         row.addStretch()
         row.addWidget(self.zoom)
@@ -54,7 +50,7 @@ class SelectionBar(QWidget):
         self.zoom.setText("Zoom out" if zoomed else "Zoom in")
         self.zoom.setVisible(zoomed or window != (None, None, None))
         self.reset.setVisible(selection != WHOLE)
-        self.title.setText(view.info.title[:_LONGEST_TITLE] if view else "No run yet")
+        self.title.setText(view.info.title if view else "No run yet")
         self.about.setText(_about(view) if view else "")
         if not view or view.info.reported:
             for picker in (self.time, self.request, self.outcome, self.label):
@@ -113,6 +109,6 @@ def _about(view: RunView) -> str:
         "open loop" if info.loop == "open" else "closed loop" if info.loop and not load else "",
         f"imported from {info.source}" if info.source != "loadlens" else "",
         info.status if info.status != "complete" else "",
-        f"baseline: {view.baseline.trials.name[:_LONGEST_TITLE]}" if view.baseline else "",
+        f"baseline: {view.baseline.trials.name}" if view.baseline else "",
     ]
     return "  ·  ".join(part for part in parts if part)

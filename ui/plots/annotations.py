@@ -90,8 +90,12 @@ def paint_annotations(painter: QPainter, frame: Frame, marks: Sequence[Mark]) ->
                 labels.put(mark.label, mark.colour, QPointF(box.right(), at.y() - 1), 1, 1)
         elif isinstance(mark, Shade) and not (area := frame.stretch(mark.start, mark.end)).isEmpty():
             labels.put(mark.label, mark.colour, area.topLeft(), 0, 0, backed=False)
-        elif isinstance(mark, Note) and box.left() <= (at := frame.point(mark.x, mark.y)).x() <= box.right():
-            labels.put(mark.label, mark.colour, at - QPointF(0, 3), 0.5, 1)
+        elif (
+            isinstance(mark, Note)
+            and box.left() <= (at := frame.point(mark.x, mark.y or 0)).x() <= box.right()
+        ):
+            above = QPointF(at.x(), box.top() if mark.y is None else at.y() - 3)
+            labels.put(mark.label, mark.colour, above, 0.5, 1)
 
 
 def paint_readout(painter: QPainter, frame: Frame, place: float, readings: Sequence[Reading]) -> None:

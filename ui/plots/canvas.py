@@ -127,8 +127,12 @@ class Canvas(pg.GraphicsView):
 
     def _place_ticks(self) -> None:
         area = self.frame.box
-        self.x_ticks = self.x_scale.ticks(self.x_range, max(int(area.width() / self._line_px / 4.2), 2))
-        self.y_ticks = self.y_scale.ticks(self.y_range, max(int(area.height() / self._line_px / 1.9), 3))
+        self.x_ticks = self.x_scale.ticks(
+            self.x_range, min(max(int(area.width() / self._line_px / 3.6), 2), 14)
+        )
+        self.y_ticks = self.y_scale.ticks(
+            self.y_range, min(max(int(area.height() / self._line_px / 1.5), 3), 8)
+        )
         self._plot.getAxis("bottom").setTicks([self.x_ticks])
         self._plot.getAxis("left").setTicks([self.y_ticks])
 

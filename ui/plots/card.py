@@ -3,18 +3,19 @@
 from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QMouseEvent
+from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QButtonGroup,
     QFrame,
     QHBoxLayout,
+    QLabel,
     QSizePolicy,
     QToolButton,
     QVBoxLayout,
     QWidget,
 )
 
-from ..panels.controls import plain_label, plain_tip
+from ..panels.controls import plain_tip
 
 
 def link_button(text: str, act: Callable[[], object]) -> QToolButton:
@@ -24,6 +25,23 @@ def link_button(text: str, act: Callable[[], object]) -> QToolButton:
     button.setCursor(Qt.CursorShape.PointingHandCursor)
     button.clicked.connect(act)
     return button
+
+
+class CutLabel(QLabel):
+    """Plain text on one line, which gives way to its neighbours with an ellipsis."""
+
+    def __init__(self, text: str = "", style: str = "") -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setText(text)
+        self.setObjectName(style)
+        self.setMinimumWidth(1)
+
+    def paintEvent(self, arg__1: QPaintEvent) -> None:
+        area = self.contentsRect()
+        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, area.width() + 1)
+        with QPainter(self) as painter:
+            painter.drawText(area, Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, text)
 
 
 class ViewSwitch(QWidget):
@@ -78,8 +96,7 @@ class Card(QFrame):
         self.enlarger.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.enlarger.clicked.connect(self.enlarge_asked)
         self.enlarger.hide()
-        self.title = plain_label(title, "title")
-        self.title.setMinimumWidth(1)
+        self.title = CutLabel(title, "title")
         self.title.setToolTip(help and plain_tip(help))
         self.views = ViewSwitch(views)
         self.header = QHBoxLayout()

@@ -12,15 +12,16 @@ from .scales import LATENCY, SHARE
 
 _HELP = (
     "The share of requests at each response time, on a logarithmic axis. Each peak is named with its share. "
-    "Click median, mean or deviation to draw them."
+    "Click “averages” to draw the median, the mean and the standard deviation."
 )
+_AVERAGES = "averages"
 _EMPTY = "The spread of response times appears here."
 
 
 class HistogramPlot(Plot):
     def __init__(self) -> None:
         super().__init__("Histogram", LATENCY, SHARE, _EMPTY, _HELP)
-        self.legend.hidden = {"median", "mean", "deviation"}
+        self.legend.hidden = {_AVERAGES}
 
     def show_view(self, view: RunView | None) -> None:
         summary_only = view and view.info.reported
@@ -50,8 +51,8 @@ def _marks(view: RunView) -> list[Mark]:
     if response.p50 and response.mean and response.stdev is not None:
         low = max(response.mean - response.stdev, float(bars.edges_ms[0]))
         marks += [
-            Rule("x", response.p50, f"median {format_ms(response.p50)}", "text", name="median"),
-            Rule("x", response.mean, f"mean {format_ms(response.mean)}", 3, name="mean"),
-            Shade(low, response.mean + response.stdev, f"±{format_ms(response.stdev)}", 3, name="deviation"),
+            Rule("x", response.p50, f"median {format_ms(response.p50)}", "text", name=_AVERAGES),
+            Rule("x", response.mean, f"mean {format_ms(response.mean)}", 3, name=_AVERAGES),
+            Shade(low, response.mean + response.stdev, f"±{format_ms(response.stdev)}", 3, name=_AVERAGES),
         ]
     return marks + requirement_rules(view, "x")

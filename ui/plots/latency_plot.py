@@ -12,6 +12,7 @@ _HELP = (
     "Response time, by when each request was due. Drag across a stretch of time to get the figures for it "
     "alone. Ctrl with the wheel zooms; a double click zooms out."
 )
+_LEAST_HEIGHT_PX = 125
 _LEAST_PENDING_MS = 100  # anything younger shows in the percentiles within a tick
 
 
@@ -21,6 +22,7 @@ class LatencyPlot(TimePlot):
     def __init__(self) -> None:
         empty = "Latency percentiles appear here while a run goes on."
         super().__init__("Latency", LATENCY, empty, _HELP, ("Lines", "Heatmap", "Samples"))
+        self.canvas.setMinimumHeight(_LEAST_HEIGHT_PX)
 
     def marks_of(self, view: RunView) -> list[Mark]:
         if view.heatmap:
@@ -60,8 +62,8 @@ def _percentiles(view: RunView) -> list[Mark]:
     if view.baseline and len((before := view.baseline.timeline.latency).time_s):
         shared = before.time_s <= view.axis_end_s
         marks += [
-            Line(f"baseline {name}", before.time_s[shared], values[shared], colour, width=1.2, opacity=0.3)
-            for name, values, colour in (("p99", before.p99_ms, 1), ("p50", before.p50_ms, 0))
+            Line("baseline", before.time_s[shared], values[shared], colour, width=1.2, opacity=0.3)
+            for values, colour in ((before.p50_ms, 0), (before.p99_ms, 1))
         ]
     marks += [
         Line("max", latency.time_s, latency.max_ms, "faint", width=1, opacity=0.7),
@@ -102,6 +104,6 @@ def _trend(view: RunView) -> list[Mark]:
     lowest_ms = np.nanmin(view.timeline.latency.p50_ms, initial=np.inf)
     line_ms[line_ms < lowest_ms / 2] = np.nan
     label = f"{format_ms(intercept)} {'−' if slope < 0 else '+'} {format_ms(abs(slope))} each second"
-    label = label if view.trend.drifting else f"steady: {label}"
-    note = Note(time_s[28], line_ms[28], label, name="trend")
+    label = f"{'trend' if view.trend.drifting else 'steady'}: {label}"
+    note = Note(time_s[20], None, label, name="trend")
     return [Line("trend", time_s, line_ms, "text", stroke="dash", width=1.3), note]

@@ -50,6 +50,7 @@ class Legend(QWidget):
         self._places: list[tuple[Key, str, QRectF]] = []
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.setAccessibleName("Legend")
+        self._lay_out()
         theme.changed.connect(self._lay_out)
 
     def set_keys(self, keys: list[Key]) -> None:

@@ -92,10 +92,10 @@ class Shade:
 
 @dataclass(frozen=True)
 class Note:
-    """Text just above a point."""
+    """Text just above a point or, with no y, at the top."""
 
     x: float
-    y: float
+    y: float | None
     label: str
     colour: Colour = "text"
     name: str = ""

@@ -8,7 +8,7 @@ from .scales import BYTES, COUNT, LATENCY, PERCENT, SECONDS
 from .time_plot import TimePlot
 
 _HELP = (
-    "CPU is in percent of one core. Busy is the share of time that a worker had work to do: near 100%, the "
+    "CPU of the engine's workers and of the server, in percent of one core. Busy is the share of time that a worker had work to do: near 100%, the "
     "engine is the limit. Send lag is how late requests left. Memory and threads are the server's."
 )
 _SCALES = {"CPU": PERCENT, "Send lag": LATENCY, "In flight": COUNT, "Memory": BYTES, "Threads": COUNT}
@@ -19,7 +19,7 @@ _WORKER_COLOURS = (0, 2, 3, 4, 5, 6, 7, 8, 9)
 class ResourcePlot(TimePlot):
     def __init__(self) -> None:
         empty = "The load on the engine, and on a local server, appears here."
-        super().__init__("Engine", PERCENT, empty, _HELP, tuple(_SCALES))
+        super().__init__("Machine", PERCENT, empty, _HELP, tuple(_SCALES))
         self._offer_server(False)
 
     def marks_of(self, view: RunView) -> list[Mark]:
@@ -49,7 +49,6 @@ class ResourcePlot(TimePlot):
         return [each for each in lines if np.isfinite(each.y).any()]
 
     def _offer_server(self, watched: bool) -> None:
-        self.title.setText("Engine and server" if watched else "Engine")
         for name in ("Memory", "Threads"):
             self.views.offer(name, watched)
 
@@ -58,12 +57,12 @@ def _cpu(view: RunView) -> list[Mark]:
     workers, server = view.timeline.workers, view.timeline.server
     marks: list[Mark] = []
     for number, worker in enumerate(workers):
-        name = f"worker {number + 1}" if len(workers) > 1 else "engine"
+        cpu, busy = (f"CPU {number + 1}", f"busy {number + 1}") if len(workers) > 1 else ("engine", "busy")
         colour = _WORKER_COLOURS[number % len(_WORKER_COLOURS)]
         marks += [
-            Line(f"{name} CPU", worker.time_s, worker.cpu_percent, colour, width=1.2, opacity=0.4),
-            Line(f"{name} busy", worker.time_s, worker.busy_percent, colour, fill=0.09 / len(workers)),
+            Line(cpu, worker.time_s, worker.cpu_percent, colour, width=1.2, opacity=0.4),
+            Line(busy, worker.time_s, worker.busy_percent, colour, fill=0.09 / len(workers)),
         ]
     if len(server.time_s):
-        marks.append(Line("server CPU", server.time_s, server.cpu_percent, _SERVER_COLOUR))
+        marks.append(Line("server", server.time_s, server.cpu_percent, _SERVER_COLOUR))
     return marks

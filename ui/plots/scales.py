@@ -95,7 +95,7 @@ class LogScale(Scale):
         for sizes in ((1, 2, 5), (1, 3), (1,)):
             values = (size * 10.0**power for power in powers for size in sizes)
             inside = [value for value in values if span[0] <= math.log10(value) <= span[1]]
-            if len(inside) <= most + 1:
+            if len(inside) <= most:
                 break
         return inside
 
@@ -118,7 +118,7 @@ class PercentileScale(Scale):
         return 100 * (1 - 10**-place)
 
     def _tick_values(self, span: Range, most: int) -> list[float]:
-        halfway = [50.0] if most >= 1.6 * (span[1] - span[0]) else []
+        halfway = [50.0] if most >= 1.1 * (span[1] - span[0]) else []
         return [*halfway, *(self.value(count) for count in range(1, 7))]
 
 

@@ -27,7 +27,7 @@ class SideBySide(QScrollArea):
             self._build(kinds, len(sides))
         for index, plot in enumerate(self.plots):
             side = sides[index % len(sides)]
-            plot.title.setText(f"{plot.kind.title}: {side.name}" if len(kinds) > 1 else side.name)
+            plot.title.setText(side.name if index < len(sides) else plot.kind.title)
             plot.show_sides([side])
         self._match_axes()
 
@@ -42,15 +42,16 @@ class SideBySide(QScrollArea):
         for kind in kinds:
             row, top = [OverlayPlot(kind) for _ in range(count)], grid.rowCount() if self.plots else 0
             link(row)
+            chooser = row[across - 1]  # at the top right
             for index, plot in enumerate(row):
                 plot.keyed = False
                 plot.setMinimumHeight(_LEAST_HEIGHT_PX)
-                plot.views.setVisible(index == 0)
-                if index:
-                    row[0].views.changed.connect(plot.views.choose)
+                if plot is not chooser:
+                    plot.views.hide()
+                    chooser.views.changed.connect(plot.views.choose)
                 grid.addWidget(plot, top + index // across, index % across)
                 grid.setColumnStretch(index % across, 1)
-            row[0].views.changed.connect(self._match_axes)
+            chooser.views.changed.connect(self._match_axes)
             self.plots += row
         self.setWidget(inside)
 
