@@ -76,11 +76,16 @@ def read_percentiles(job: Import) -> RunWriter | None:
         )
         if len(served) > 101:
             raise job.file.problem("has more rows than ab's 101 percentiles")
-    rising = [ms for _, ms in sorted(served.items())]
-    if not served.keys() >= set(range(100)) or rising != sorted(rising):  # older versions end at 99
-        raise job.file.problem("is cut short or damaged: ab writes rising times for 0% to 100%")
+    if not served.keys() >= set(range(100)):  # older versions end at 99
+        raise job.file.problem("is cut short or damaged: ab writes a row for each percent from 0 to 100")
+    # With 50 requests or fewer, ab reads its last percentiles from beyond the end of its data.
+    wrong = [p for p in range(1, 100) if not served[p - 1] <= served[p] <= served.get(100, served[p])]
+    if wrong and wrong[0] < 50:
+        raise job.file.problem(f"is damaged: the time for {wrong[0]}% is out of order")
+    served = {percent: ms for percent, ms in served.items() if not (wrong and wrong[0] <= percent < 100)}
+    note = f"The rows from {wrong[0]}% to 99% are left out: ab wrote impossible times there." if wrong else ""
     reported = Reported(min_ms=served[0], max_ms=served.get(100), percentiles_ms=points(served))
-    return job.summary(reported, source="ab", loop="closed")
+    return job.summary(reported, source="ab", loop="closed", note=note)
 
 
 def read_requests(job: Import) -> RunWriter | None:

@@ -171,5 +171,6 @@ def _connection(options: Options, url: str, notes: list[str]) -> Table:
         "bind": options.last("--interface"),
         "timeout": options.last("-m") or None,
         "http10": "-0" in options,
+        "no_keepalive": "-0" in options,
         "http2": "--http2-prior-knowledge" in options or ("--http2" in options and not upgrades),
     }

@@ -6,6 +6,7 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -73,6 +74,8 @@ class Batch:
     def _typed(self, name: str, index: int, whole: bool, absent: int | None) -> float:
         """A number with a decimal comma or with marks between the thousands."""
         cell = self.columns[name][index].strip()
+        if not cell and absent is None:
+            raise self.file.problem(f"has no {name}: the file is cut short or damaged", self.lines[index])
         if not cell and absent is not None:
             return absent
         grouped = _GROUPED.fullmatch(cell)
@@ -100,9 +103,16 @@ def find_header(head: str, *required: str) -> Layout | None:
 
 def find_rows(head: str, names: Sequence[str], fits: Callable[[list[str]], bool]) -> Layout | None:
     """For a file with no header, whose first columns are `names`."""
-    for separator, number, row in _first_rows(head):
+    rows = list(_first_rows(head))
+    for separator, _, row in rows:
         if fits([cell.strip() for cell in row]):
-            return Layout(separator, number, len(row), {name: i for i, name in enumerate(names[: len(row)])})
+            # An earlier row with as many values and some digits is damaged data, not a title.
+            alike = (
+                n for s, n, other in rows if s == separator and len(other) == len(row) and _has_figures(other)
+            )
+            return Layout(
+                separator, min(alike), len(row), {name: i for i, name in enumerate(names[: len(row)])}
+            )
     return None
 
 
@@ -171,14 +181,25 @@ def _fits(row: list[str], width: int, file: ResultFile, line: int) -> bool:
     if not (row and row[0].strip()) and not "".join(row).strip():
         return False
     if len(row) < width:
+        if row[0].strip() == "```":  # pasted from Markdown
+            return False
         raise file.problem(f"has only {len(row)} of {width} values: the file is cut short or damaged", line)
     if len(row) > width and "".join(row[width:]).strip():
         raise file.problem(f"has {len(row)} values where {width} are expected", line)
     return True
 
 
+def _has_figures(row: list[str]) -> bool:
+    return any(cell.strip()[:1].isdigit() for cell in row[1:])
+
+
 def _first_rows(head: str) -> Iterator[tuple[str, int, list[str]]]:
-    for number, line in enumerate(head.split("\n", _MOST_TITLE_LINES)[:_MOST_TITLE_LINES]):
+    lines = list(islice(io.StringIO(head), _MOST_TITLE_LINES))
+    for number, line in enumerate(lines):
         for separator in _SEPARATORS:
             if separator in line:
-                yield separator, number, next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+                yield (
+                    separator,
+                    number,
+                    next(csv.reader(lines[number:], delimiter=separator, skipinitialspace=True)),
+                )

@@ -75,8 +75,9 @@ def read_json(job: Import) -> RunWriter | None:
 
 def read_csv(job: Import) -> RunWriter | None:
     def is_result(row: list[str]) -> bool:
+        numbers = "|".join(row[:5])
         return len(row) >= 6 and bool(
-            re.fullmatch(r"(\d{19}|[\d.,]+E\+18) \d{1,3} [\d,. ]+", " ".join(row[:5]))
+            re.fullmatch(r"([\d,. ]{19,27}|[\d.,]+E\+18)\|\d{1,3}(\.0+)?\|[\d,. |]+", numbers)
         )
 
     if not (layout := find_rows(job.file.head, _COLUMNS, is_result)):

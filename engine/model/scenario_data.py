@@ -36,7 +36,7 @@ def from_data(data: Mapping[str, Any]) -> Scenario:
     """
     table = _plain_keys(data, "")
     version = table.pop("format", FORMAT)
-    if version != FORMAT:
+    if version not in (FORMAT, str(FORMAT)):
         raise InputError(f"this Loadlens reads format {FORMAT}, not {version!r}; a newer one may", "format")
     if not table.get("request"):
         raise InputError("a scenario needs a [[request]] with a url", "request")
