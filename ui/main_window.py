@@ -37,6 +37,9 @@ from .workbench.permits import Permits
 from .workbench.run_edits import RunEdits
 from .workbench.views import Views
 
+if TYPE_CHECKING:
+    pass
+
 _SIDEBAR_PX = 300
 
 
@@ -115,6 +118,9 @@ class MainWindow(QMainWindow):
     def compare(self, runs: Sequence[Run]) -> None:
         self.views.tick_only(runs)
         self.show_page("compare")
+
+    def run_demo(self, name: str) -> None:
+        cast("DemoPage", self.views.page("demo")).start(name)
 
     def show_page(self, page: Page) -> None:
         if page == "start":

@@ -93,6 +93,10 @@ class Shell(Protocol):
         """Asks where, and writes an HTML report of these sets of trials."""
         ...
 
+    def run_demo(self, name: str) -> None:
+        """With its usual settings. It ends on the Demo page."""
+        ...
+
     def show_page(self, page: Page) -> None: ...
 
     def notify(self, text: str, *actions: Action, error: bool = False) -> None:

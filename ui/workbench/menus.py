@@ -218,7 +218,7 @@ class Menus:
         for name, demo in DEMOS.items():
             action = self.demos.addAction(plain_item(demo.title))
             action.setEnabled(not window.jobs.busy)
-            action.triggered.connect(lambda _=False, name=name: window.start_screen().gallery.start(name))
+            action.triggered.connect(lambda _=False, name=name: window.run_demo(name))
 
 
 def _reveal(path: Path) -> None:

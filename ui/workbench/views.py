@@ -18,6 +18,8 @@ from ..state.ticks import Ticks
 if TYPE_CHECKING:
     from ..main_window import MainWindow
     from ..pages.compare_page import ComparePage
+    from ..pages.demo_page import DemoPage
+    from ..pages.experiment_page import ExperimentPage
     from ..pages.run_page import RunPage
 
 _TABS: tuple[Page, ...] = tuple(page for page in get_args(Page) if page != "start")
@@ -116,7 +118,9 @@ class Views(QTabWidget):
 
     def in_view(self) -> list[list[Run]]:
         """Sets of trials: what a report or an export is of."""
-        if self.current in ("compare", "experiment", "demo") and self._sets:
+        if self.current in ("experiment", "demo") and (page := self.pages.get(self.current)):
+            return cast("ExperimentPage | DemoPage", page).sets()
+        if self.current == "compare" and self._sets:
             return [runs for _, runs in self._sets]
         return [[self.shown]] if self.shown else []
 

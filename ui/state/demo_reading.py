@@ -1,0 +1,33 @@
+"""All that the Demo page shows of a demo's runs, read in one go so that it can be done off the GUI thread."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ...engine.analysis.demo_story import explain
+from ...engine.analysis.ranking import variant_groups
+from ...engine.analysis.request_timeline import Lane, request_timeline
+from ...engine.model.run import Run
+from .overlay import Side, read_sides
+from .run_view import Question, RunView, read_run
+
+
+@dataclass(frozen=True)
+class DemoReading:
+    """`sides` and `views` have an entry for each variant. A view is of its first trial."""
+
+    name: str
+    story: list[str]
+    sides: list[Side]
+    views: list[RunView]
+    lanes: list[Lane]
+
+
+def read_demo(name: str, runs: Sequence[Run]) -> DemoReading:
+    groups = variant_groups(runs)
+    return DemoReading(
+        name,
+        explain(name, runs),
+        read_sides(list(enumerate(groups))),
+        [read_run(Question(trials[0], samples=True)) for trials in groups],
+        request_timeline(runs),
+    )
