@@ -22,6 +22,7 @@ _URL_PASSWORD = re.compile(r"^\s*(?:\w+://)?+[^/?#:]*:(?P<value>[^/?#]+)@")
 _HEADER = re.compile(r"^\s*(?P<name>[^:]+?)\s*:\s*(?P<value>\S.*)", re.DOTALL)
 _WHOLE = re.compile(r"^(?P<value>.+)", re.DOTALL)
 _AFTER_COLON = re.compile(r"^[^:]*:(?P<value>.+)", re.DOTALL)
+_VARIED_VALUE = re.compile(r'(\s*"[^"]*"\s*|[^,]*),')
 _PLACES: dict[str, tuple[tuple[re.Pattern[str], str], ...]] = {
     "url": ((_URL_PASSWORD, "password"), (_PAIR, "")),
     "proxy": ((_URL_PASSWORD, "proxy_password"),),
@@ -65,8 +66,8 @@ def split_secrets(scenario: Scenario) -> tuple[Scenario, dict[str, str]]:
             name, _, values = text.partition("=")
             setting = name.strip().lower().rpartition(".")[2]
             if is_secret_name(setting) or setting in ("user", "bearer") or name.strip() in secret_vars:
-                return f"{name}={','.join(hide(setting, value) for value in values.split(','))}"
-            return f"{name}={','.join(hide_in(value, 'url') for value in values.split(','))}"
+                return f"{name}={','.join(hide(setting, value) for value in split_values(values))}"
+            return f"{name}={','.join(hide_in(value, 'url') for value in split_values(values))}"
         for pattern, name in _PLACES.get(key, ()):
             text = pattern.sub(lambda match, name=name: _replaced(match, name, hide), text)
         return text
@@ -77,6 +78,11 @@ def split_secrets(scenario: Scenario) -> tuple[Scenario, dict[str, str]]:
     data = _mapped(data, "", hide_in, lambda text, _: text)
     data = _mapped(data, "", lambda text, _: text, hide_var)
     return (from_data(data) if found else scenario), found
+
+
+def split_values(listed: str) -> list[str]:
+    """The values of `vary` as written: cut at commas, except within a value in double quotes."""
+    return _VARIED_VALUE.findall(listed + ",")
 
 
 def without_secrets(scenario: Scenario) -> Scenario:
