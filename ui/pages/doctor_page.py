@@ -27,6 +27,7 @@ class Checkup:
 
     session = None
     runs: Sequence[Run] = ()
+    problems: Sequence[str] = ()
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._stopped = folder, False
