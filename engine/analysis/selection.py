@@ -47,6 +47,7 @@ class Selection(Struct, frozen=True, kw_only=True):
 
 
 WHOLE = Selection()
+_MOST_UNSAVED_S = 1.1
 
 
 @dataclass(frozen=True)
@@ -136,6 +137,9 @@ def select(run: Run, selection: Selection = WHOLE, metrics: Sequence[Metric] = M
         start_s = 0.0
     skipped = 0 if info.warmup_s and start_s >= info.warmup_s else None
     tallies = run.data.tallies(start_tick, end_tick, metrics)
+    if info.status == "running":  # tallies are saved about once a second, so they trail the ticks
+        saved_s = round(max((tally.last_done_ns for tally in tallies), default=0) / 1e9, 2)
+        end_s = min(end_s, max(saved_s, round(sending_end_s(run) - _MOST_UNSAVED_S, 1)))
     kept = [tally for tally in tallies if tally.group.span != skipped and selection.admits(tally.group)]
     selected = Selected(run, selection, start_s, max(start_s, end_s), kept)
     return selected if selection.span is None else selected.in_span(selection.span)
