@@ -30,7 +30,7 @@ _MOST_IN_TWO_ROWS = 3  # runs, side by side
 
 
 class ComparePage(QWidget):
-    more_trials = Signal(list, int)  # the sets of trials, and how many to add to each
+    more_trials = Signal(object, int)  # the sets of trials, and how many to add to each
     drawn = Signal()
 
     def __init__(self) -> None:

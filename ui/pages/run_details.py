@@ -32,14 +32,19 @@ class RunDetails(Card):
         for widget in (self.table, self.output):
             widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
             self.body.addWidget(widget, 1)
-        self.topic.activated.connect(self._fill)
+        self._wanted: str | None = None  # the user's choice, which holds from one run to the next
+        self.topic.activated.connect(self._choose)
         self.show_view(None)
 
     def show_view(self, view: RunView | None) -> None:
         self._view = view
         topics = [name for name, make in _TABLES.items() if view and make(view)[1]]
         topics += [_OUTPUT] if view and view.info.server_output else []
-        self.topic.set_choices([(name, name) for name in topics], self.topic.value)
+        self.topic.set_choices([(name, name) for name in topics], self._wanted)
+        self._fill()
+
+    def _choose(self) -> None:
+        self._wanted = self.topic.value
         self._fill()
 
     def _fill(self) -> None:

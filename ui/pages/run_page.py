@@ -1,6 +1,5 @@
 """One run, whether live, saved or imported: its headline figures, findings and plots."""
 
-import time
 from dataclasses import replace
 
 import msgspec
@@ -23,15 +22,13 @@ from ..plots.percentile_plot import PercentilePlot
 from ..plots.plot import link
 from ..plots.resource_plot import ResourcePlot
 from ..plots.throughput_plot import ThroughputPlot
+from ..state.frame_pacer import FramePacer
 from ..state.headline import HELP, headline
 from ..state.run_view import Question, RunView, Span, read_run
 from .findings_banner import FindingsBanner
 from .run_details import RunDetails
 from .selection_bar import SelectionBar
 from .tiles import Tiles
-
-_QUICKEST_S, _SLOWEST_S = 0.2, 2.0  # between the frames of a live run
-_CPU_SHARE = 0.25  # of a core; past it the frames slow down, to leave the machine to the load
 
 
 class RunPage(QWidget):
@@ -45,7 +42,7 @@ class RunPage(QWidget):
         self._baseline: Run | None = None
         self._zoom_s: Span | None = None
         self._work = Latest(self)
-        self._frame_cpu_s = 0.0
+        self._pacer = FramePacer()
         self._next_frame = QTimer(self, singleShot=True)
         self._next_frame.timeout.connect(self._follow)
 
@@ -141,7 +138,7 @@ class RunPage(QWidget):
         for part in (self.bar, *self._time_plots, self.histogram, self.percentiles, self.details):
             part.show_view(view)
         self.tiles.set_readings(headline(view) if view else {})
-        settled_s = view and view.summary.settled_s
+        settled_s = view and not view.warming_up and view.summary.settled_s
         self.skip_start.setText(f"Leave out the first {format_seconds(settled_s or 0)}")
         self.skip_start.setVisible(bool(settled_s))
         if view:
@@ -151,10 +148,7 @@ class RunPage(QWidget):
         else:
             self.banner.set_findings((), "Start a run, or pick one from the library.")
         if view and view.live:
-            cpu_s, before_s = time.process_time(), self._frame_cpu_s
-            self._frame_cpu_s = cpu_s
-            pause_s = (cpu_s - before_s) * (1 / _CPU_SHARE - 1) if view.timeline.end_s > 1 else 0
-            self._next_frame.start(round(1000 * min(max(pause_s, _QUICKEST_S), _SLOWEST_S)))
+            self._next_frame.start(round(1000 * self._pacer.pause_s()))
         self.drawn.emit()
 
     def _fail(self, why: str) -> None:
@@ -178,6 +172,8 @@ class RunPage(QWidget):
 def _findings(view: RunView) -> list[Finding]:
     """What went wrong with the run itself comes before what its figures show."""
     info, found = view.info, list[Finding]()
+    if view.warming_up:
+        return [Finding("warming_up", "info", "Warming up. The figures start afresh when that is over.")]
     if info.failure:
         found.append(Finding("failed", "error", f"The run failed: {info.failure}"))
     if not view.live and (unmet := [each.expression for each in view.summary.requirements if not each.met]):

@@ -11,6 +11,7 @@ from ...engine.model.run import Marker, RunInfo
 from ...engine.model.span import describe_load
 from ...engine.model.units import format_seconds
 from ..plots.card import CutLabel, link_button
+from ..state.overlay import distinct_names
 from ..state.run_view import RunView
 from .picker import Picker
 from .run_details import outcome_name
@@ -102,13 +103,13 @@ def _times(info: RunInfo) -> list[tuple[tuple[float | None, float | None, int | 
 
 
 def _about(view: RunView) -> str:
-    info = view.info
+    info, baseline = view.info, view.question.baseline
     load = describe_load(info.scenario.load) if info.scenario else ""
     parts = [
         load if load not in info.title else "",
         "open loop" if info.loop == "open" else "closed loop" if info.loop and not load else "",
         f"imported from {info.source}" if info.source != "loadlens" else "",
         info.status if info.status != "complete" else "",
-        f"baseline: {view.baseline.trials.name}" if view.baseline else "",
+        f"against {distinct_names([baseline.info, info])[0]}" if baseline and view.baseline else "",
     ]
     return "  ·  ".join(part for part in parts if part)

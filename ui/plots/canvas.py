@@ -131,7 +131,7 @@ class Canvas(pg.GraphicsView):
             self.x_range, min(max(int(area.width() / self._line_px / 3.6), 2), 14)
         )
         self.y_ticks = self.y_scale.ticks(
-            self.y_range, min(max(int(area.height() / self._line_px / 1.5), 3), 8)
+            self.y_range, min(max(int(area.height() / self._line_px / 1.45), 2), 8)
         )
         self._plot.getAxis("bottom").setTicks([self.x_ticks])
         self._plot.getAxis("left").setTicks([self.y_ticks])
@@ -163,7 +163,9 @@ class Canvas(pg.GraphicsView):
         frame = self.frame
         painter.setFont(self._font)
         if (window := self._sweep or self.selected) and not (area := frame.stretch(*window)).isEmpty():
-            painter.fillRect(area, theme.colour("accent", 0.1))
+            for outside in ((frame.box.left(), area.left()), (area.right(), frame.box.right())):
+                veil = QRectF(outside[0], area.top(), outside[1] - outside[0], area.height())
+                painter.fillRect(veil, theme.colour("surface", 0.6))
             painter.setPen(pen_of(theme.colour("accent")))
             painter.drawLines(
                 [QLineF(area.topLeft(), area.bottomLeft()), QLineF(area.topRight(), area.bottomRight())]

@@ -19,6 +19,8 @@ _EMPTY = "The spread of response times appears here."
 
 
 class HistogramPlot(Plot):
+    least_height_px = 110
+
     def __init__(self) -> None:
         super().__init__("Histogram", LATENCY, SHARE, _EMPTY, _HELP)
         self.legend.hidden = {_AVERAGES}

@@ -12,17 +12,16 @@ _HELP = (
     "Response time, by when each request was due. Drag across a stretch of time to get the figures for it "
     "alone. Ctrl with the wheel zooms; a double click zooms out."
 )
-_LEAST_HEIGHT_PX = 125
 _LEAST_PENDING_MS = 100  # anything younger shows in the percentiles within a tick
 
 
 class LatencyPlot(TimePlot):
     names_events = True
+    least_height_px = 125
 
     def __init__(self) -> None:
         empty = "Latency percentiles appear here while a run goes on."
         super().__init__("Latency", LATENCY, empty, _HELP, ("Lines", "Heatmap", "Samples"))
-        self.canvas.setMinimumHeight(_LEAST_HEIGHT_PX)
 
     def marks_of(self, view: RunView) -> list[Mark]:
         if view.heatmap:
@@ -104,6 +103,6 @@ def _trend(view: RunView) -> list[Mark]:
     lowest_ms = np.nanmin(view.timeline.latency.p50_ms, initial=np.inf)
     line_ms[line_ms < lowest_ms / 2] = np.nan
     label = f"{format_ms(intercept)} {'−' if slope < 0 else '+'} {format_ms(abs(slope))} each second"
-    label = f"{'trend' if view.trend.drifting else 'steady'}: {label}"
+    label = f"{'trend' if view.trend.drifting else 'no clear drift'}: {label}"
     note = Note(time_s[20], None, label, name="trend")
     return [Line("trend", time_s, line_ms, "text", stroke="dash", width=1.3), note]

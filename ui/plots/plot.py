@@ -15,13 +15,12 @@ from .legend import Legend, keys_of
 from .marks import Mark
 from .scales import LATENCY, LATENCY_LINEAR, Range, Scale
 
-_LEAST_CANVAS_PX = 72
-
 
 class Plot(Card):
     """A drag zooms in, as does Ctrl with the wheel; Shift with a drag pans; a double click zooms out."""
 
     clicked = Signal(float, float)
+    least_height_px = 72  # of the canvas
 
     def __init__(
         self, title: str, x: Scale, y: Scale, empty: str = "", help: str = "", views: Sequence[str] = ()
@@ -35,7 +34,7 @@ class Plot(Card):
         self.canvas.setAccessibleName(f"{title} plot")
         self.canvas.setAccessibleDescription(help)
         self.canvas.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-        self.canvas.setMinimumHeight(_LEAST_CANVAS_PX)
+        self.canvas.setMinimumHeight(round(self.least_height_px * theme.scale()))
         self._y, self._stale = y, False
         self._below = QHBoxLayout()
         self._below.setContentsMargins(4, 0, 0, 0)
@@ -129,6 +128,7 @@ class Plot(Card):
         self.menu().popup(self.mapToGlobal(at))
 
     def _restyle(self) -> None:
+        self.canvas.setMinimumHeight(round(self.least_height_px * theme.scale()))
         self.canvas.restyle()
         self.redraw()
 

@@ -10,7 +10,8 @@ from ...engine.analysis.plot_data import Band, Bars, RatioCurve
 from ...engine.analysis.selection import WHOLE, Selection
 from ...engine.analysis.timeline import Timeline, timeline
 from ...engine.analysis.trial_groups import TrialReport, TrialSet, find_repeats, report_trials, trial_set
-from ...engine.model.run import Run
+from ...engine.model.run import Run, RunInfo
+from ...engine.model.span import describe_load
 from ...engine.stats.robust import Floats
 from ...engine.stats.trials import MIN_TRIALS
 from ...engine.store.library import Entry
@@ -51,7 +52,8 @@ def read_sides(
     groups: Sequence[Group], selection: Selection = WHOLE, library: Sequence[Entry] = ()
 ) -> list[Side]:
     """`library` may hold repeats of the baseline, which tell how much single runs vary."""
-    sets = [trial_set(runs, selection, name) for (_, runs), name in zip(groups, _names(groups), strict=True)]
+    names = distinct_names([runs[0].info for _, runs in groups])
+    sets = [trial_set(runs, selection, name) for (_, runs), name in zip(groups, names, strict=True)]
     first = sets[0]
     needs_repeats = len(sets) > 1 and len(first.trials) < MIN_TRIALS
     repeated = find_repeats(first.trials[0].info, library) if needs_repeats else []
@@ -84,15 +86,15 @@ def _band(lines: list[tuple[Floats, Floats]]) -> Band:
     return plot_data.time_band(lines) if others else Band(x, y, y, y)
 
 
-def _names(groups: Sequence[Group]) -> list[str]:
-    """Reruns share a name, so they are told apart by when they started, or else by number."""
-    infos = [runs[0].info for _, runs in groups]
-    uses = Counter(info.title for info in infos)
-    names = [
-        f"{info.title} ({info.started.astimezone():%H:%M:%S})"
-        if uses[info.title] > 1 and info.started
-        else info.title
-        for info in infos
-    ]
-    uses = Counter(names)
-    return [f"{infos[i].title} ({i + 1})" if uses[name] > 1 else name for i, name in enumerate(names)]
+def distinct_names(infos: Sequence[RunInfo]) -> list[str]:
+    """Reruns share a name, so they are told apart by their load, by when they started, or else by number."""
+    names = [info.title for info in infos]
+    for title in [title for title, uses in Counter(names).items() if uses > 1]:
+        alike = {index: info for index, info in enumerate(infos) if info.title == title}
+        loads = [describe_load(info.scenario.load) if info.scenario else "" for info in alike.values()]
+        times = [f"{info.started.astimezone():%H:%M:%S}" if info.started else "" for info in alike.values()]
+        numbers = [str(index + 1) for index in alike]
+        tags = next(tags for tags in (loads, times, numbers) if all(tags) and len(set(tags)) == len(tags))
+        for index, tag in zip(alike, tags, strict=True):
+            names[index] = f"{title} ({tag})"
+    return names

@@ -43,6 +43,7 @@ class Baseline:
 class RunView:
     question: Question
     info: RunInfo
+    warming_up: bool  # then the figures are of the warm-up
     summary: Summary
     timeline: Timeline
     trend: Line | None
@@ -80,6 +81,11 @@ def read_run(question: Question) -> RunView:
     run, selection, zoom_s = question.run, question.selection, question.zoom_s
     info = run.info  # first, so that a run seen as ended is seen whole
     selected = select(run, selection)
+    warming_up = (
+        info.status == "running" and selection == WHOLE and bool(info.warmup_s) and not selected.count()
+    )
+    if warming_up:  # better than blank figures
+        selected = select(run, Selection(from_s=0.0))
     summary, histogram = summary_of(selected), selected.histogram()
     baseline = _baseline(question)
     edges_ms = plot_data.log_edges([histogram, *([baseline.trials.histogram] if baseline else [])])
@@ -88,6 +94,7 @@ def read_run(question: Question) -> RunView:
     return RunView(
         question=question,
         info=info,
+        warming_up=warming_up,
         summary=summary,
         timeline=timeline(run, selection, zoom_s, _MOST_POINTS),
         trend=trend_line(selected) if summary.trend else None,
@@ -104,7 +111,7 @@ def read_run(question: Question) -> RunView:
         requirements=tuple(parse_requirement(result.expression) for result in summary.requirements),
         baseline=baseline,
         baseline_bars=baseline and plot_data.histogram_bars(baseline.trials.histogram, edges_ms),
-        changes=_changes(baseline.trials, summary) if baseline else {},
+        changes=_changes(baseline.trials, summary) if baseline and not warming_up else {},
     )
 
 
