@@ -111,11 +111,14 @@ def _twins(*groups: Trials) -> list[str]:
     def peaks(summary: Summary) -> str:
         return " and ".join(format_ms(mode.center_ms) for mode in summary.modes) or "no clear place"
 
+    if len(first.modes) > len(second.modes):
+        moral = "Two peaks mean two paths through a server, and only the histogram shows them."
+    else:
+        moral = "The first has two peaks 5 ms apart, which a short run or a busy machine blurs: try again."
     return [
         f"The means are {format_ms(a.mean)} and {format_ms(b.mean)}, the medians {format_ms(a.p50)} and "
         f"{format_ms(b.p50)}, the deviations {format_ms(a.stdev)} and {format_ms(b.stdev)}.",
-        f"Yet the first server's replies gather at {peaks(first)}, and the second's at {peaks(second)}. Two "
-        "peaks mean two paths through a server, and only the histogram shows them.",
+        f"The first server's replies gather at {peaks(first)}, and the second's at {peaks(second)}. {moral}",
     ]
 
 

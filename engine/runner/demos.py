@@ -100,6 +100,7 @@ DEMOS = {
             35,
             (
                 Knob("origin_ms", "The origin takes", 40, 1, 1000, "ms"),
+                Knob("edits_percent_per_s", "Edited pages rise by", 4, 0, 100, "%/s"),
                 Knob("expiry_s", "Pages expire after", 10, 0.1, 600, "s"),
                 _duration(10),
             ),
@@ -159,6 +160,7 @@ DEMOS = {
             "overlay",
             35,
             (
+                Knob("work_ms", "Replies take", 20, 1, 1000, "ms"),
                 Knob("slowdown_percent", "Real slowdown", 10, 0, 200, "%"),
                 Knob("repeat", "Trials a side", 5, 1, 30, "", "experiment"),
                 _duration(1),
