@@ -38,7 +38,7 @@ from .workbench.run_edits import RunEdits
 from .workbench.views import Views
 
 if TYPE_CHECKING:
-    pass
+    from .pages.demo_page import DemoPage
 
 _SIDEBAR_PX = 300
 
