@@ -66,7 +66,7 @@ def try_window(program: Path, folder: Path) -> None:
 
         def complete_runs() -> int:
             listed = json.loads(output([program, "list", "--json"], environment, folder))
-            return sum(run["status"] == "complete" for run in listed["runs"])
+            return sum(run["status"] == "complete" for run in listed)
 
         wait_until(shown, "the window opens")
         # The Demos menu lists the gallery, and then coordinated omission: a closed and an open loop.

@@ -38,11 +38,11 @@ With no command, Loadlens opens its window: empty, with a scenario file, or with
 def dispatch(arguments: list[str]) -> int:
     """Runs a command line and returns its exit code."""
     completing = "_LOADLENS_COMPLETE" in os.environ
-    first = arguments[0] if arguments else ""
+    first = _command_being_completed() if completing else arguments[0] if arguments else ""
     try:
         if not (completing or first in COMMANDS or first.startswith("-")):
             return _open_window(arguments)
-        _application(list(COMMANDS) if completing else [first])(arguments, prog_name="loadlens")
+        _application(first)(arguments, prog_name="loadlens")
     except SystemExit as done:
         return int(done.code or 0)
     except (InputError, RunError) as error:
@@ -53,6 +53,12 @@ def dispatch(arguments: list[str]) -> int:
     except KeyboardInterrupt:
         return INTERRUPTED
     return 0
+
+
+def _command_being_completed() -> str:
+    """Bash passes the line so far in one variable, and the other shells in another."""
+    words = (os.environ.get("COMP_WORDS") or os.environ.get("_TYPER_COMPLETE_ARGS", "")).split()
+    return words[1] if len(words) > 1 else ""
 
 
 def _open_window(arguments: list[str]) -> int:
@@ -86,7 +92,7 @@ def _root(
     pass
 
 
-def _application(loaded: list[str]) -> typer.Typer:
+def _application(loaded: str) -> typer.Typer:
     application = typer.Typer(
         help=_HELP,
         callback=_root,
@@ -96,7 +102,7 @@ def _application(loaded: list[str]) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     for name, (module_name, summary) in COMMANDS.items():
-        module = importlib.import_module(f".{module_name}", __package__) if name in loaded else None
+        module = importlib.import_module(f".{module_name}", __package__) if name == loaded else None
         register = application.command(name, short_help=summary, **getattr(module, "SETTINGS", {}))
         register(module.command if module else lambda: None)
     return application

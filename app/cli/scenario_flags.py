@@ -179,7 +179,14 @@ def _parameter(name: str, annotation: Any, default: Any = None) -> inspect.Param
 
 def _option(flag: Flag) -> inspect.Parameter:
     names = [*filter(None, [flag.short]), f"--{flag.name}"]
-    option = typer.Option(*names, metavar=flag.metavar or None, help=flag.help, show_default=False)
+    choices = flag.metavar.split("|") if "|" in flag.metavar and "@" not in flag.metavar else []
+    option = typer.Option(
+        *names,
+        metavar=flag.metavar or None,
+        help=flag.help,
+        show_default=False,
+        autocompletion=lambda: choices,
+    )
     if not flag.metavar:
         return _parameter(f"flag_{flag.key}", Annotated[bool, option], False)
     return _parameter(f"flag_{flag.key}", Annotated[(list[str] if flag.repeats else str) | None, option])
