@@ -16,6 +16,7 @@ from .summary import Summary, summary_of
 from .trial_groups import FIGURES, Figure, Spread, TrialSet, format_figure, report_trials, trial_set
 from .verdicts import format_change
 
+SHARED_CORES = "The engine was competing for cores, so on a quieter machine the limit may be higher."
 _FAILING_SHARE = 0.01
 _LIMITS: dict[LimitedBy, str] = {
     "server": "The server set that limit.",
@@ -66,6 +67,10 @@ class ExperimentResult(Struct, frozen=True):
     ranking: Ranking | None
 
 
+def lacked_cores(summary: Summary) -> bool:
+    return any(finding.code == "cpu_contention" for finding in summary.findings)
+
+
 def variant_groups(runs: Sequence[Run]) -> list[list[Run]]:
     """The trials of each variant, as listed. A run that was cut short counts only if there is no other."""
     groups: dict[str | None, list[Run]] = {}
@@ -111,7 +116,8 @@ def _rank(sets: list[TrialSet], summaries: dict[str, Summary], margin: float) ->
         _variant(one, summaries, order.index(index) + 1, against_best.get(index), rank_by)
         for index, one in enumerate(sets)
     )
-    knee = plateau = limited_by = None
+    knee = plateau = None
+    limited_by: LimitedBy | None = None
     runner_up = against_best[order[1]]
     conclusions = [_first_place(variants[order[0]], variants[order[1]], rank_by)]
     conclusions += [
@@ -125,9 +131,12 @@ def _rank(sets: list[TrialSet], summaries: dict[str, Summary], margin: float) ->
         if varied in ("rate", "users"):
             knee = find_knee(throughput, [variant.median("p50") or float("nan") for variant in variants])
         if plateau is not None:
-            ours = (variant.limited_by for variant in variants[plateau:] if variant.limited_by != "server")
-            limited_by = next(filter(None, ours), None) or "server"
+            ours: list[LimitedBy | None] = [variant.limited_by for variant in variants[plateau:]]
+            limited_by = next((limit for limit in ours if limit not in (None, "server")), None) or "server"
         conclusions += _where_it_levels(variants, varied, knee, plateau, limited_by)
+        levelled = (summaries[trial.info.id] for one in sets[plateau:] for trial in one.trials)
+        if limited_by == "server" and any(map(lacked_cores, levelled)):
+            conclusions.append(SHARED_CORES)
     return Ranking(
         name=info.batch.name if info.batch else info.name,
         varied=varied,

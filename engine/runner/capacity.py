@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ..analysis.ranking import SHARED_CORES, lacked_cores
 from ..analysis.summary import Summary, summarize
 from ..model import limits
 from ..model.errors import InputError, RunError
@@ -105,6 +106,8 @@ def capacity_of(probes: Sequence[Probe], by: By) -> Capacity:
     if failure:
         cause = _OUR_LIMITS.get(limited_by, failure.reason)
         conclusion += f" At {describe_level(by, failure.load)}, {cause}."
+        if limited_by == "server" and lacked_cores(failure.summary):
+            conclusion += f" {SHARED_CORES}"
     elif settled:
         conclusion += " That is the highest load allowed in this search."
     return Capacity(

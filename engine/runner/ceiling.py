@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from ..analysis.ranking import SHARED_CORES, lacked_cores
 from ..analysis.summary import summarize
 from ..demo.process import DemoServer
 from ..model.errors import RunError
@@ -20,11 +21,13 @@ class Ceiling(Struct, frozen=True):
     rate_per_s: float
     busy_percent: float | None
     at_least: bool
+    shared_cores: bool
 
     @property
     def sentence(self) -> str:
         amount = f"{'at least' if self.at_least else 'about'} {format_rate(self.rate_per_s)}"
-        return f"One worker can send {amount} here. For exact timing, stay below half of that."
+        advice = SHARED_CORES if self.shared_cores else "For exact timing, stay below half of that."
+        return f"One worker can send {amount} here. {advice}"
 
 
 def measure_ceiling(duration_s: float = 2.0) -> Ceiling:
@@ -36,4 +39,9 @@ def measure_ceiling(duration_s: float = 2.0) -> Ceiling:
         summary = summarize(run)
     if not summary.rate.completed or run.info.status != "complete":
         raise RunError(f"The engine's ceiling could not be measured: {run.info.failure or 'no replies'}")
-    return Ceiling(summary.rate.completed, summary.engine.busy_percent, summary.limited_by != "engine")
+    return Ceiling(
+        summary.rate.completed,
+        summary.engine.busy_percent,
+        summary.limited_by != "engine",
+        lacked_cores(summary),
+    )
