@@ -148,4 +148,4 @@ SHARE = Scale("share", format_share)  # of 1
 WHOLE_SHARE = Scale("share", format_share, least=1.0)
 PERCENT = Scale("percent", lambda percent: format_share(percent / 100), least=100.0)
 PERCENTILE = PercentileScale("percentile", _percentile_text, least=2.0)
-RATIO = LogScale("ratio", lambda ratio: f"{float(f'{ratio:.3g}'):,g}×")
+RATIO = LogScale("ratio", lambda ratio: format_count(ratio) + "×")
