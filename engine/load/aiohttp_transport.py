@@ -106,10 +106,13 @@ class _Session(Channel):
             self._task = asyncio.get_running_loop().create_task(self._session.close())
         self.pool.drop(self)
 
-    def fail(self, outcome: Outcome, cause: Cause | None, *, sent: bool = True) -> None:
+    def fail(self, outcome: Outcome, cause: Cause | None) -> None:
         if not self._written and outcome == Outcome.TIMEOUT:
             outcome, cause = Outcome.CONNECTION_ERROR, cause_of(TimeoutError())
-        super().fail(outcome, cause, sent=bool(self._written))
+        super().fail(outcome, cause)
+
+    def has_left(self) -> bool:
+        return bool(self._written)
 
     def connected(self) -> None:
         if self.sent_ns and not self._written:  # aiohttp connects and shakes hands in one step

@@ -10,20 +10,52 @@ from httptools import HttpParserError, HttpParserUpgrade, HttpResponseParser
 from ..model import limits
 from ..model.records import Outcome
 from .causes import CUT_SHORT, HEAD_TOO_LARGE, NO_REPLY, NOT_HTTP, Cause, cause_of
+from .labels import Labeler
+from .ledger import ROW_MIDDLE, SHORT_ROW
 from .pool import Channel, Pool
 from .reply_body import head_of
 from .requests import Outgoing
 
 _SIZED = re.compile(rb"\n(content-length:|transfer-encoding:[^\n]*chunked)", re.IGNORECASE)
 _INTERIM = re.compile(rb"(?:HTTP/1\.\d 1\d\d.*?\r?\n\r?\n)+", re.DOTALL)
+_LENGTH = re.compile(rb"\ncontent-length: *(\d+)\r", re.IGNORECASE)
+_LEARN_ONE_IN = 30
+_MOST_KNOWN = 64
+_pack = SHORT_ROW.pack
 _AWAITING, _IN_BODY, _DONE = range(3)
+
+
+class KnownReplies:
+    """Replies that need no parsing, because one with the very same head and length was parsed before.
+
+    Most servers repeat a head until its Date changes. Where they do not, the cost is one lookup.
+    """
+
+    def __init__(self) -> None:
+        self.by_length: dict[int, tuple[bytes, bytes]] = {}  # the head, and the middle of its row
+        self.skip = 0
+
+    def learn(self, reply: bytes, status: int, labeler: Labeler) -> None:
+        """Takes a whole reply that the parser accepted, and after which the connection stays open."""
+        self.skip = _LEARN_ONE_IN
+        head = reply[: reply.find(b"\r\n\r\n") + 4]
+        length = _LENGTH.search(head)
+        if length and len(head) + int(length[1]) == len(reply) and b"transfer-encoding" not in head.lower():
+            if len(self.by_length) >= _MOST_KNOWN:
+                self.by_length.clear()
+            self.by_length[len(reply)] = (
+                head,
+                ROW_MIDDLE.pack(len(reply), status, Outcome.OK, labeler.study(head)),
+            )
 
 
 class Http1Channel(Channel, asyncio.Protocol):
     __slots__ = (
         "_body",
         "_feed",
+        "_known",
         "_parser",
+        "_recall",
         "_reply",
         "_reusable",
         "_state",
@@ -32,8 +64,9 @@ class Http1Channel(Channel, asyncio.Protocol):
         "_write",
     )
 
-    def __init__(self, pool: Pool) -> None:
+    def __init__(self, pool: Pool, known: KnownReplies) -> None:
         super().__init__(pool)
+        self._known, self._recall = known, known.by_length.get
         self._reply = self._body = b""
         self._state, self._status = _AWAITING, 0
         self._reusable = not pool.dialer.connection.no_keepalive
@@ -59,6 +92,13 @@ class Http1Channel(Channel, asyncio.Protocol):
         if not self.sent_ns:
             return self.close()  # nothing was asked: a 408 before an idle close, or noise
         if not self.received:
+            known = self._recall(len(data))
+            if known and data.startswith(known[0]) and self.kind.plain and not self.setup_ns:
+                self.record(
+                    _pack(self.due_ns, self.sent_ns, now_ns, now_ns, known[1], self.queued, self.tail)
+                )
+                self.sent_ns = 0
+                return self.pool.on_done(self, now_ns)
             self.first_ns = now_ns
             self._reply = data
         elif self._state == _AWAITING:
@@ -75,6 +115,10 @@ class Http1Channel(Channel, asyncio.Protocol):
         if self._state == _DONE:
             if not self._reusable:
                 self.close()
+            elif self._known.skip:
+                self._known.skip -= 1
+            elif self._reply is data and self._status < 400 and self.kind.plain:
+                self._known.learn(data, self._status, self.ledger.labeler)
             return self.complete(now_ns, self._status, self._reply, self._body)
         if self._state == _AWAITING and self.received > limits.REPLY_HEAD_BYTES:
             self.fail(Outcome.CONNECTION_ERROR, HEAD_TOO_LARGE)
@@ -140,9 +184,12 @@ class _KeepingChannel(Http1Channel):
 
 
 class Http1Transport:
+    def __init__(self) -> None:
+        self._known = KnownReplies()
+
     async def open(self, pool: Pool) -> Channel:
         kind = _KeepingChannel if pool.ledger.keeps_bodies else Http1Channel
-        channel, connect_ns, tls_ns = await pool.dialer.connect(lambda: kind(pool))
+        channel, connect_ns, tls_ns = await pool.dialer.connect(lambda: kind(pool, self._known))
         channel.setup_ns = connect_ns, tls_ns
         return channel
 

@@ -37,18 +37,20 @@ class Labeler:
         if self._skip:
             self._skip -= 1
             return NO_LABEL
-        return self._study(reply)
+        return self.study(reply)
 
-    def _study(self, reply: bytes) -> int:
+    def study(self, reply: bytes) -> int:
+        """Like `label`, but sure to notice a header that is new."""
         self._studied += 1
         self._skip = 0 if self._studied < _STUDIED_FIRST or self._by_value else _STUDIED_LATER
         found = list(self._pattern.finditer(reply, 0, reply.find(b"\r\n\r\n")))
-        if not found or len(self._spellings) >= 8:
+        if not found:
             return NO_LABEL
-        self._spellings.append(min((match[0] for match in found), key=self._rank))
-        self._spellings.sort(key=self._rank)
-        self.header = self._spellings[0][1:-1].decode()
-        return self.label(reply)
+        match = min(found, key=lambda match: self._rank(match[0]))
+        if match[0] not in self._spellings and len(self._spellings) < 8:
+            self._spellings = sorted([*self._spellings, match[0]], key=self._rank)
+            self.header = self._spellings[0][1:-1].decode()
+        return self._classify(reply[match.start() : reply.find(b"\n", match.end())])
 
     def _rank(self, spelling: bytes) -> int:
         return self._names.index(spelling[1:-1].lower())

@@ -11,6 +11,9 @@ from .requests import ROW_TAIL, Kind
 
 # records.ROW: due, sent, first byte, done, bytes received, status, outcome, label, queued, and the tail.
 ROW = struct.Struct(f"<qqqqqHBBB{ROW_TAIL.size}s")
+# The same, with the four fields in its middle packed beforehand.
+ROW_MIDDLE = struct.Struct("<qHBB")
+SHORT_ROW = struct.Struct(f"<qqqq{ROW_MIDDLE.size}sB{ROW_TAIL.size}s")
 NEVER_SENT = Cause("never sent", "waited a whole timeout in our queue")
 
 

@@ -16,7 +16,9 @@ from .plan import Plan
 from .pool import Channel, Pool
 from .requests import Requests
 
-_DIALS_AT_ONCE = 16  # then sockets are read again, which may free the connections that we have
+# Dialing costs as much as ten requests. In bursts it would make the engine later still, and so dial yet more.
+_DIALS_AT_ONCE = 2
+_ENOUGH_WHEN_LATE = 64
 
 
 class _Lane:
@@ -55,6 +57,10 @@ class _Lane:
         """Opens a channel for each due request that has none coming; returns when the next will need one."""
         self._starved = True
         pool = self.pool
+        if now_ns < self._loop.engine_late_until_ns and len(pool.channels) >= _ENOUGH_WHEN_LATE:
+            return (
+                now_ns + 1_000_000
+            )  # replies are waiting to be read, and will free the channels that we have
         for _ in range(_DIALS_AT_ONCE):
             if pool.room <= 0:
                 return NEVER_NS

@@ -67,12 +67,12 @@ class Channel:
         self.sent_ns = 0
         self.pool.on_done(self, now_ns)
 
-    def fail(self, outcome: Outcome, cause: Cause | None, *, sent: bool = True) -> None:
+    def fail(self, outcome: Outcome, cause: Cause | None) -> None:
         """Ends the request without a reply, and closes the channel. Nothing is ever sent again."""
         now_ns = perf_counter_ns()
         if self.setup_ns:
             self._add_setup()
-        sent_ns = self.sent_ns if sent else UNKNOWN
+        sent_ns = self.sent_ns if self.has_left() else UNKNOWN
         self.record(
             _pack(self.due_ns, sent_ns, UNKNOWN, now_ns, self.received, 0, outcome, 0, self.queued, self.tail)
         )
@@ -81,6 +81,10 @@ class Channel:
         self.sent_ns = 0
         self.close()
         self.pool.on_done(self, now_ns)
+
+    def has_left(self) -> bool:
+        """Whether the request that it carries is on the wire."""
+        return True
 
     def count_sent(self, size: int) -> None:
         """For transports whose bytes on the wire are not the HTTP/1.1 text."""

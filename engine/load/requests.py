@@ -17,13 +17,14 @@ ROW_TAIL = struct.Struct("<IHIqq")
 class Kind:
     """What every request of one name has in common."""
 
-    __slots__ = ("checked", "expect_body", "expect_status", "is_head", "number", "target", "title")
+    __slots__ = ("checked", "expect_body", "expect_status", "is_head", "number", "plain", "target", "title")
 
     def __init__(self, number: int, request: RequestPlan) -> None:
         self.number, self.title, self.target = number, request.title, request.target
         self.is_head = request.method == "HEAD"
         self.expect_status, self.expect_body = request.expect_status, request.expect_body
         self.checked = bool(request.expect_status or request.expect_body)
+        self.plain = not (self.checked or self.is_head)
 
 
 Outgoing = tuple[Kind, bytes, bytes]  # kind, wire bytes, row tail; a plain tuple for speed

@@ -95,7 +95,11 @@ class Supervisor:
         report = Report(
             at_ns=now_ns,
             rows=self._ledger.take_rows(),
-            newly_in_flight_ns=[channel.sent_ns for channel in busy if channel.sent_ns > self._reported_ns],
+            newly_in_flight_ns=[
+                channel.sent_ns
+                for channel in busy
+                if channel.sent_ns > self._reported_ns and channel.has_left()
+            ],
             in_flight=len(busy),
             backlog=queue.size,
             oldest_due_ns=min([queue.oldest_due_ns, *[channel.due_ns for channel in busy]]),

@@ -66,14 +66,14 @@ class Collector:
         self._recorder.write_all()
 
     def _add_rows(self, worker: int, report: Report, previous_ns: int) -> None:
-        rows = np.frombuffer(report.rows, ROW).copy()
+        rows = np.frombuffer(bytearray(report.rows), ROW)
         fresh = rows["sent_ns"][rows["sent_ns"] > previous_ns]
         sent_ns = np.concatenate((fresh, np.array(report.newly_in_flight_ns, np.int64)))
         self._recorder.count_sent(sent_ns - self._start_ns)
-        for column in ("due_ns", "sent_ns", "first_byte_ns", "done_ns"):
-            rows[column] = np.where(rows[column] > 0, rows[column] - self._start_ns, UNKNOWN)
         # A change of rate that reached a paused worker late could place requests in time already written.
-        rows["due_ns"] = np.maximum(rows["due_ns"], self._settled_ns)
+        floors = {"due_ns": self._settled_ns, "sent_ns": UNKNOWN, "first_byte_ns": UNKNOWN, "done_ns": 0}
+        for column, floor in floors.items():
+            rows[column] = np.maximum(rows[column] - self._start_ns, floor)
         known = self._label_maps[worker]
         known += [label_number(self._labels, self._scrub(label)) for label in report.labels[len(known) :]]
         if len(known) > len(FIRST_LABELS):

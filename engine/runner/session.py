@@ -127,7 +127,7 @@ class Session:
             self._check_out()
             plan = make_plan(self.scenario, self._values, self._secrets)
             environment = describe_machine()  # before the workers, whose start would disturb its canaries
-            with Workers(plan.workers) as workers:
+            with Workers(plan.workers, plan.cpus[: plan.workers]) as workers:
                 for number in range(plan.workers):
                     workers.send(for_worker(plan, number), number)
                 started_pid = self._server.pid if self._server else None

@@ -4,7 +4,9 @@ import os
 import queue
 import signal
 import subprocess
+import sys
 import threading
+from collections.abc import Collection
 from contextlib import suppress
 from typing import IO, Self
 
@@ -18,7 +20,9 @@ _PIPE_BYTES = 2**20  # the most that Linux gives without privileges
 class Workers:
     """A worker that ends unasked answers None, after a `Failed` that says how."""
 
-    def __init__(self, count: int) -> None:
+    def __init__(self, count: int, pinned: Collection[int] = ()) -> None:
+        self._pinned = pinned
+        self._allowed: set[int] = set()
         self.processes: list[subprocess.Popen[bytes]] = []
         self._answers: queue.Queue[tuple[int, Answer | None]] = queue.Queue(maxsize=20 * count)
         self._threads: list[threading.Thread] = []
@@ -28,6 +32,10 @@ class Workers:
     def __enter__(self) -> Self:
         # numpy's maths library would otherwise start a spinning thread for each core.
         environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+        if self._pinned and sys.platform == "linux":
+            # This thread and the listeners keep off the workers' CPUs, where recording would delay sends.
+            self._allowed = os.sched_getaffinity(0)
+            os.sched_setaffinity(0, self._allowed.difference(self._pinned) or self._allowed)
         try:
             for number in range(self._count):
                 pipe = subprocess.PIPE
@@ -48,6 +56,8 @@ class Workers:
 
     def __exit__(self, *_: object) -> None:
         self._closing = True
+        if self._allowed and sys.platform == "linux":
+            os.sched_setaffinity(0, self._allowed)
         for process in self.processes:
             process.kill()
         for thread in self._threads:

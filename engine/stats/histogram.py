@@ -18,8 +18,12 @@ BIN_COUNT = (47 - _HALF_BITS + 1) << _HALF_BITS
 
 def bins_of(values_ns: ArrayLike) -> Ints:
     values = np.clip(np.asarray(values_ns), 0, HIGHEST_NS).astype(np.int64, copy=False)
-    doublings = np.maximum(np.frexp(values)[1].astype(np.int64) - (_HALF_BITS + 1), 0)
-    return (doublings << _HALF_BITS) + (values >> doublings)
+    # A float's exponent and first ten mantissa bits are this very layout, apart from an offset.
+    bins = values.astype(np.float64).view(np.int64)
+    bins >>= 52 - _HALF_BITS
+    bins -= (1022 + _HALF_BITS) << _HALF_BITS
+    np.copyto(bins, values, where=values < 1 << _HALF_BITS)
+    return bins
 
 
 def lowest_ns(bins: Ints) -> Ints:
@@ -41,10 +45,12 @@ def add_counts(keys: Ints, counts: Ints) -> tuple[Ints, Ints]:
     """The distinct keys in order, each with the sum of its counts."""
     if not len(keys):
         return keys, counts
-    order = keys.argsort()
-    keys = keys[order]
+    # Sorting values is several times faster than sorting indexes, and faster still in 32 bits.
+    order = None if (counts == 1).all() else keys.argsort()
+    keys = np.sort(keys.astype(np.int32) if keys.max() < 2**31 else keys) if order is None else keys[order]
     starts = np.concatenate(([0], (keys[1:] != keys[:-1]).nonzero()[0] + 1))
-    return keys[starts], np.add.reduceat(counts[order], starts)
+    totals = np.diff(starts, append=len(keys)) if order is None else np.add.reduceat(counts[order], starts)
+    return keys[starts].astype(np.int64), totals
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..model.records import TICK_NS, Group, Metric, Outcome, Tally
+from ..model.records import ROW, TICK_NS, Group, Metric, Outcome, Tally
 from ..stats.histogram import Histogram, Ints, add_counts, bins_of, highest_ns, rank_of
 
+_OPAQUE = np.dtype((np.void, ROW.itemsize))
 _BIN_BITS = 16
 _BIN_MASK = 2**_BIN_BITS - 1
 _EARLIEST = 5  # kept in every sample: a run's first requests show the server with no queue
@@ -18,19 +19,34 @@ def runs_of(keys: np.ndarray) -> tuple[Ints, Ints]:
     return np.concatenate(([0], edges)), np.concatenate((edges, [len(keys)]))
 
 
+def picked(rows: np.ndarray, which: np.ndarray) -> np.ndarray:
+    """`rows[which]`, as plain bytes: numpy would copy field by field."""
+    if which.dtype == bool:
+        return rows if which.all() else picked(rows, which.nonzero()[0])
+    return rows.view(_OPAQUE).take(which).view(ROW)
+
+
+def joined(parts: list[np.ndarray]) -> np.ndarray:
+    return np.concatenate([part.view(_OPAQUE) for part in parts]).view(ROW)
+
+
 def split_by(keys: Ints, rows: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-    order = keys.argsort(kind="stable")
-    keys, rows = keys[order], rows.take(order)
+    if (keys[1:] < keys[:-1]).any():
+        order = keys.argsort(kind="stable")
+        keys, rows = keys[order], picked(rows, order)
     for start, end in zip(*runs_of(keys), strict=True):
         yield int(keys[start]), rows[start:end]
 
 
-def histograms_by(keys: Ints, values_ns: Ints, counts: Ints) -> dict[int, Histogram]:
-    """A histogram for each key, with one sort for all."""
-    if not len(keys):
+def histograms_by(keys: Ints, values_ns: Ints, counts: Ints, wanted: np.ndarray) -> dict[int, Histogram]:
+    """A histogram of the wanted values for each key, with one sort for all."""
+    if not wanted.any():
         return {}
-    packed, totals = add_counts(keys << _BIN_BITS | bins_of(values_ns), counts)
-    owners, bins = packed >> _BIN_BITS, packed & _BIN_MASK
+    if not wanted.all():
+        keys, values_ns, counts = keys[wanted], values_ns[wanted], counts[wanted]
+    first = keys.min()
+    packed, totals = add_counts((keys - first) << _BIN_BITS | bins_of(values_ns), counts)
+    owners, bins = (packed >> _BIN_BITS) + first, packed & _BIN_MASK
     starts, ends = runs_of(owners)
     edges = zip(owners[starts].tolist(), starts.tolist(), ends.tolist(), strict=True)
     return {key: Histogram(bins[start:end], totals[start:end]) for key, start, end in edges}
@@ -48,7 +64,7 @@ def percentiles_ms(histograms: list[Histogram], percents: tuple[float, ...]) -> 
 
 def measures(rows: np.ndarray) -> dict[Metric, tuple[Ints, np.ndarray]]:
     """Each metric's values, and which rows have it."""
-    due, sent, first, done = (rows[name] for name in ("due_ns", "sent_ns", "first_byte_ns", "done_ns"))
+    due, sent, first, done = (rows[name].copy() for name in ("due_ns", "sent_ns", "first_byte_ns", "done_ns"))
     was_sent, queued = sent >= 0, rows["queued"] > 0
     answered = (first >= 0) & (rows["outcome"] < Outcome.CONNECTION_ERROR)
     return {
@@ -72,30 +88,32 @@ def tallies_by_slot(rows: np.ndarray, level: int, span_starts_ns: Ints) -> Itera
     keys = (slots - slots.min()) << 11 | spans
     for name, bits in (("request", 10), ("outcome", 3), ("status", 10), ("label", 5)):
         keys = keys << bits | np.minimum(rows[name], 2**bits - 1)
-    _, firsts, owners = np.unique(keys, return_index=True, return_inverse=True)
+    order = keys.argsort(kind="stable")  # quick on rows that are nearly in order
+    rows = picked(rows, order)
+    firsts, ends = runs_of(keys[order])
+    owners = np.repeat(np.arange(len(firsts)), ends - firsts)
     counts = rows["count"].astype(np.int64)
 
-    def reduced(operation: np.ufunc, values: np.ndarray, start: int) -> list[int]:
-        result = np.full(len(firsts), start)
-        operation.at(result, owners, np.ascontiguousarray(values))
-        return result.tolist()
+    def reduced(operation: np.ufunc, values: np.ndarray) -> list[int]:
+        return operation.reduceat(values, firsts).tolist()
 
     totals = zip(
-        reduced(np.add, counts, 0),
-        reduced(np.add, counts * (rows["sent_ns"] >= 0), 0),
-        reduced(np.add, counts * rows["bytes_sent"], 0),
-        reduced(np.add, counts * rows["bytes_received"], 0),
-        reduced(np.minimum, rows["done_ns"], 2**62),
-        reduced(np.maximum, rows["done_ns"], -1),
-        reduced(np.maximum, rows["sent_ns"], -1),
+        reduced(np.add, counts),
+        reduced(np.add, counts * (rows["sent_ns"] >= 0)),
+        reduced(np.add, counts * rows["bytes_sent"]),
+        reduced(np.add, counts * rows["bytes_received"]),
+        reduced(np.minimum, rows["done_ns"]),
+        reduced(np.maximum, rows["done_ns"]),
+        reduced(np.maximum, rows["sent_ns"]),
         strict=True,
     )
     found: dict[Metric, dict[int, Histogram]] = {
-        metric: histograms_by(owners[has], values[has], counts[has])
-        for metric, (values, has) in measures(rows).items()
+        metric: histograms_by(owners, values, counts, has) for metric, (values, has) in measures(rows).items()
     }
     columns = [rows[name][firsts].tolist() for name in ("request", "outcome", "status", "label")]
-    described = zip(slots[firsts].tolist(), spans[firsts].tolist(), *columns, totals, strict=True)
+    described = zip(
+        slots[order[firsts]].tolist(), spans[order[firsts]].tolist(), *columns, totals, strict=True
+    )
     for owner, (slot, span, request, outcome, status, label, total) in enumerate(described):
         own: dict[Metric, Histogram] = {m: each[owner] for m, each in found.items() if owner in each}
         yield slot, Tally(Group(span, request, Outcome(outcome), status, label), *total, histograms=own)

@@ -76,8 +76,9 @@ class Recorder:
         if not len(rows):
             return
         self._rows.append(rows)
-        outcome, counts = rows["outcome"], rows["count"].astype(np.int64)
+        outcome, counts = rows["outcome"].copy(), rows["count"].astype(np.int64)
         due, done = rows["due_ns"] // TICK_NS, rows["done_ns"] // TICK_NS
+        self.ticks(int(due.min()), int(done.max()) + 1)
         timed = outcome != Outcome.CONNECTION_ERROR
         self._count("ok", done, counts * (outcome == Outcome.OK))
         self._count("failed", done, counts * ((outcome > Outcome.OK) & (outcome < Outcome.UNSENT)))
@@ -92,7 +93,7 @@ class Recorder:
             ("service", sent, rows["done_ns"] - rows["sent_ns"]),
             ("lag", sent, rows["sent_ns"] - rows["due_ns"]),
         ):
-            self._plot(name, binning.histograms_by(due[has], values[has], counts[has]))
+            self._plot(name, binning.histograms_by(due, values, counts, has))
 
     def count_sent(self, sent_ns: Ints) -> None:
         if len(sent_ns):
@@ -153,6 +154,8 @@ class Recorder:
         self.write(_END * TICK_NS)
 
     def _count(self, column: str, ticks: Ints, amounts: np.ndarray) -> None:
+        if not amounts.any():
+            return
         first = int(ticks.min())
         totals = np.bincount(ticks - first, amounts)
         values = self.ticks(first, first + len(totals))[column]
@@ -173,11 +176,17 @@ class Recorder:
         """Tallies and samples the rows that came since the last write; returns their raw chunks."""
         if not self._rows:
             return []
-        rows, self._rows = np.concatenate(self._rows), []
-        fine = rows.compress(rows["due_ns"] < self.file.info.fine_ticks * TICK_NS)
-        for level, part in ((_FINE, fine), (_SECOND, rows)):
+        rows, self._rows = binning.joined(self._rows), []
+        fine = rows["due_ns"] < self.file.info.fine_ticks * TICK_NS
+        seconds: dict[int, list[Tally]] = {}
+        for level, part in ((_FINE, binning.picked(rows, fine)), (_SECOND, binning.picked(rows, ~fine))):
             for slot, tally in binning.tallies_by_slot(part, level, self._span_starts_ns):
-                self._merge(level, slot, tally)
+                seconds.setdefault(slot * level // _SECOND, []).append(tally)
+                if level == _FINE:
+                    self._merge(_FINE, slot, tally)
+        for second, tallies in seconds.items():
+            for tally in merge_tallies(tallies):
+                self._merge(_SECOND, second, tally)
         self._writes += 1
         raw: list[Chunk] = []
         for second, part in binning.split_by(rows["due_ns"] // (TICK_NS * _SECOND), rows):

@@ -51,16 +51,8 @@ def test_flags_override_a_file_and_the_summary_has_the_promised_keys(tmp_path, h
     assert len(server.requests) == 75
     assert server.requests[0].startswith(b"POST / ")
     assert server.requests[0].endswith(b"X-B: file\r\nx-a: flag\r\nContent-Length: 9\r\n\r\n\xff{{uuid}}")
-    assert summary["requests"] == dict(
-        scheduled=50,
-        ok=50,
-        http_error=0,
-        check_failed=0,
-        connection_error=0,
-        timeout=0,
-        unsent=0,
-        unfinished=0,
-    )
+    failures = ("http_error", "check_failed", "connection_error", "timeout", "unsent", "unfinished")
+    assert summary["requests"] == {"scheduled": 50, "ok": 50} | dict.fromkeys(failures, 0)
     assert (summary["loop"], summary["duration_s"], summary["rate"]["target"]) == ("open", 0.5, 100)
     assert summary["requirements"] == [{"expression": "errors<1%", "value": 0, "met": True}]
     figures = {"count", "min", "mean", "stdev", "p50", "p90", "p95", "p99", "p99.9", "max", "at_least"}

@@ -3,6 +3,7 @@
 import gzip
 import os
 import re
+import socket
 
 import brotli
 import pytest
@@ -211,8 +212,6 @@ def test_without_keepalive_each_request_connects(transport):
 
 
 def test_ipv6_and_a_name_served_on_one_family(transport, monkeypatch):
-    import socket
-
     if not socket.has_dualstack_ipv6():
         pytest.skip("no IPv6 here")
     both = [(0, 0, 0, "", ("127.0.0.1", 0)), (0, 0, 0, "", ("::1", 0))]

@@ -1,0 +1,149 @@
+"""Template values, and how they are encoded for where they land."""
+
+import json
+import uuid
+from collections import Counter
+from urllib.parse import parse_qs, unquote
+
+import numpy as np
+import pytest
+
+from loadlens.engine.load.labels import Labeler
+from loadlens.engine.load.mix import cycle_of
+from loadlens.engine.load.requests import Requests, parts_of
+from loadlens.engine.load.values import zipf_ranks
+from loadlens.engine.model.errors import InputError
+from loadlens.engine.runner.data_file import read_columns
+from loadlens.engine.runner.planning import make_plan
+from support.scripted import CLOSE, measure, reply, scenario_for, scripted
+
+URL = "http://127.0.0.1:9/"
+NASTY = 'a&b=/?# "é"\r\nX-Evil: 1;<'
+
+
+def built(count, url=URL, load=None, **request):
+    plan = make_plan(scenario_for(url, load, **request), {}, {})
+    requests = Requests(plan, cycle_of([each.weight for each in plan.requests]))
+    return [parts_of(requests.at(index)[1]) for index in range(count)]
+
+
+@pytest.mark.parametrize("field", ["{{data v}}", "{{env NASTY}}"])
+def test_values_cannot_break_out_of_their_place(field, tmp_path, monkeypatch):
+    monkeypatch.setenv("NASTY", NASTY)
+    data = tmp_path / "d.csv"
+    data.write_bytes(('id,v\n1,"' + NASTY.replace('"', '""') + '"\n').encode())
+    request = {"data_file": str(data), "method": "POST", "cookie": [f"c={field}"]}
+    [sent] = built(
+        1, f"{URL}{field}?q={field}", headers=[f"X-V: {field}"], body=f'{{"v": "{field}"}}', **request
+    )
+    path, query = sent.target.decode().split("?")
+    assert unquote(path) == "/" + NASTY
+    assert parse_qs(query) == {"q": [NASTY]}
+    assert [name for name, _ in sent.headers] == [b"Host", b"X-V", b"Cookie", b"Content-Length"]
+    assert b";" not in dict(sent.headers)[b"Cookie"]
+    assert json.loads(sent.body) == {"v": NASTY}
+    [form] = built(
+        1, headers=["Content-Type: application/x-www-form-urlencoded"], body=f"v={field}", **request
+    )
+    assert parse_qs(form.body.decode()) == {"v": [NASTY]}
+
+
+def test_counters_numbers_and_uuids():
+    url = URL + "{{counter}}/{{random 1 3}}/{{uuid}}/100%25"
+    counters, numbers, ids, rest = zip(
+        *(sent.target.decode()[1:].split("/") for sent in built(300, url)), strict=True
+    )
+    assert counters == tuple(str(n) for n in range(1, 301))
+    assert set(numbers) == {"1", "2", "3"}
+    assert set(rest) == {"100%25"}
+    assert len({uuid.UUID(text) for text in ids if uuid.UUID(text).version == 4}) == 300
+    again = [sent.target.decode().split("/") for sent in built(300, url)]
+    assert tuple(parts[2] for parts in again) == numbers
+    assert not {parts[3] for parts in again} & set(ids)
+
+
+@pytest.mark.parametrize(("keys", "exponent"), [(1000, 1.0), (10**6, 1.0), (10**6, 0.7), (1, 2.0)])
+def test_zipf_follows_its_law(keys, exponent):
+    ranks = zipf_ranks(keys, exponent)(np.random.default_rng(1).random(200_000))
+    exact = (np.arange(1.0, keys + 1) ** -exponent).cumsum()
+    assert 1 <= ranks.min() <= ranks.max() <= keys
+    for rank in {1, min(10, keys), max(keys // 3, 1)}:
+        assert (ranks <= rank).mean() == pytest.approx(exact[rank - 1] / exact[-1], abs=0.005)
+
+
+def test_a_mix_is_exact_and_skips_no_data_row(tmp_path):
+    (tmp_path / "d.csv").write_text("n\n1\n2\n3\n4\n")
+    mix = [
+        {"url": URL + "a", "weight": 0.5},
+        {"url": URL + "{{data n}}", "weight": 0.5, "data_file": str(tmp_path / "d.csv")},
+    ]
+    assert [sent.target for sent in built(10, mix)][1::2] == [b"/1", b"/2", b"/3", b"/4", b"/1"]
+    assert Counter(cycle_of([9, 1, 0]).tolist()) == {0: 9, 1: 1}
+
+
+def test_templates_can_be_turned_off():
+    assert (
+        built(1, method="PUT", body="{{uuid}} {{nonsense}}", templates=False)[0].body
+        == b"{{uuid}} {{nonsense}}"
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,user name\n1,ann\n2,bo\n",
+        '\ufeffUsers\r\n\r\nID;User_Name\r\n1;"ann"\r\n;\r\n2;bo',
+        "user name\tid\nann\t1\nbo\t2\n\n",
+    ],
+)
+def test_data_files_as_people_save_them(text, tmp_path):
+    (tmp_path / "d.csv").write_bytes(text.encode())
+    assert read_columns(tmp_path / "d.csv", ["user name"]) == {"user name": ["ann", "bo"]}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("usr\n1\n", "did you mean usr"), ("id,user\n", "no rows"), ("id,user\n1\n", "line 2")],
+)
+def test_bad_data_files_name_the_cause(text, cause, tmp_path):
+    (tmp_path / "d.csv").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        read_columns(tmp_path / "d.csv", ["user"])
+
+
+@pytest.mark.parametrize(
+    ("header", "label"),
+    [
+        ("X-Cache: Hit from cloudfront", "hit"),
+        ("x-cache: MISS from whitehall", "miss"),
+        ("X-Cache-Status: STALE", "hit"),
+        ("X-Cache-Status: EXPIRED", "miss"),
+        ("CF-Cache-Status: DYNAMIC", "miss"),
+        ("Cache-Status: edge; hit; ttl=5", "hit"),
+        ("Cache-Status: hit-server; fwd=stale", "miss"),
+        ("Age: 10", "hit"),
+        ("Age: 0", "miss"),
+        ("Age: 5\r\nX-Cache: MISS", "miss"),
+        ("X-Cache-Key: hit", ""),
+    ],
+)
+def test_cache_headers_are_recognised_in_the_head_alone(header, label):
+    labeler = Labeler("")
+    text = f"HTTP/1.1 200 OK\r\n{header}\r\n\r\n\r\nX-Cache-Status: HIT\r\n".encode()
+    assert [labeler.labels[labeler.label(text)] for _ in range(2)] == [label] * 2
+
+
+def test_replies_of_one_length_are_not_mistaken_for_each_other():
+    heads = [b"200 OK\r\nX-Node: a", b"200 OK\r\nX-Node: b", b"500 NO\r\nX-Node: a"]
+
+    async def script(server, writer):
+        number = len(server.requests)
+        if number == 300:  # the same head, but the body falls short
+            return await reply(b"HTTP/1.1 %b\r\nContent-Length: 2\r\n\r\no" % heads[0], CLOSE)(server, writer)
+        return await reply(b"HTTP/1.1 %b\r\nContent-Length: 2\r\n\r\nok" % heads[number % 3])(server, writer)
+
+    with scripted(script) as server:
+        summary = measure(server.url, {"concurrency": 1, "requests": 300}, engine={"split_header": "x-node"})
+    assert summary.status_codes == {"200": 199, "500": 100}
+    assert summary.requests.connection_error == 1
+    assert {part.name: part.requests.scheduled for part in summary.by_header} == {"a": 199, "b": 100}
