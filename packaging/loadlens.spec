@@ -17,11 +17,10 @@ analysis = Analysis(
     ],
     datas=[(str(source / path), str(path.parent)) for path in files if path.suffix not in (".py", ".pyc")],
     # readline is under the GPL. The others are optional imports of our libraries that we never reach.
-    excludes=["readline", "tkinter", "pytest", "hypothesis", "setuptools", "pydantic", "cryptography", "cffi"],
+    excludes=["readline", "tkinter", "pytest", "hypothesis", "setuptools", "cryptography", "cffi"],
 )
-# The GTK theme plugin would bring along all of the build machine's GTK.
-unwanted = ("libqgtk3", "virtualkeyboard")
-analysis.binaries = [each for each in analysis.binaries if not any(word in each[0].lower() for word in unwanted)]
+# Qt's virtual keyboard is under the GPL too.
+analysis.binaries = [each for each in analysis.binaries if "virtualkeyboard" not in each[0].lower()]
 
 program = EXE(PYZ(analysis.pure), analysis.scripts, exclude_binaries=True, name="loadlens")
 COLLECT(program, analysis.binaries, analysis.datas, name="loadlens")

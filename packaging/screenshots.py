@@ -1,0 +1,184 @@
+"""Regenerates docs/images/ by driving the real window against the built-in servers.
+
+    python packaging/screenshots.py [NAME ...]
+
+All of them take about seven minutes, and want a quiet machine. Without a display the window is drawn off screen.
+"""
+
+import argparse
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import cast
+
+from PySide6.QtCore import QEventLoop, Qt, QTimer
+from PySide6.QtGui import QCursor, QImage
+from PySide6.QtWidgets import QApplication
+
+from loadlens.engine.demo.process import DemoServer
+from loadlens.engine.model.run import Run
+from loadlens.engine.model.scenario import Load, Request, Scenario
+from loadlens.engine.runner.demos import DEMOS
+from loadlens.engine.store.library import Library
+from loadlens.ui.background import Latest
+from loadlens.ui.main_window import MainWindow
+from loadlens.ui.pages.experiment_page import CAPACITY, ExperimentPage
+
+IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
+MOST_BYTES = 200_000
+PATIENCE_S = 300
+
+
+class Studio:
+    """A window with an empty library."""
+
+    def __init__(self, window: MainWindow, folder: Path, theme: str) -> None:
+        self.window, self._folder, self._theme = window, folder, theme
+
+    def wait(self, seconds: float) -> None:
+        loop = QEventLoop()
+        QTimer.singleShot(round(seconds * 1000), loop.quit)
+        loop.exec()
+
+    def settle(self) -> None:
+        """Until no load is being sent and nothing is being worked out."""
+        deadline, calm = time.monotonic() + PATIENCE_S, 0
+        while calm < 4:
+            self.wait(0.1)
+            busy = self.window.jobs.busy or any(work.busy for work in self.window.findChildren(Latest))
+            calm = 0 if busy else calm + 1
+            if time.monotonic() > deadline:
+                sys.exit("The window did not come to rest.")
+        if errors := [notice.text for notice in self.window.notices.shown if notice.error]:
+            sys.exit("\n".join(errors))
+
+    def run(self, name: str, url: str, load: Load) -> Run:
+        self.window.set_scenario(Scenario(name=name, requests=(Request(url=url),), load=load))
+        self.window.url_bar.run.click()
+        self.settle()
+        run = self.window.shown_run()
+        assert run
+        return run
+
+    def shoot(self, name: str, theme: str = "") -> None:
+        self.window.use_theme("dark" if (theme or self._theme) == "dark" else "light")
+        for notice in self.window.notices.shown:
+            notice.dismiss()
+        QCursor.setPos(self.window.frameGeometry().bottomRight())
+        if focused := QApplication.focusWidget():
+            focused.clearFocus()
+        self.settle()
+        path, picture = self._folder / f"{name}.png", self.window.grab().toImage()
+        picture.convertToFormat(QImage.Format.Format_RGB888).save(str(path), quality=0)
+        if path.stat().st_size > MOST_BYTES:
+            picture.convertToFormat(
+                QImage.Format.Format_Indexed8, Qt.ImageConversionFlag.ThresholdDither
+            ).save(str(path), quality=0)
+        print(f"{path}  {path.stat().st_size // 1000} kB")
+
+
+def start(studio: Studio) -> None:
+    studio.shoot("start")
+
+
+def tuning(studio: Studio) -> None:
+    """A cache is given longer and longer to keep its pages."""
+    load = Load(rate_per_s=400, arrival="poisson", duration_s=10, warmup_s=2)
+    runs, port = [], 0
+    for name, expiry_s, origin_ms in (
+        ("1 s expiry", 1, 40),
+        ("2 s expiry", 2, 40),
+        ("faster origin", 2, 25),
+        ("5 s expiry", 5, 25),
+    ):
+        with DemoServer("cache-proxy", {"expiry_s": expiry_s, "origin_ms": origin_ms}, port=port) as server:
+            port = server.port
+            runs.append(studio.run(name, server.origin + "/pages/{{zipf 1 20}}", load))
+    studio.window.views.pin(runs[0].info.id)
+    studio.window.show_run(runs[2])
+    studio.shoot("window-light", "light")
+    studio.shoot("window-dark", "dark")
+    studio.window.compare([runs[0], *runs[2:]])
+    studio.shoot("compare")
+
+
+@contextmanager
+def _experiment_page(studio: Studio, load: Load) -> Iterator[ExperimentPage]:
+    with DemoServer("slots", {"slots": 8, "work_ms": 20}) as server:
+        studio.window.set_scenario(
+            Scenario(name="eight threads", requests=(Request(url=server.origin),), load=load)
+        )
+        studio.window.show_page("experiment")
+        yield cast(ExperimentPage, studio.window.views.page("experiment"))
+        studio.settle()
+
+
+def experiment(studio: Studio) -> None:
+    with _experiment_page(studio, Load(concurrency=8, duration_s=1)) as page:
+        page.plan.varied.setCurrentIndex(page.plan.varied.findData("users"))
+        page.plan.values.setText("1, 2, 4, 8, 16, 32")
+        page.plan.cooldown.setText("0s")
+        page.go.click()
+    studio.shoot("experiment")
+
+
+def capacity(studio: Studio) -> None:
+    with _experiment_page(studio, Load(rate_per_s=100, arrival="poisson")) as page:
+        page.mode.choose(CAPACITY)
+        page.search.duration.setText("2s")
+        page.go.click()
+    studio.shoot("capacity")
+
+
+def demo(name: str, studio: Studio) -> None:
+    studio.window.start_screen().gallery.cards[name].click()  # pyright: ignore[reportAttributeAccessIssue]
+    studio.settle()
+    studio.window.show_sidebar(False)
+    studio.shoot(f"demo-{name}")
+
+
+SCENES: dict[str, Callable[[Studio], None]] = {
+    "start": start,
+    "window": tuning,
+    "experiment": experiment,
+    "capacity": capacity,
+    **{f"demo-{name}": partial(demo, name) for name in DEMOS},
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    listed = f"{', '.join(SCENES)}; window makes window-light, window-dark and compare"
+    parser.add_argument("names", nargs="*", metavar="NAME", help=listed)
+    parser.add_argument("--out", type=Path, default=IMAGES, help="the folder for the pictures")
+    parser.add_argument("--theme", choices=("light", "dark"), default="light")
+    options = parser.parse_args()
+    if unknown := [name for name in options.names if name not in SCENES]:
+        parser.error(f"there is no picture {unknown[0]!r}; choose from {listed}")
+    if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+        os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    application = QApplication([])
+    application.setQuitOnLastWindowClosed(False)
+    options.out.mkdir(parents=True, exist_ok=True)
+    for name in options.names or SCENES:
+        with tempfile.TemporaryDirectory() as folder:
+            window = MainWindow(Library(Path(folder)))
+            window.resize(*((1440, 860) if name == "window" else (1280, 720)))
+            window.begin()
+            try:
+                SCENES[name](Studio(window, options.out, options.theme))
+            finally:
+                window.shut_down()
+                window.hide()
+                window.deleteLater()
+
+
+if __name__ == "__main__":
+    main()
