@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication
 
 from ..engine.version import VERSION
 from .faults import Faults
+from .garbage import collect_on_gui_thread
 from .icons import app_icon
 from .main_window import MainWindow
 
@@ -23,6 +24,7 @@ def run_window(paths: list[Path]) -> int:
     application.setApplicationVersion(VERSION)
     application.setDesktopFileName("loadlens")
     application.setWindowIcon(app_icon())
+    collect_on_gui_thread(application)
     faults = Faults()
     faults.install()
     try:

@@ -3,7 +3,7 @@
 from contextlib import contextmanager
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
+from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QListView
 
 from loadlens.ui.main_window import MainWindow
 
@@ -72,6 +72,7 @@ def naming(path):
 
     def answer(dialog):
         assert isinstance(dialog, QFileDialog)
+        dialog.findChild(QListView, "listView").clearSelection()  # it would count before the typed name
         dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
         dialog.accept()
 

@@ -21,7 +21,7 @@ from .controls import icon_button, plain_label
 from .url_bar import AddressField
 
 _PITCH = (
-    "Send an HTTP server steady load, watch its latency live, change something, and see whether it helped. "
+    "Send an HTTP server steady load, watch its latency live, change something, and see whether it helped.\n"
     "Requests leave on schedule even when the server stalls, so the slow ones are counted too."
 )
 _WIDEST_PX = 1180

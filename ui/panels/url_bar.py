@@ -35,6 +35,7 @@ class AddressField(QLineEdit):
         super().__init__()
         self.setMaxLength(limits.URL_CHARS + 1)
         self.setAccessibleName("URL")
+        self.setAcceptDrops(False)  # the window opens a dropped file; here it would become text
         self.setToolTip(plain_tip(fields.URL.help))
         self.setPlaceholderText("localhost:8000/path, or paste a curl, ab or wrk command")
 
@@ -131,6 +132,11 @@ class UrlBar(QFrame):
         self.run.setToolTip("Stop, and keep what was measured (Esc)" if busy else "Start the load (Ctrl+R)")
         set_icon(self.run, "stop" if busy else "run", on_accent=not busy)
         restyle(self.run, "busy", busy)
+        char_px = self.fontMetrics().horizontalAdvance("0")
+        self.rate.setFixedWidth(14 * char_px)
+        self.mark_text.setFixedWidth(21 * char_px)
+        self.status.setMinimumWidth(10 * char_px)
+        self.run.setMinimumWidth(11 * char_px)
         self.send.setVisible(not busy)
         for widget in (self.mark_text, self.mark, self.status):
             widget.setVisible(busy)
@@ -159,24 +165,20 @@ class UrlBar(QFrame):
             self._live_buttons.append(button)
 
     def _make_live_controls(self) -> None:
-        char_px = self.fontMetrics().horizontalAdvance("0")
         self.rate = QLineEdit(placeholderText="New rate ⏎")
         self.rate.setAccessibleName("Change the rate")
         self.rate.setToolTip(
             "Type a rate and press Enter. It holds to the end of the run, and leaves a marker."
         )
-        self.rate.setFixedWidth(14 * char_px)
         self.rate.returnPressed.connect(lambda: self.rate_asked.emit(self.rate.text()))
         self.mark_text = QLineEdit(placeholderText="What just happened", maxLength=limits.NAME_CHARS)
         self.mark_text.setAccessibleName("Text of the marker")
-        self.mark_text.setFixedWidth(21 * char_px)
         self.mark_text.returnPressed.connect(self.put_mark)
         self.mark = QPushButton("Mark")
         self.mark.setToolTip("Put a marker with this text on the plots (Ctrl+M)")
         set_icon(self.mark, "mark")
         self.mark.clicked.connect(self.put_mark)
         self.status = plain_label(style="progressText")
-        self.status.setMinimumWidth(12 * char_px)
         self.status.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.progress = QProgressBar(textVisible=False, maximum=_STEPS)
         self.progress.setObjectName("runProgress")

@@ -41,12 +41,15 @@ class Views(QTabWidget):
         self.pages: dict[Page, QWidget] = {}
         self.follows_live = True  # until the user picks another run during a job
         self._sets: list[tuple[int, list[Run]]] = []
+        self._live_ticked: list[Run] = []  # compared again once they end
         self._wants_latest = False
+        self._holders: dict[Page, QVBoxLayout] = {}
         self.setObjectName("views")
         self.tabBar().setAccessibleName("Pages")
         for index, page in enumerate(_TABS):
             holder = QWidget()
-            QVBoxLayout(holder).setContentsMargins(0, 0, 0, 0)
+            self._holders[page] = QVBoxLayout(holder)
+            self._holders[page].setContentsMargins(0, 0, 0, 0)
             self.addTab(holder, page.title())
             self.setTabVisible(index, page not in _HIDDEN_AT_FIRST)
         self.currentChanged.connect(self._turned)
@@ -68,9 +71,7 @@ class Views(QTabWidget):
     def page(self, name: Page) -> QWidget:
         if name not in self.pages:
             self.pages[name] = self._build(name)
-            holder = self.widget(_TABS.index(name))
-            assert holder and (layout := holder.layout())
-            layout.addWidget(self.pages[name])
+            self._holders[name].addWidget(self.pages[name])
             self._feed(name)
         return self.pages[name]
 
@@ -210,8 +211,9 @@ class Views(QTabWidget):
         opened = {run_id: self._open(run_id) for _, ids in self.ticks.sets for run_id in ids}
         self.ticks.untick(run_id for run_id, run in opened.items() if not run)
         sets = [(colour, [run for i in ids if (run := opened[i])]) for colour, ids in self.ticks.sets]
-        if sets != self._sets:
-            self._sets = sets
+        live = [run for run in opened.values() if run and run.info.status == "running"]
+        if (sets, live) != (self._sets, self._live_ticked):
+            self._sets, self._live_ticked = sets, live
             self._feed("compare")
         self._list.baseline_id = self._window.preferences.baseline_id
         self._list.show_ticks()

@@ -55,6 +55,7 @@ class SetupForm(QScrollArea):
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         content = QWidget()
+        content.setObjectName("clear")
         column = QVBoxLayout(content)
         column.setContentsMargins(12, 10, 12, 8)
         column.setSpacing(5)

@@ -1,0 +1,255 @@
+import socket
+import sys
+import time
+
+import psutil
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLineEdit, QPlainTextEdit
+
+from loadlens.engine.analysis.summary import summarize
+from loadlens.engine.runner.batch import BatchProgress
+from loadlens.engine.store.library import Library
+from loadlens.engine.store.run_file import open_run
+from support.nginx import HELLO, free_port, nginx
+from support.window import (
+    accept,
+    answering,
+    choose,
+    make_window,
+    naming,
+    press,
+    refuse,
+    run_and_wait,
+    said,
+    type_into,
+    until,
+)
+
+
+@pytest.fixture
+def server():
+    log = "log_format seen '$request_uri $http_authorization';"
+    with nginx(f"access_log $FOLDER/access.log seen; {HELLO}", http=log) as running:
+        yield running
+
+
+@pytest.fixture
+def window(qtbot, server):
+    window = make_window(qtbot)
+    window.show_setup()
+    type_into(window, url=server.url, load__rate="200", load__duration="500ms")
+    return window
+
+
+def start_long_run(qtbot, window, duration="60s"):
+    type_into(window, load__duration=duration)
+    window.url_bar.run.click()
+    until(qtbot, lambda: (run := window.shown_run()) and run.data.series("ticks")["sent"].sum() > 20)
+    return window.shown_run()
+
+
+def workers():
+    return [child for child in psutil.Process().children() if "load.worker" in " ".join(child.cmdline())]
+
+
+def test_a_url_typed_on_the_start_screen_is_run_and_saved(qtbot, server, home):
+    window = make_window(qtbot)
+    type_into(window, load__duration="500ms")
+    qtbot.keyClicks(window.start_screen().url, f"localhost:{server.port}/first\r")
+    assert window.page == "run" and window.url_bar.run.accessibleName() == "Stop"
+    until(qtbot, lambda: not window.jobs.busy)
+    assert server.log() == ["/first -"] * 50
+    [row] = window.library.list.rows.values()
+    assert (row.title, row.trouble) == (f"localhost:{server.port}/first", "")
+    assert Library(home).find(row.title).info.headline.requests == 50
+
+
+def test_the_rate_is_changed_and_a_mark_is_set_by_hand_and_stop_keeps_the_run(qtbot, window):
+    run = start_long_run(qtbot, window)
+    bar = window.url_bar
+    until(qtbot, lambda: bar.status.text().endswith("/ 60 s") and bar.rate.isVisible())
+    qtbot.keyClicks(bar.rate, "lots\r")
+    assert "not a positive number" in bar.reason.text()
+    bar.rate.clear()
+    qtbot.keyClicks(bar.rate, "1k\r")
+    qtbot.keyClicks(bar.mark_text, "cache on\r")
+    until(qtbot, lambda: len(run.info.markers) == 2 and run.data.series("ticks")["sent"].max() >= 90)
+    choose(window, "Stop")
+    until(qtbot, lambda: not window.jobs.busy)
+    saved = open_run(run.path).info
+    assert (saved.status, {marker.text for marker in saved.markers}) == (
+        "stopped",
+        {"rate 1,000/s", "cache on"},
+    )
+
+
+def test_a_hanging_gui_thread_does_not_touch_the_measurement(qtbot, window, server):
+    run = start_long_run(qtbot, window, "2.5s")
+    end = time.monotonic() + 3
+    while time.monotonic() < end:
+        sum(range(1000))
+    until(qtbot, lambda: not window.jobs.busy)
+    summary = summarize(run)
+    assert summary.requests.ok == len(server.log()) == 500
+    assert summary.response_ms.p50 < 300
+
+
+def test_a_killed_worker_is_reported_its_data_kept_and_the_next_run_works(qtbot, window):
+    run = start_long_run(qtbot, window)
+    [worker] = workers()
+    worker.kill()
+    until(qtbot, lambda: not window.jobs.busy)
+    assert "worker" in said(window) and "kept" in said(window)
+    saved = open_run(run.path).info
+    assert saved.status == "failed" and saved.headline.requests > 20
+    type_into(window, load__duration="200ms")
+    assert run_and_wait(qtbot, window).info.status == "complete"
+    assert "worker" not in said(window)
+
+
+def test_closing_the_window_keeps_the_run_and_leaves_no_worker(qtbot, window):
+    run = start_long_run(qtbot, window)
+    assert workers()
+    window.close()
+    assert not workers()
+    assert open_run(run.path).info.status == "stopped"
+
+
+def test_an_unreachable_target_is_named_and_saves_nothing(qtbot, window, home):
+    type_into(window, url=f"127.0.0.1:{free_port()}")
+    assert run_and_wait(qtbot, window) is None
+    assert "127.0.0.1" in said(window) and window.notices.shown[0].error
+    assert not Library(home).scan().entries
+
+
+def test_a_missing_body_file_is_marked_at_its_field(qtbot, window, tmp_path):
+    type_into(window, request__body_file=str(tmp_path / "gone.json"))
+    window.url_bar.run.click()
+    until(qtbot, window.form.rows["request.body_file"].reason.isVisible)
+    assert "gone.json" in window.form.rows["request.body_file"].reason.text()
+
+
+def test_a_run_that_the_library_cannot_take_is_saved_elsewhere(qtbot, server, home, tmp_path):
+    home.write_text("a file where the folder should be")
+    window = make_window(qtbot)
+    type_into(window, url=server.url, load__duration="300ms")
+    run_and_wait(qtbot, window)
+    assert "could not be written" in said(window)
+    with answering(refuse, lambda files: files.reject()):
+        assert not window.close()
+    with answering(naming(tmp_path / "rescued")):
+        press(window, "Save elsewhere…")
+    assert open_run(tmp_path / "rescued.llrun").info.headline.requests == 30
+    assert window.close()
+
+
+def test_running_a_saved_run_again_asks_for_its_secret_once(qtbot, window, server, home):
+    def give(dialog):
+        dialog.findChild(QLineEdit).setText("second-token")
+        accept(dialog)
+
+    type_into(window, request__bearer="first-token", load__duration="50ms")
+    run_and_wait(qtbot, window)
+    with answering(give):
+        choose(window, "Run again")
+    until(qtbot, lambda: not window.jobs.busy)
+    with answering():
+        run_and_wait(qtbot, window)
+    assert server.log() == ["/ Bearer first-token"] * 10 + ["/ Bearer second-token"] * 20
+    window.close()
+    assert not [path for path in home.iterdir() if b"-token" in path.read_bytes()]
+
+
+class IdleJob:
+    """Sends nothing, so the question about another machine can be answered with yes."""
+
+    session, runs, problems = None, (), ()
+
+    def __init__(self, *_):
+        pass
+
+    def execute(self):
+        pass
+
+    stop = execute
+
+    def progress(self):
+        return BatchProgress("")
+
+
+def test_another_machine_is_asked_about_once(qtbot, window, monkeypatch):
+    looked_up = []
+    monkeypatch.setattr(socket, "getaddrinfo", lambda host, *_, **__: looked_up.append(host) or [])
+
+    def read_and_refuse(dialog):
+        assert dialog.findChild(QPlainTextEdit).toPlainText() == "shop.invalid"
+        qtbot.keyClick(dialog, Qt.Key.Key_Return)
+
+    type_into(window, url="http://shop.invalid/")
+    with answering(read_and_refuse):
+        assert window.start(window.scenario(), IdleJob) is None
+    with answering(accept):
+        assert window.start(window.scenario(), IdleJob)
+    window.close()
+    second = make_window(qtbot)
+    with answering():
+        assert second.start(second.scenario(), IdleJob)
+    assert not looked_up
+
+
+def test_a_server_command_runs_only_after_it_was_seen_and_accepted(qtbot, window, tmp_path):
+    script = "import pathlib, sys; pathlib.Path('ran').touch(); sys.exit('no config')"
+    (tmp_path / "own.toml").write_text(
+        f'[[request]]\nurl = "127.0.0.1:{{{{var port}}}}"\n[server]\ncommand = ["{sys.executable}", "-c", "{script}"]'
+    )
+
+    def read_and_refuse(dialog):
+        assert "pathlib.Path" in dialog.findChild(QPlainTextEdit).toPlainText()
+        refuse(dialog)
+
+    window.opener.open([tmp_path / "own.toml"])
+    with answering(read_and_refuse):
+        window.url_bar.run.click()
+    assert not window.jobs.busy and not (tmp_path / "ran").exists()
+    with answering(accept):
+        run_and_wait(qtbot, window)
+    assert (tmp_path / "ran").exists() and "no config" in said(window)
+
+
+def test_a_closed_loop_is_followed_by_the_offer_of_an_open_one(qtbot, window):
+    window.form.loop.button(1).click()
+    type_into(window, load__concurrency="1", load__duration="1s")
+    closed = run_and_wait(qtbot, window)
+    [notice] = window.notices.shown
+    next(iter(notice.buttons.values())).click()
+    until(qtbot, lambda: not window.jobs.busy)
+    [[first], [second]] = window.views.in_view()
+    assert (window.page, first.info.id, second.info.loop) == ("compare", closed.info.id, "open")
+    assert second.info.scenario.load.rate_per_s == pytest.approx(closed.info.headline.requests, rel=0.05)
+
+
+def test_send_once_shows_the_request_and_the_reply(qtbot, window, server):
+    type_into(window, request__headers="X-Count: {{counter 7}}")
+    window.url_bar.send.click()
+    dialog = window.launcher.exchange
+    until(qtbot, dialog.reply.toPlainText)
+    assert "X-Count: 7" in dialog.request.toPlainText()
+    assert "Hello world" in dialog.reply.toPlainText()
+    assert dialog.heading.text().startswith("Status 200")
+    assert len(server.log()) == 1 and not window.runs.entries
+
+
+def test_more_trials_are_offered_only_for_the_state_that_the_server_is_in(qtbot, window):
+    def one_more(dialog):
+        assert dialog.ticked() == [False, True]
+        dialog.trials.setValue(1)
+        accept(dialog)
+
+    type_into(window, load__duration="100ms")
+    before, after = run_and_wait(qtbot, window), run_and_wait(qtbot, window)
+    window.compare([before, after])
+    with answering(one_more):
+        window.views.page("compare").more_trials.emit([[before], [after]], 3)
+    until(qtbot, lambda: not window.jobs.busy)
+    assert window.page == "compare" and [len(runs) for runs in window.views.in_view()] == [1, 2]

@@ -1,0 +1,159 @@
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QTextDocumentFragment
+
+from loadlens.engine.model.run import Batch
+from loadlens.engine.store.library import Library
+from loadlens.engine.store.run_file import open_run
+from support.synthetic import make_run
+from support.window import accept, answering, choose, make_window, naming, press, refuse, said, until
+
+
+@pytest.fixture
+def window(qtbot, home):
+    make_run([40] * 200, folder=home, name="before")
+    make_run([4] * 200, folder=home, name="after", tags=("cache",))
+    window = make_window(qtbot)
+    until(qtbot, lambda: titles(window) == ["after", "before"] and window.shown_run())
+    return window
+
+
+def item(window, title):
+    runs = window.library.list
+    return next(runs.items[key] for key, row in runs.rows.items() if row.title == title)
+
+
+def titles(window):
+    runs = window.library.list
+    return [row.title for key, row in runs.rows.items() if not runs.items[key].parent()]
+
+
+def select(window, title):
+    window.library.list.setCurrentItem(item(window, title))
+
+
+def tick(window, title, on=True):
+    item(window, title).setCheckState(0, Qt.CheckState.Checked if on else Qt.CheckState.Unchecked)
+
+
+def compared(window):
+    return [[run.info.title for run in runs] for runs in window.views.in_view()]
+
+
+def test_the_newest_run_is_shown_at_the_start_and_enter_shows_another(qtbot, window):
+    assert window.shown_run().info.name == "after"
+    select(window, "before")
+    qtbot.keyClick(window.library.list, Qt.Key.Key_Return)
+    assert window.shown_run().info.name == "before"
+    assert "40.0 ms" in item(window, "before").text(0)
+
+
+def test_ticked_runs_are_compared_and_keep_their_colours(qtbot, window, home):
+    for trial in (1, 2, 3):
+        make_run([9] * 200, folder=home, name="thrice", batch=Batch(id="b", name="thrice", trial=trial))
+    until(qtbot, lambda: "thrice" in titles(window) and item(window, "thrice").childCount() == 3)
+    for title in ("before", "after", "thrice"):
+        tick(window, title)
+    assert window.page == "compare"
+    assert compared(window) == [["before"], ["after"], ["thrice"] * 3]
+    tick(window, "before", False)
+    tick(window, "trial 2", False)
+    assert [(colour, len(ids)) for colour, ids in window.views.ticks.sets] == [(1, 1), (2, 2)]
+    assert item(window, "thrice").checkState(0) == Qt.CheckState.PartiallyChecked
+
+
+def test_search_finds_names_and_tags(window):
+    window.library.search.setText("#CACHE")
+    assert titles(window) == ["after"]
+    window.library.search.setText("bef 100/s")
+    assert titles(window) == ["before"]
+
+
+def test_a_new_name_tags_and_note_are_saved_and_stay_text(window, home):
+    def edit(dialog):
+        dialog.name.setText("<b>fast</b>")
+        dialog.tags.setText("#gzip, level 9")
+        dialog.note.setPlainText("<img src=x>")
+        accept(dialog)
+
+    select(window, "after")
+    with answering(edit):
+        choose(window, "Rename, tag or note")
+    info = Library(home).find("<b>fast</b>").info
+    assert (info.tags, info.note) == (("gzip", "level 9"), "<img src=x>")
+    assert window.shown_run().info.name == "<b>fast</b>"
+    tip = QTextDocumentFragment.fromHtml(item(window, "<b>fast</b>").toolTip(0)).toPlainText()
+    assert "<b>fast</b>" in tip and "<img src=x>" in tip
+
+
+def test_a_deleted_run_leaves_every_view_and_undo_brings_it_back(qtbot, window, home):
+    tick(window, "after")
+    select(window, "after")
+    choose(window, "Delete")
+    assert (titles(window), window.views.ticks.sets, window.shown_run()) == (["before"], [], None)
+    assert len(Library(home).scan().entries) == 1
+    press(window, "Undo")
+    until(qtbot, lambda: titles(window) == ["after", "before"])
+
+
+def test_the_pinned_baseline_is_remembered(qtbot, window):
+    select(window, "before")
+    choose(window, "Pin as baseline")
+    window.close()
+    second = make_window(qtbot)
+    until(qtbot, lambda: second.views.baseline)
+    assert second.views.baseline.info.name == "before"
+
+
+def test_an_unreadable_file_is_reported_while_the_rest_load(qtbot, window, home):
+    (home / "cut.llrun").write_bytes(window.shown_run().path.read_bytes()[:5000])
+    window.runs.refresh()
+    until(qtbot, window.library.unreadable.isVisible)
+    assert "cut.llrun" in window.runs.problems[0]
+    assert titles(window) == ["after", "before"]
+    with answering(refuse):
+        window.library.unreadable.click()
+
+
+def test_runs_from_elsewhere_are_overlaid_uncopied_until_added(qtbot, tmp_path, home):
+    paths = [make_run([ms] * 200, folder=tmp_path / "mail", name=f"at {ms}").path for ms in (5, 50)]
+    (tmp_path / "bad.llrun").write_text("not a run")
+    window = make_window(qtbot, paths[0], tmp_path / "bad.llrun", paths[1])
+    until(qtbot, lambda: window.page == "compare")
+    assert compared(window) == [["at 5"], ["at 50"]]
+    assert "bad.llrun" in said(window)
+    assert not Library(home).scan().entries
+    press(window, "Add to the library")
+    until(qtbot, lambda: not window.runs.visitor_ids)
+    assert len(Library(home).scan().entries) == 2 and all(path.exists() for path in paths)
+    assert compared(window) == [["at 5"], ["at 50"]]
+
+
+def test_another_tools_results_are_imported_and_an_unknown_file_adds_nothing(qtbot, window, tmp_path, home):
+    rows = "".join(f"{1700000000000 + 10 * n},25,home,200,true\n" for n in range(300))
+    (tmp_path / "old.jtl").write_text(f"timeStamp,elapsed,label,responseCode,success\n{rows}")
+    (tmp_path / "notes.txt").write_text("buy milk\n")
+    window.opener.open([tmp_path / "notes.txt", tmp_path / "old.jtl"])
+    until(qtbot, lambda: window.shown_run().info.source != "loadlens")
+    assert window.shown_run().info.headline.p50_ms == pytest.approx(25, rel=0.01)
+    assert "notes.txt" in said(window)
+    assert len(Library(home).scan().entries) == 3
+
+
+def test_the_export_menu_writes_the_run_in_view(qtbot, window, tmp_path):
+    window.menus.exports.aboutToShow.emit()
+    [action] = [action for action in window.menus.exports.actions() if ".llrun" in action.text()]
+    with answering(naming(tmp_path / "mail")):
+        action.trigger()
+    until(qtbot, lambda: "Saved" in said(window))
+    assert open_run(tmp_path / "mail.llrun").info.name == "after"
+
+
+def test_the_report_of_the_compare_page_holds_each_ticked_run(qtbot, window, tmp_path):
+    tick(window, "before")
+    tick(window, "after")
+    with answering(naming(tmp_path / "report.html")):
+        choose(window, "HTML report")
+    until(qtbot, lambda: "Saved" in said(window))
+    text = (tmp_path / "report.html").read_text()
+    assert "40.0 ms" in text and "4.00 ms" in text
