@@ -128,7 +128,7 @@ def experiment(studio: Studio) -> None:
 
 
 def capacity(studio: Studio) -> None:
-    with _experiment_page(studio, Load(rate_per_s=100, arrival="poisson")) as page:
+    with _experiment_page(studio, Load(rate_per_s=60)) as page:
         page.mode.choose(CAPACITY)
         page.search.duration.setText("2s")
         page.go.click()

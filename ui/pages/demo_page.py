@@ -1,5 +1,6 @@
 """Runs a demo, and ends on the plots that make its point, beside what was measured and its settings."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 
@@ -28,6 +29,7 @@ from ..shell import Shell
 from ..state.demo_reading import DemoReading, read_demo
 from .demo_views import DemoView
 
+_UNIT_SPACE = re.compile(r"(?<=\d) (?=([mµ]?s|[kM]?B)\b)")  # where a line must not break
 _STORY_LINES = 18  # the width of the column of words, in heights of a line
 
 
@@ -143,6 +145,7 @@ class DemoPage(QWidget):
         self._fit()
 
     def _fit(self) -> None:
+        self.story.setFont(theme.font(1.08))
         self._card.setFixedWidth(round(theme.font().pointSizeF() * self.logicalDpiY() / 60 * _STORY_LINES))
 
     def _enable(self) -> None:
@@ -182,7 +185,7 @@ class DemoPage(QWidget):
         self._work.run(read, self._show, lambda why: self._shell.notify(why, error=True))
 
     def _show(self, reading: DemoReading) -> None:
-        self.story.setText("\n\n".join(reading.story))
+        self.story.setText(_UNIT_SPACE.sub("\u00a0", "\n\n".join(reading.story)))
         self.view = DemoView(reading)
         self._body.insertWidget(0, self.view, 1)
         self._shell.show_page("demo")

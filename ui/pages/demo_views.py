@@ -105,6 +105,8 @@ def _overlay(reading: DemoReading, kind: str) -> Card:
 
 
 def _of_last_run(reading: DemoReading, plot: TimePlot | HistogramPlot) -> Card:
+    if len(reading.views) > 1:
+        plot.title.setText(f"{plot.title.text()}: {reading.views[-1].info.title}")
     plot.views.hide()
     plot.show_view(reading.views[-1])
     return plot
@@ -116,7 +118,7 @@ def _omission(reading: DemoReading) -> Rows:
     slowest_ms = max((float((lane.end_s - lane.start_s).max()) * 1000 for lane in reading.lanes), default=0.0)
     for colour, lane in enumerate(reading.lanes):
         plots.append(plot := RequestBars(f"Each request of the {lane.run.info.title}"))
-        plot.canvas.x_reach, plot.canvas.y_reach = (0.0, end_s), (0.0, slowest_ms * 1.12)
+        plot.canvas.x_reach, plot.canvas.y_reach = (0.0, end_s), (0.0, slowest_ms * 1.16)
         plot.show_lane(lane, colour)
     link(plots)
     lanes: Rows = [(4, [plot]) for plot in plots]

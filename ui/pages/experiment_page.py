@@ -31,7 +31,7 @@ from .experiment_results import CapacityResults, RankingResults
 
 RANK, CAPACITY = "Vary and rank", "Find the capacity"
 _HINTS = {
-    RANK: "Runs the set-up once for each value, in turns, and ranks the results.",
+    RANK: "Runs the set-up with each value in turn, and ranks the results.",
     CAPACITY: "Finds the highest load at which the set-up still meets the requirements.",
 }
 _STEPS = 1000
@@ -101,7 +101,7 @@ class ExperimentPage(QWidget):
 
             make({}, None)  # sends nothing, and finds a bad value before the user is asked for consent
         except InputError as error:
-            form.point_at(error, "experiment.vary" if "variant" in error.reason else "")
+            form.point_at(error)
             return
         form.point_at(None)
         if job := self._shell.start(scenario, make, self._end):

@@ -79,7 +79,7 @@ class RankingResults(_Results):
             "Variant",
             "Verdict",
             "Against the best",
-            *figures,
+            *(name if name.startswith("p") else name.title() for name in figures),
             "Noise",
             "Errors",
             "Trials",
@@ -149,7 +149,9 @@ def _variant_row(variant: VariantResult, figures: Sequence[Figure]) -> Row:
             for name in figures
         ),
         Cell(
-            format_share(spread and spread.noise), "muted", tip="(greatest − least) / median, over the trials"
+            format_share(spread and spread.noise and round(spread.noise, 3)),
+            "muted",
+            tip="(greatest − least) / median, over the trials",
         ),
         _errors(variant.error_share),
         Cell(str(variant.trials), "muted"),

@@ -42,10 +42,10 @@ class FieldStrip(QWidget):
     def offer(self, key: str, offered: bool) -> None:
         self._holders[key].setVisible(offered)
 
-    def point_at(self, error: InputError | None, otherwise: str = "") -> None:
-        """An error in no field of the strip outlines `otherwise`, and is quoted with its key."""
+    def point_at(self, error: InputError | None) -> None:
+        """An error in no field of the strip is quoted with its key."""
         own = bool(error and error.field in self.editors)
-        at_fault = error and (error.field if own else otherwise)
+        at_fault = error and error.field
         self.reason.say("" if error is None else error.reason if own else str(error))
         for key, editor in self.editors.items():
             restyle(editor, "invalid", key == at_fault)

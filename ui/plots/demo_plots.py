@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ...engine.analysis.summary import Summary
-from ...engine.model.units import format_bytes, format_count, format_ms, format_share
+from ...engine.model.units import format_count, format_ms, format_share
 from ..state.overlay import Side
 from ..state.run_view import RunView
 from .marks import Area, Dots, Line, Mark, Note, Rule
 from .plot import Plot
-from .scales import LATENCY, PERCENT, RATE, SECONDS, LogScale, Scale
+from .scales import BYTES, LATENCY, PERCENT, RATE, SECONDS, LogScale, Scale
 from .sweep_plots import value_scale
 
 
@@ -40,16 +40,18 @@ def size_against_speed(views: Sequence[RunView]) -> Plot:
     marks: list[Mark] = []
     for colour, view in enumerate(views):
         if (size := view.summary.bytes.per_reply) and (rate := view.summary.rate.completed):
-            marks.append(Dots("", np.array([size]), np.array([rate]), colour, size=13))
-            marks.append(Note(size, rate * 1.12, view.info.title))
+            marks.append(Dots(view.info.title, np.array([size]), np.array([rate]), colour, size=13))
     rates = LogScale("per_s", RATE.text, RATE.tick_text)
     help = "Up and to the left is better: more replies, and smaller ones."
-    return _drawn("Throughput by bytes per reply", LogScale("bytes", format_bytes), rates, marks, help)
+    return _drawn("Throughput by bytes per reply", BYTES, rates, marks, help)
 
 
 def against_target(views: Sequence[RunView]) -> Plot:
     asked = views[0].timeline.rates
-    marks: list[Mark] = [Line("asked for", asked.time_s, asked.target_per_s, "text", width=1, stroke="dash")]
+    ramp = asked.time_s <= (views[0].info.end_s or 0)
+    marks: list[Mark] = [
+        Line("asked for", asked.time_s[ramp], asked.target_per_s[ramp], "text", width=1, stroke="dash")
+    ]
     for colour, view in enumerate(views):
         rates = view.timeline.rates
         sending = rates.time_s <= (view.info.end_s or 0)
@@ -73,6 +75,8 @@ def engine_busy(views: Sequence[RunView]) -> Plot:
 def trial_spread(sides: Sequence[Side]) -> Plot:
     """A dot for each trial, in the range that its variant's trials cover."""
     marks: list[Mark] = []
+    every = [value for side in sides for value in side.trials.values("p50")]
+    clearance = 0.03 * float(np.ptp(every or [0]))
     for place, side in enumerate(sides):
         if not (spread := side.report.metrics.get("p50")):
             continue
@@ -84,7 +88,7 @@ def trial_spread(sides: Sequence[Side]) -> Plot:
             Dots(
                 side.name, place + np.linspace(-0.3, 0.3, len(values) + 2)[1:-1], values, side.colour, size=10
             ),
-            Note(place, spread.max, label),
+            Note(place, spread.max + clearance, label),
         ]
     if first := sides[0].report.metrics.get("p50"):
         marks.insert(0, Rule("y", first.median))

@@ -8,8 +8,7 @@ from .marks import Area, Line, Mark, Shade
 from .plot import Plot
 from .scales import LATENCY_LINEAR, SECONDS
 
-_THICKNESS = 0.62  # of the usual time between requests
-_MOST_WAITS_NAMED = 4
+_THICKNESS = 0.75  # of the usual time between requests
 
 
 class RequestBars(Plot):
@@ -21,21 +20,25 @@ class RequestBars(Plot):
     def show_lane(self, lane: Lane, colour: int) -> None:
         took_ms, omitted = (lane.end_s - lane.start_s) * 1000, lane.omitted
         self.sent, self.omitted = int((~omitted).sum()), int(omitted.sum())
-        width_s = _THICKNESS * float(np.median(np.diff(lane.start_s))) if len(took_ms) > 1 else 0.01
+        width_s = _THICKNESS * _pitch_s(lane.start_s[~omitted])
         x, y = _outlines(lane.start_s[~omitted], took_ms[~omitted], width_s)
         name = f"{self.sent:,} sent"
         marks: list[Mark] = [Area(name, x, np.zeros(len(x)), y, colour, 1.0)]
         if self.omitted:
-            outline = _outlines(lane.start_s[omitted], took_ms[omitted], width_s)
-            marks.insert(0, Line(f"{self.omitted:,} never sent", *outline, "muted", width=0.8, opacity=0.7))
+            # Neighbours share a side, which keeps narrow outlines hollow.
+            outline = _outlines(lane.start_s[omitted], took_ms[omitted], _pitch_s(lane.start_s[omitted]))
+            marks.insert(0, Line(f"{self.omitted:,} never sent", *outline, "muted", width=0.7, opacity=0.45))
             # The request just before each run of omitted ones is the one that held them back.
             waits = np.flatnonzero(~omitted[:-1] & omitted[1:])
-            label = "waiting for one reply" * (len(waits) <= _MOST_WAITS_NAMED)
-            marks += [Shade(lane.start_s[index], lane.end_s[index], label, colour) for index in waits]
-            marks.append(
-                Line(name, *_stems(lane.start_s[waits] + width_s / 2, took_ms[waits]), colour, width=2.4)
-            )
+            waits = waits[took_ms[waits] > took_ms[waits].max(initial=0) / 4]
+            marks += [Shade(lane.start_s[n], lane.end_s[n], "waiting for one reply", colour) for n in waits]
+            stems = _stems(lane.start_s[waits] + width_s / 2, took_ms[waits])
+            marks.append(Line("", *stems, colour, width=2.4))
         self.draw(marks)
+
+
+def _pitch_s(start_s: Floats) -> float:
+    return float(np.median(np.diff(start_s))) if len(start_s) > 1 else 0.01
 
 
 def _outlines(start_s: Floats, height: Floats, width_s: float) -> tuple[Floats, Floats]:

@@ -11,15 +11,27 @@ from ...engine.model.units import format_count
 from ...engine.stats.robust import Floats
 from .marks import Area, Dots, Line, Mark, Note, Rule
 from .plot import Plot
-from .scales import LATENCY, RATE, LogScale, Scale
+from .scales import LATENCY, RATE, LogScale, Range, Scale, Ticks
 
 _EMPTY = "The variants appear here as their runs end."
+_HEADROOM = Note(np.nan, np.nan, "")  # a plot with a note keeps room for labels above its data
 _LOG_ABOVE = 12  # the ratio of the largest value to the smallest
+
+
+class _ValueScale(Scale):
+    """Its labels are short, so twice as many fit."""
+
+    def ticks(self, span: Range, most: int) -> Ticks:
+        return super().ticks(span, 2 * most)
+
+
+class _LogValueScale(_ValueScale, LogScale):
+    pass
 
 
 def value_scale(name: str, values: Sequence[float]) -> Scale:
     """With a tick at each value. Values that multiply get even steps."""
-    kind = LogScale if min(values) > 0 and max(values) / min(values) > _LOG_ABOVE else Scale
+    kind = _LogValueScale if min(values) > 0 and max(values) / min(values) > _LOG_ABOVE else _ValueScale
     scale = kind(name, lambda value: f"{name} {format_count(value)}")
     return scale.labelled([(value, format_count(value)) for value in values])
 
@@ -75,14 +87,15 @@ class SweepPlot(Plot):
         if self._scale is LATENCY:
             marks += limit_rules(require)
         elif ranking.plateau is not None:
-            marks.append(Rule("x", x[ranking.plateau], "levels off"))
+            marks += [Rule("x", x[ranking.plateau], "levels off"), _HEADROOM]
         self.draw(marks)
 
 
 class KneePlot(Plot):
     def __init__(self) -> None:
         help = "Each point is a variant. Beyond the knee, more load buys more waiting than work."
-        super().__init__("Latency by throughput", RATE, LATENCY, _EMPTY, help)
+        super().__init__("p50 by throughput", RATE, LATENCY, _EMPTY, help)
+        self.keyed = False
 
     def show_ranking(self, ranking: Ranking | None, require: Sequence[str] = ()) -> None:
         if not ranking:
@@ -100,7 +113,7 @@ class KneePlot(Plot):
         if (knee := ranking.knee) is not None:
             here = slice(knee, knee + 1)
             marks.append(Dots("", x[here], y[here], "text", size=16, hollow=True))
-            marks.append(Rule("x", x[knee], f"knee: {variants[knee].name}", "text", stroke="dot"))
+            marks += [Rule("x", x[knee], f"knee: {variants[knee].name}", "text", stroke="dot"), _HEADROOM]
         self.draw(marks)
 
 
@@ -115,5 +128,5 @@ def _category_scale(variants: Sequence[VariantResult]) -> Scale:
     short = [name if len(name) <= most else "…" + name[1 - most :] for name in names]
     if len(set(short)) < len(short):
         short = [f"#{each.rank}" for each in variants]
-    scale = Scale("variant", lambda place: names[min(max(round(place), 0), len(names) - 1)])
+    scale = _ValueScale("variant", lambda place: names[min(max(round(place), 0), len(names) - 1)])
     return scale.labelled(list(enumerate(short)))

@@ -9,9 +9,10 @@ from ...engine.model.errors import InputError
 from ...engine.model.scenario import Experiment, Scenario
 from ...engine.model.scenario_data import overridden
 from ...engine.model.validation import validate
-from ...engine.model.variants import variables_of
+from ...engine.model.variants import variables_of, variants_of
 
 Varied = Literal["rate", "users", "header", "url", "var", "nothing", "file"]
+_SETTINGS = ("experiment.repeat", "experiment.cooldown")
 NAMED: tuple[Varied, ...] = ("header", "var")
 
 
@@ -37,7 +38,15 @@ class ExperimentPlan:
         planned = replace(planned, experiment=replace(planned.experiment, rank_by=self.rank_by))
         if self.varied == "nothing" and planned.experiment.repeat < 2:
             raise InputError("with nothing varied, give two trials or more", "experiment.repeat")
-        return validate(planned)
+        try:
+            validate(planned)
+        except InputError as error:
+            # The scenario was sound without the experiment, so any other fault lies in the values.
+            field = {"experiment": "experiment.repeat"}.get(error.field, error.field)
+            raise InputError(error.reason, field if field in _SETTINGS else "experiment.vary") from error
+        if len(variants_of(planned)) == 1:
+            raise InputError("give two values or more, with commas between them", "experiment.vary")
+        return planned
 
     def _vary(self, scenario: Scenario) -> str:
         if self.varied == "nothing":
