@@ -1,5 +1,6 @@
 """The `loadlens` command. Light on imports: child processes of a bundle start here too."""
 
+import io
 import runpy
 import sys
 
@@ -13,6 +14,9 @@ def main() -> None:
         runpy.run_module(arguments[1], run_name="__main__", alter_sys=True)
         return
     from .cli.application import dispatch
+
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every terminal's encoding has µ and ≥
 
     sys.exit(dispatch(arguments))
 

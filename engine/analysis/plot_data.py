@@ -12,12 +12,14 @@ import numpy as np
 from ..model.records import LEVELS, TICK_S, Metric
 from ..model.run import Run
 from ..stats.histogram import Histogram
+from ..stats.modes import rounding_step_ns
 from ..stats.robust import Floats
 from .patterns import samples_needed
 from .selection import WHOLE, Selected, Selection, sending_end_s
 from .timeline import round_step
 
 _LEAST_MS = 0.001
+_LEAST_TEETH = 8  # fewer distinct values are no comb
 _NONE = np.empty(0)
 
 
@@ -99,7 +101,8 @@ def histogram_bars(histogram: Histogram, edges_ms: Floats | None = None) -> Bars
     edges_ms = log_edges([histogram]) if edges_ms is None else edges_ms
     if not histogram.count or not len(edges_ms):
         return Bars(_NONE, _NONE, _NONE)
-    counts = _binned(histogram, edges_ms)
+    step_ns = rounding_step_ns(histogram.values_ns) if len(histogram.bins) >= _LEAST_TEETH else 0.0
+    counts = _unrounded(histogram, edges_ms, step_ns) if step_ns else _binned(histogram, edges_ms)
     return Bars(edges_ms, counts, counts / histogram.count)
 
 
@@ -226,6 +229,15 @@ def _binned(histogram: Histogram, edges_ms: Floats) -> Floats:
     ranks = np.concatenate(([0], histogram.counts.cumsum()))
     below = ranks[np.searchsorted(histogram.values_ns, edges_ms[1:-1] * 1e6)]
     return np.diff(np.concatenate(([0], below, ranks[-1:]))).astype(float)
+
+
+def _unrounded(histogram: Histogram, edges_ms: Floats, step_ns: float) -> Floats:
+    """Bars finer than another tool's rounding would draw a comb, so each value fills its whole step."""
+    steps, index = np.unique(np.round(histogram.values_ns / step_ns), return_inverse=True)
+    ranks = np.concatenate(([0], np.bincount(index, histogram.counts).cumsum()))
+    sides_ns = np.column_stack((steps - 0.5, steps + 0.5)).ravel() * step_ns
+    below = np.interp(edges_ms[1:-1] * 1e6, sides_ns, ranks.repeat(2)[1:-1]).round()
+    return np.diff(np.concatenate(([0], below, ranks[-1:])))
 
 
 def _band(x: Floats, lines: list[Floats]) -> Band:

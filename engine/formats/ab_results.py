@@ -36,7 +36,7 @@ def read_report(job: Import) -> RunWriter | None:
     )
     rest = text[total.end() :] if total else ""
     served = {float(p): float(ms) for p, ms in re.findall(rf"(\d{{1,3}})%[ \t]+{_NUMBER}", rest)}
-    unfinished = re.search(r"^\s*Perc", rest, re.M | re.I) and "(longest request)" not in rest.lower()
+    unfinished = re.search(r"^[ \t]*+Perc", rest, re.M | re.I) and "(longest request)" not in rest.lower()
     if complete is None or per_s is None or not total or unfinished:
         raise job.file.problem("is a report of ab that is cut short, or of a run that ab gave up")
     times = [float(cell) for cell in total[1].split()]
@@ -125,7 +125,7 @@ def write_requests(run: Run, out: TextIO) -> None:
     times_ms = np.rint(np.column_stack((connect_ns, total_ns - connect_ns, total_ns, wait_ns)) / 1e6)
     started = run.info.started or datetime.now(UTC)
     for index in total_ns.argsort(kind="stable"):
-        at = (started + timedelta(seconds=rows["due_ns"][index] / 1e9)).astimezone()
+        at = (started + timedelta(seconds=int(rows["due_ns"][index]) / 1e9)).astimezone()
         out.write(
             "\t".join([at.ctime(), str(int(at.timestamp())), *(f"{ms:.0f}" for ms in times_ms[index])]) + "\n"
         )

@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from ..model.run import Reported
 from ..store.run_writer import RunWriter
 from .imported import Import, ok_rate, points
+from .timestamps import moment
 
 
 class _Totals(Struct):
@@ -62,7 +63,7 @@ def read(job: Import) -> RunWriter | None:
         },
         bytes_received=found.throughput.total if found.throughput else None,
     )
-    started = found.start if found.start and found.start.tzinfo else None
+    started = moment(found.start.timestamp()) if found.start and 1970 < found.start.year < 2200 else None
     note = "autocannon rounds latencies down to whole milliseconds."
     return job.summary(
         reported, found.duration, source="autocannon", loop="closed", started=started, note=note

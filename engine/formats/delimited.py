@@ -181,8 +181,6 @@ def _fits(row: list[str], width: int, file: ResultFile, line: int) -> bool:
     if not (row and row[0].strip()) and not "".join(row).strip():
         return False
     if len(row) < width:
-        if row[0].strip() == "```":  # pasted from Markdown
-            return False
         raise file.problem(f"has only {len(row)} of {width} values: the file is cut short or damaged", line)
     if len(row) > width and "".join(row[width:]).strip():
         raise file.problem(f"has {len(row)} values where {width} are expected", line)

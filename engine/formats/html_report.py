@@ -10,10 +10,11 @@ from ... import resources
 from ..analysis.comparison import compare_sets
 from ..analysis.figures import Distribution
 from ..analysis.patterns import describe_modes
+from ..analysis.ranking import analyze_experiment
 from ..analysis.selection import WHOLE, Selection
 from ..analysis.summary import summarize
 from ..analysis.trial_groups import FIGURES, TrialSet, format_figure, report_trials, trial_set
-from ..analysis.verdicts import format_change, format_interval, typical_value
+from ..analysis.verdicts import format_change, format_interval
 from ..host.canaries import CANARIES
 from ..model import units
 from ..model.errors import InputError
@@ -26,7 +27,7 @@ from ..store.scenario_file import scenario_text
 from ..version import VERSION
 from . import svg_chart
 from .exporting import keep_run_file
-from .report_charts import charts_of_run, charts_of_sets, colour_of
+from .report_charts import charts_of_run, charts_of_sets, charts_of_sweep, colour_of
 
 
 def write_report(
@@ -50,6 +51,11 @@ def write_report(
     infos = [trial.info for side in sides for trial in side.trials]
     batch = infos[0].batch if len({info.batch and info.batch.id for info in infos}) == 1 else None
     title = f"{', '.join(titles[1:])} against {titles[0]}" if len(sides) > 1 else titles[0]
+    variants = [runs[0].info.variant for runs in sets]
+    ranking = None
+    if batch and batch.kind == "experiment" and len(set(variants)) == len(variants) > 1:
+        ranking = analyze_experiment([run for runs in sets for run in runs], margin).ranking
+    ranked = {variant.name: variant for variant in ranking.variants} if ranking else {}
     page = _template().render(
         title=batch.name if batch and len(sides) > 1 else title,
         kind="Run"
@@ -61,11 +67,13 @@ def write_report(
         else "Comparison",
         alone=alone,
         sides=sides,
+        ranking=ranking,
+        ranked=[ranked.get(runs[0].info.title) for runs in sets],
         summaries=[summarize(_middle_trial(side), selection) for side in sides],
         infos=[_middle_trial(side).info for side in sides],
         reports=[report_trials(side) for side in sides],
         comparisons=[compare_sets(sides[0], side, margin=margin, repeats=repeats) for side in sides[1:]],
-        charts=charts_of_run(sides[0]) if alone else charts_of_sets(sides),
+        charts=charts_of_run(sides[0]) if alone else [*charts_of_sweep(ranking), *charts_of_sets(sides)],
     )
     with replacing(path) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")
@@ -113,7 +121,5 @@ def _template() -> jinja2.Template:
         colour=colour_of,
     )
     shared = {"version": VERSION, "figure": format_figure, "FIGURES": FIGURES, "CANARIES": CANARIES}
-    environment.globals.update(
-        shared, typical=typical_value, frame=svg_chart, OUTCOMES=[outcome.key for outcome in Outcome]
-    )
+    environment.globals.update(shared, frame=svg_chart, OUTCOMES=[outcome.key for outcome in Outcome])
     return environment.get_template("report.html")

@@ -37,7 +37,8 @@ class Import:
         if not all(0 <= number < 2**63 for number in _numbers(msgspec.to_builtins(reported))):
             raise self.file.problem("holds a figure that is negative or impossibly large")
         if duration_s is not None and not 0 <= duration_s <= limits.RUN_S:
-            raise self.file.problem(f"lasts longer than the {limits.RUN_S // 3600} hours that a run may")
+            hours = limits.RUN_S // 3600
+            raise self.file.problem(f"lasts {duration_s:g} s, where a run lasts from 0 to {hours} hours")
         if any(percent > 100 for percent, _ in reported.percentiles_ms):
             raise self.file.problem("holds a percentile above 100%")
         return RunWriter(None, self.described(reported=reported, end_s=duration_s, **changes))
@@ -50,7 +51,7 @@ class Import:
             value, end = json.JSONDecoder().raw_decode(text, start or 0)
             if json_start(text[end:]) is not None:
                 raise self.file.problem(f"holds several results of {tool}; save each in a file of its own")
-            return msgspec.convert(value, kind)
+            return msgspec.convert(value, kind, strict=False)
         except msgspec.ValidationError as error:
             raise self.file.problem(f"is not as {tool} writes its results: {error}") from error
         except (ValueError, RecursionError) as error:

@@ -80,7 +80,7 @@ def _add(log: RequestLog, batch: Batch, kept: np.ndarray) -> None:
     rows["first_byte_ns"] = np.where(first_ns > 0, rows["due_ns"] + first_ns, UNKNOWN)
     rows["connect_ns"] = np.where(connect_ns > 0, connect_ns, UNKNOWN)
     failures, messages = batch.texts("failuremessage"), batch.texts("responsemessage")
-    log.add(rows.take(kept), lambda index: failures[kept[index]] or messages[kept[index]])
+    log.add(rows.take(kept), lambda index: failures[int(kept[index])] or messages[int(kept[index])])
 
 
 @lru_cache(maxsize=1024)

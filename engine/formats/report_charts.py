@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..analysis import plot_data
+from ..analysis.ranking import Ranking
 from ..analysis.selection import select
 from ..analysis.timeline import Timeline, timeline
 from ..analysis.trial_groups import Figure, TrialSet
@@ -19,7 +20,7 @@ _TIME = Axis(lambda s: format_seconds(s) if s < 100 else f"{s:,.0f} s", "time si
 _LATENCY = Axis(lambda ms: format_ms(ms, keep_zeros=False), "response time", log=True)
 _RATE = Axis(format_rate)
 _NINES = Axis(
-    lambda nines: f"{100 - 100 * 10**-nines:.6g}%", "percentile", ticks=(0, np.log10(2), 1, 2, 3, 4, 5)
+    lambda nines: f"{100 - 100 * 10**-nines:.6g}%", "percentile", ticks=(np.log10(2), 1, 2, 3, 4, 5)
 )
 
 
@@ -111,6 +112,35 @@ def charts_of_sets(sides: Sequence[TrialSet]) -> list[Chart]:
     ]
     if repeated or len(sides) > 2:
         charts += [_trials(sides, "p50"), _trials(sides, "p99")]
+    return list(filter(None, charts))
+
+
+def charts_of_sweep(ranking: Ranking | None) -> list[Chart]:
+    """Results against the number that was varied, if it was one."""
+    values = [variant.value for variant in ranking.variants] if ranking else []
+    if not ranking or len(values) < 3 or not all(isinstance(v, int | float) and v >= 0 for v in values):
+        return []
+    x = np.array(values, float)
+    axis = Axis(format_count, ranking.varied, log=bool(x.max() > 30 * x.min() > 0))
+    edges = (("knee", ranking.knee), ("levels off", ranking.plateau))
+    marks = [Mark(text, float(x[index])) for text, index in edges if index is not None]
+
+    def line(figure: Figure, colour: str) -> list[Series]:
+        y = np.array([variant.median(figure) for variant in ranking.variants], float)
+        return [Series(figure, colour, x, y), Series("", colour, x, y, "points")]
+
+    caption = "The median of each variant's trials."
+    charts = [
+        chart(f"Throughput by {ranking.varied}", axis, _RATE, line("throughput", "c2"), caption, marks),
+        chart(
+            f"Response time by {ranking.varied}",
+            axis,
+            _LATENCY,
+            line("p99", "c3") + line("p50", "c0"),
+            caption,
+            marks,
+        ),
+    ]
     return list(filter(None, charts))
 
 

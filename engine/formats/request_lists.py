@@ -18,7 +18,7 @@ _MOST_HAR_BYTES = 256 * 2**20
 _MOST_LIST_BYTES = 32 * 2**20
 _HEAD_BYTES = 4096
 _HAR = re.compile(r'\s*\{\s*"log"\s*:')
-_LINE = re.compile(r'(?:([A-Za-z]{3,10})\s+)?"?(https?://[^\s"]+)"?[\s,;]*', re.IGNORECASE)
+_LINE = re.compile(r'(?:([A-Za-z]{3,10})\s+)?"?(https?://[^\s"]++)"?[\s,;]*', re.IGNORECASE)
 _ASSET = re.compile(
     r"\.(css|m?js|map|png|jpe?g|gif|svg|ico|webp|avif|woff2?|ttf|otf|mp4|webm)$", re.IGNORECASE
 )

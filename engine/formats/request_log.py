@@ -76,7 +76,7 @@ class RequestLog:
             by_status = outcome == Outcome.HTTP_ERROR and status
             cause = f"HTTP {status}" if by_status else outcome.key.replace("_", " ")
             self._causes[cause] += int(count)
-            self._examples.setdefault(cause, foreign_text(error_of(failed[first])) or cause)
+            self._examples.setdefault(cause, foreign_text(error_of(int(failed[first]))) or cause)
         self._data += rows.tobytes()
 
     def record(self, info: RunInfo, progress: Progress) -> RunWriter:

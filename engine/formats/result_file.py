@@ -33,7 +33,7 @@ class ResultFile:
     @cached_property
     def head(self) -> str:
         with self._opened() as (text, _):
-            return text.read(_HEAD_CHARS)
+            return _unpasted(text.read(_HEAD_CHARS))
 
     def text(self) -> str:
         """All of a summary."""
@@ -41,7 +41,7 @@ class ResultFile:
             whole = text.read(_MOST_SUMMARY_CHARS + 1)
         if len(whole) > _MOST_SUMMARY_CHARS:
             raise self.problem(f"is larger than the {_MOST_SUMMARY_CHARS // 2**20} MiB that a summary may be")
-        return whole
+        return _unpasted(whole)
 
     def lines(self) -> Iterator[str]:
         return chain.from_iterable(map(io.StringIO, self.pieces()))
@@ -57,7 +57,7 @@ class ResultFile:
                     raise self.problem(f"has a line of more than {MOST_LINE_CHARS // 2**20} MiB")
                 if total > _MOST_EXPANSION * raw.tell() + MOST_LINE_CHARS:
                     raise self.problem("unpacks to far more than results do; unpack it first")
-                yield piece + ending
+                yield _unpasted(piece + ending)
                 self._progress(min(raw.tell() / size, 1.0))
 
     @contextmanager
@@ -72,3 +72,9 @@ class ResultFile:
             raise self.problem(f"is damaged or cut short: {error}") from error
         except OSError as error:
             raise self.problem(f"cannot be read: {error.strerror}") from error
+
+
+def _unpasted(text: str) -> str:
+    """Without what a trip through a web page or Markdown adds: no-break spaces and a closing fence."""
+    text = text.replace("\xa0", " ")
+    return text.rstrip()[:-3] + "\n" if text[-10:].rstrip().endswith("```") else text

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from ..model import template
 from ..model.errors import InputError
 
-MOST_CHARS = 4 * 2**20
+MOST_CHARS = 2**20
 _MOST_WORDS = 5000
 
-_IS_CMD = re.compile(r"""(?:[^'"]|"[^"]*")*?\s\^["\s]""")
+_IS_CMD = re.compile(r"""(?:[^'"^]++|"[^"]*+"|(?<!\s)\^)*+\^["\s]""")
 _VARIABLE = r"\$(?:(?P<name>[A-Za-z_]\w*)|\{(?P<braced>[A-Za-z_]\w*)\})"
 _SUBSTITUTION = r"(?P<substitution>\$[({]|`)"
 # A one-line field turns a pasted line break into a space, so a lone \ or ` between words continues too.
@@ -66,7 +66,7 @@ def _split_bash(text: str) -> Words:
 
     for match in _BASH.finditer(text):
         kind = match.lastgroup
-        if kind == "end":
+        if kind == "end" or len(words) > _MOST_WORDS:
             rest = text[match.start() :].strip(" \t\r\n;")
             break
         if kind == "open":

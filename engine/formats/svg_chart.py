@@ -80,7 +80,7 @@ class _Scale:
         values = self._within(self._axis.ticks) if self._axis.ticks else self._round_values()
         return list(zip(self.place(values).tolist(), map(self._axis.text, values.tolist()), strict=True))
 
-    def _within(self, values: Sequence[float] | Floats) -> Floats:
+    def _within(self, values: Sequence[float] | np.ndarray) -> Floats:
         flat = self._flat(np.array(values, float))
         return np.array(values, float)[(flat >= self._low) & (flat <= self._high * (1 + 1e-9) + 1e-9)]
 

@@ -12,6 +12,7 @@ from .delimited import Batch
 _CLOCK = re.compile(r"(.*?\d:\d\d):(\d\d)(?:[.,:](\d{1,9}))?(.*)")
 _MONTHS = {calendar.month_abbr[number].lower(): number for number in range(1, 13)}
 _ZONE = re.compile(r"(?:Z|UTC|GMT)\b(?![+-])|([+-])(\d\d):?(\d\d)?\b")
+_LONGEST_DATE = 80
 _YEARS_NS = (3 * 10**17, 8 * 10**18)  # 1979 to 2223
 
 
@@ -27,7 +28,7 @@ class Timestamps:
         """Nanoseconds since 1970."""
         cells = batch.columns[name]
         if ":" in cells[0]:
-            return np.array([self._date_ns(batch, name, index, cell) for index, cell in enumerate(cells)])
+            return self._dates_ns(batch, name)
         if re.search(r"^\d(?:[.,]\d{0,8})?E", cells[0], re.IGNORECASE):
             raise batch.problem(name, 0, "which a spreadsheet has rounded; import the original file")
         values = batch.numbers(name, whole=not re.fullmatch(r"\d+[.,]\d+", cells[0].strip()))
@@ -36,9 +37,27 @@ class Timestamps:
             raise batch.problem(name, bad[0], "which is not a time since 1970")
         return (values * scale).astype(np.int64)
 
+    def _dates_ns(self, batch: Batch, name: str) -> Ints:
+        """Dates that differ from the row above only in their seconds are read together, as arrays."""
+        cells = batch.columns[name]
+        match = _CLOCK.match(cells[0][:_LONGEST_DATE])
+        if not match or len(cells[0]) > _LONGEST_DATE or len(set(map(len, cells))) > 1:
+            return np.array([self._date_ns(batch, name, index, cell) for index, cell in enumerate(cells)])
+        letters = np.array(cells).view(np.uint32).reshape(len(cells), -1)
+        places = [*range(*match.span(2)), *range(*match.span(3))]
+        digits = letters[:, places].astype(np.int64) - ord("0")
+        seconds_ns = digits @ 10 ** (10 - np.arange(len(places)))
+        odd = ((digits < 0) | (digits > 9)).any(axis=1)
+        rest = np.delete(letters, places, axis=1)
+        firsts = np.flatnonzero(
+            odd | np.concatenate(([True], odd[:-1] | (rest[1:] != rest[:-1]).any(axis=1)))
+        )
+        minutes_ns = [self._date_ns(batch, name, i, cells[i]) for i in firsts.tolist()] - seconds_ns[firsts]
+        return minutes_ns.repeat(np.diff(firsts, append=len(cells))) + seconds_ns
+
     def _date_ns(self, batch: Batch, name: str, index: int, cell: str) -> int:
         try:
-            if not (match := _CLOCK.match(cell[:80])):
+            if not (match := _CLOCK.match(cell[:_LONGEST_DATE])):
                 raise ValueError("which is not a date and time with seconds")
             before, second, fraction, after = match.groups("")
             if (minute_ns := self._minutes_ns.get((before, after))) is None:

@@ -18,6 +18,7 @@ _SECRET_NAME = re.compile(
 # Each pattern finds a `name` and its `value`.
 _PAIR = re.compile(r"(?<![\w.%-])(?P<name>[\w.%-]{1,60})=(?P<value>[^&#\"\r\n]+)")
 _JSON_PAIR = re.compile(r'"(?P<name>[\w.-]{1,60})"\s*:\s*"(?P<value>(?:[^"\\]|\\.)+)"')
+_FORM_PART = re.compile(r'; name="(?P<name>[\w.-]{1,60})"\r\n\r\n(?P<value>[^\r\n]+)')
 _URL_PASSWORD = re.compile(r"^\s*(?:\w+://)?+[^/?#:]*:(?P<value>[^/?#]+)@")
 _HEADER = re.compile(r"^\s*(?P<name>[^:]+?)\s*:\s*(?P<value>\S.*)", re.DOTALL)
 _WHOLE = re.compile(r"^(?P<value>.+)", re.DOTALL)
@@ -27,7 +28,7 @@ _PLACES: dict[str, tuple[tuple[re.Pattern[str], str], ...]] = {
     "url": ((_URL_PASSWORD, "password"), (_PAIR, "")),
     "proxy": ((_URL_PASSWORD, "proxy_password"),),
     "headers": ((_HEADER, ""), (_PAIR, "")),
-    "body": ((_JSON_PAIR, ""), (_PAIR, "")),
+    "body": ((_JSON_PAIR, ""), (_FORM_PART, ""), (_PAIR, "")),
     "command": ((_URL_PASSWORD, "password"), (_PAIR, "")),
     "user": ((_AFTER_COLON, "password"),),
     "bearer": ((_WHOLE, "bearer"),),

@@ -93,11 +93,12 @@ def main():
             started = time.perf_counter()
             with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
                 summary = json.load(process.stdout)
-                megabytes = os.wait4(process.pid, 0)[2].ru_maxrss / 1e3
+                usage = os.wait4(process.pid, 0)[2]
             seconds = time.perf_counter() - started
             assert summary["requests"]["scheduled"] == ROWS
             print(
-                f"{case:22} {seconds:5.1f} s (target {TARGET_S}) {megabytes:4.0f} MB (target {TARGET_MB})"
+                f"{case:22} {seconds:5.1f} s (target {TARGET_S}), {usage.ru_utime + usage.ru_stime:4.1f} s of CPU,"
+                f" {usage.ru_maxrss / 1e3:4.0f} MB (target {TARGET_MB})"
                 f"  run file {out.stat().st_size / 1e6:.0f} MB"
             )
 

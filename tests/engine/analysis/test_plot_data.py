@@ -80,3 +80,8 @@ def test_no_data_gives_empty_arrays():
         plot_data.hit_ratio(make_run([1] * 100)).ratio,
     ]
     assert [array.size for array in arrays] == [0] * 7
+
+
+def test_whole_milliseconds_draw_no_comb():
+    bars = plot_data.histogram_bars(Histogram.of(np.repeat(np.arange(1, 41), 500) * 1e6))
+    assert bars.counts.sum() == 20_000 and bars.counts.min() > 0

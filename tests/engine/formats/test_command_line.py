@@ -51,7 +51,9 @@ def test_run_reads_the_line_back(scenario):
 
 
 def test_secrets_are_left_out():
-    line = command_line(parse_command("curl -u ann:hunter2 -b sid=hunter2 http://127.0.0.1:9/").scenario)
+    line = command_line(
+        parse_command("curl -u ann:hunter2 -b sid=hunter2 -F token=hunter2 http://127.0.0.1:9/").scenario
+    )
     assert "hunter2" not in line and "ann:{{secret PASSWORD}}" in line
 
 

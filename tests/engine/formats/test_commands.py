@@ -1,3 +1,4 @@
+import email
 import shlex
 import shutil
 import subprocess
@@ -176,3 +177,13 @@ def test_any_command_is_read_or_refused(tool, pieces):
         assert error.reason
     else:
         assert scenario.requests[0].url.startswith(URL)
+
+
+def test_a_form_of_text_fields():
+    [request] = parse_command(f"""curl -F a=b -F 'c="d;e"' --form-string f=@g {URL}""").scenario.requests
+    form = email.message_from_string(f"{request.headers[-1]}\r\n\r\n{request.body}")
+    fields = {
+        part.get_param("name", header="content-disposition"): part.get_payload()
+        for part in form.get_payload()
+    }
+    assert (request.method, fields) == ("POST", {"a": "b", "c": "d;e", "f": "@g"})

@@ -166,7 +166,7 @@ def test_pieces_may_end_within_a_quoted_field(imported, monkeypatch, size):
 )
 def test_a_prompt_a_bom_and_crlf_change_nothing(imported, name):
     text = (FIXTURES / name).read_text()
-    pasted = "\ufeffme@host:~$ bench -c2 http://127.0.0.1/\n" + text
+    pasted = "\ufeffme@host:~$ bench -c2 http://127.0.0.1/\n" + text.replace("  ", " \xa0") + "```\n"
     assert figures(imported(pasted.replace("\n", "\r\n"))) == figures(imported(text))
 
 
@@ -293,6 +293,7 @@ def test_progress_rises_and_can_cancel(home):
 
 def test_imports_compare_on_the_command_line():
     assert loadlens_json("import", FIXTURES / "wrk_report.txt")["response_ms"]["p95"] is None
-    assert "imported from vegeta" in loadlens("import", FIXTURES / "vegeta.csv").stdout
+    printed = loadlens("import", FIXTURES / "vegeta.csv", env={"PYTHONIOENCODING": "ascii"}).stdout
+    assert "imported from vegeta" in printed
     [comparison] = loadlens_json("compare", "wrk_report", "vegeta")["comparisons"]
     assert comparison["metrics"]["p50"]["baseline"] == 4.68

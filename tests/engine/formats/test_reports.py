@@ -76,7 +76,23 @@ def test_an_experiment_has_verdicts_and_a_band_of_trials(report):
     ]
     page = report(*sets)
     assert "Experiment" in page.text and "Against slow, fast is better in p50 (−50%)" in page.text
-    assert len(page.paths("band")) == 9
+    assert len(page.paths("band")) == 9 and "fast ranks first" in page.text
+
+
+def test_a_sweep_is_plotted_against_what_varied(report):
+    sets = [
+        [
+            make_run(
+                [5.0] * rate,
+                rate,
+                variant=f"rate={rate}",
+                batch=Batch(id="b", name="s", varied="rate", value=rate),
+            )
+        ]
+        for rate in (50, 100, 200)
+    ]
+    page = report(*sets)
+    assert "Throughput by rate" in page.text and page.paths("points")[0].count("M") == 3
 
 
 def test_a_summary_is_drawn_as_points(report):
