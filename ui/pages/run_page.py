@@ -22,6 +22,7 @@ from ..plots.percentile_plot import PercentilePlot
 from ..plots.plot import link
 from ..plots.resource_plot import ResourcePlot
 from ..plots.throughput_plot import ThroughputPlot
+from ..plots.time_plot import TimePlot
 from ..state.frame_pacer import FramePacer
 from ..state.headline import HELP, headline
 from ..state.run_view import Question, RunView, Span, read_run
@@ -29,6 +30,8 @@ from .findings_banner import FindingsBanner
 from .run_details import RunDetails
 from .selection_bar import SelectionBar
 from .tiles import Tiles
+
+_BETWEEN_CARDS_MS = 12
 
 
 class RunPage(QWidget):
@@ -45,6 +48,9 @@ class RunPage(QWidget):
         self._pacer = FramePacer()
         self._next_frame = QTimer(self, singleShot=True)
         self._next_frame.timeout.connect(self._follow)
+        self._undrawn: list[TimePlot | HistogramPlot | PercentilePlot | RunDetails] = []
+        self._next_part = QTimer(self, singleShot=True, interval=_BETWEEN_CARDS_MS)
+        self._next_part.timeout.connect(self._draw_parts)
 
         self.bar, self.tiles, self.banner = SelectionBar(), Tiles(HELP), FindingsBanner()
         self.skip_start = link_button("", self._leave_out_start)
@@ -73,7 +79,7 @@ class RunPage(QWidget):
 
     @property
     def busy(self) -> bool:
-        return self._work.busy
+        return self._work.busy or bool(self._undrawn)
 
     def show_run(self, run: Run | None) -> None:
         """Follows a live run until it ends. A newer copy of the run on show keeps its selection."""
@@ -125,7 +131,10 @@ class RunPage(QWidget):
             self._next_frame.start()
 
     def _draw(self, view: RunView | None) -> None:
-        self.view = view
+        before, self.view = self.view, view
+        following = bool(
+            view and before and view.live and view.question == before.question and not self._undrawn
+        )
         picked = view and (
             view.question.selection.from_s,
             view.question.selection.to_s,
@@ -135,8 +144,7 @@ class RunPage(QWidget):
         self.grid.set_present(self.hit_ratio, bool(view and len(view.hit_ratio.time_s)))
         for plot in self._time_plots:
             plot.canvas.selected = window_s
-        for part in (self.bar, *self._time_plots, self.histogram, self.percentiles, self.details):
-            part.show_view(view)
+        self.bar.show_view(view)
         self.tiles.set_readings(headline(view) if view else {})
         settled_s = view and not view.warming_up and view.summary.settled_s
         self.skip_start.setText(f"Leave out the first {format_seconds(settled_s or 0)}")
@@ -147,7 +155,22 @@ class RunPage(QWidget):
             )
         else:
             self.banner.set_findings((), "Start a run, or pick one from the library.")
-        if view and view.live:
+        self._undrawn = list(self._time_plots)
+        # Distributions change only when the tallies do, about once a second.
+        if not (view and before and following and view.summary.requests == before.summary.requests):
+            self._undrawn += [self.histogram, self.percentiles, self.details]
+        self._draw_parts(1 if following else len(self._undrawn))
+
+    def _draw_parts(self, count: int = 1) -> None:
+        """A live frame is drawn a card at a time, so that the window answers in between."""
+        parts, self._undrawn = self._undrawn[:count], self._undrawn[count:]
+        for part in parts:
+            part.show_view(self.view)
+        if self._undrawn:
+            self._next_part.start()
+            return
+        self._next_part.stop()
+        if self.view and self.view.live and not self._work.busy:
             self._next_frame.start(round(1000 * self._pacer.pause_s()))
         self.drawn.emit()
 

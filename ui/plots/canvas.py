@@ -53,7 +53,8 @@ class Canvas(pg.GraphicsView):
         self.setCentralItem(self._plot)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setRenderHint(QPainter.RenderHint.Antialiasing)
-        self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
+        # Left to ask for their own repaints, the items would have each frame painted twice.
+        self.setViewportUpdateMode(self.ViewportUpdateMode.NoViewportUpdate)
         self.setCacheMode(self.CacheModeFlag.CacheNone)
         self.restyle()
         self._box.sigResized.connect(self._place_ticks)
@@ -97,6 +98,7 @@ class Canvas(pg.GraphicsView):
             noted = any(isinstance(mark, Note) for mark in self.marks)
             self.y_range = self.y_scale.fit(*_union(y_extent, self.y_reach), 0.24 if noted else 0.1)
             self._box.setRange(xRange=self.x_range, yRange=self.y_range, padding=0)
+            self._box.updateMatrix()
             self._items.show(series, self.x_scale, self.y_scale, self.y_range[0])
             self._place_ticks()
         self.viewport().update()
@@ -127,14 +129,14 @@ class Canvas(pg.GraphicsView):
 
     def _place_ticks(self) -> None:
         area = self.frame.box
-        self.x_ticks = self.x_scale.ticks(
-            self.x_range, min(max(int(area.width() / self._line_px / 3.6), 2), 14)
-        )
-        self.y_ticks = self.y_scale.ticks(
-            self.y_range, min(max(int(area.height() / self._line_px / 1.45), 2), 8)
-        )
-        self._plot.getAxis("bottom").setTicks([self.x_ticks])
-        self._plot.getAxis("left").setTicks([self.y_ticks])
+        across = min(max(int(area.width() / self._line_px / 3.6), 2), 14)
+        down = min(max(int(area.height() / self._line_px / 1.45), 2), 8)
+        x_ticks, y_ticks = self.x_scale.ticks(self.x_range, across), self.y_scale.ticks(self.y_range, down)
+        for side, ticks, before in (("bottom", x_ticks, self.x_ticks), ("left", y_ticks, self.y_ticks)):
+            if ticks != before:  # an axis keeps its picture until it is changed
+                self._plot.getAxis(side).setTicks([ticks])
+        self.x_ticks, self.y_ticks = x_ticks, y_ticks
+        self.viewport().update()
 
     def drawBackground(self, painter: QPainter, rect: QRectF | QRect) -> None:
         painter.fillRect(rect, theme.colour("surface"))

@@ -74,7 +74,7 @@ class Items:
             x, y = np.repeat(x, 2), np.concatenate(([floor], np.repeat(y, 2), [floor]))
         if mark.fill:
             self._area(x, np.full(len(x), floor), np.nan_to_num(y, nan=floor), mark.colour, mark.fill)
-        known = np.pad(np.isfinite(y), 1)
+        known = np.concatenate(([False], np.isfinite(y), [False]))
         alone = known[1:-1] & ~known[:-2] & ~known[2:]
         if alone.any():  # a line needs two points
             self._dots(

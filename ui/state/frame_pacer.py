@@ -3,8 +3,8 @@
 import time
 from collections.abc import Callable
 
-QUICKEST_S, SLOWEST_S = 0.2, 1.0
-_CPU_SHARE = 0.27  # of a core, for the whole process
+QUICKEST_S, SLOWEST_S = 0.15, 1.0
+_CPU_SHARE = 0.3  # of a core, for the whole process
 
 
 class FramePacer:

@@ -3,7 +3,7 @@ import pytest
 from loadlens.ui.state.frame_pacer import QUICKEST_S, SLOWEST_S, FramePacer
 
 
-@pytest.mark.parametrize(("frame_s", "expected_s"), [(0.01, QUICKEST_S), (0.135, 0.365), (2.0, SLOWEST_S)])
+@pytest.mark.parametrize(("frame_s", "expected_s"), [(0.01, QUICKEST_S), (0.15, 0.35), (2.0, SLOWEST_S)])
 def test_costly_frames_come_less_often(frame_s, expected_s):
     wall_s = cpu_s = pause_s = 0.0
     pacer = FramePacer(lambda: wall_s, lambda: cpu_s)
