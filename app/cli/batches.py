@@ -1,18 +1,23 @@
 """What the commands that make several runs have in common."""
 
-from typing import TYPE_CHECKING, Annotated
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
 from ...engine.model.errors import InputError, RunError
+from ...engine.model.run import Run
+from ...engine.runner.batch import BatchProgress, BatchRunner
+from ...engine.runner.session import Session
+from ...engine.store.library import Library
+from ...engine.store.run_file import open_run
 from .drive import describe_session
 from .exit_codes import INTERRUPTED
 from .output import print_note
 
-if TYPE_CHECKING:
-    from ...engine.runner.batch import BatchProgress, BatchRunner
-    from ...engine.runner.session import Session
-
+AllowCommands = Annotated[bool, typer.Option("--allow-commands", help="Let the scenario start its server.")]
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeatable.")
 ]
@@ -25,15 +30,29 @@ def read_pairs(pairs: list[str] | None) -> dict[str, str]:
     return {key.strip().lower().replace("-", "_"): value.strip() for key, _, value in split}
 
 
-def describe_batch(progress: "BatchProgress", session: "Session | None") -> str:
+def describe_batch(progress: BatchProgress, session: Session | None) -> str:
     return f"{progress.text}  {describe_session(session)}"
 
 
-def conclude(runner: "BatchRunner", interrupted: bool, failure: str = "") -> None:
-    """After the results are printed: exits non-zero if the work was cut short or not saved."""
+def on_disk(runner: BatchRunner) -> list[Run]:
+    """The runs made. One that the library refused would end with this process, so it is saved elsewhere."""
+    for index, run in enumerate(runner.runs):
+        for folder in () if run.path else (Path.cwd, lambda: Path(tempfile.gettempdir())):
+            with suppress(RunError, OSError):
+                path = Library(folder()).path_for(run.info)
+                run.data.save_as(path)
+                runner.notes.append(f"The run was saved as {path} instead.")
+                runner.runs[index] = open_run(path)
+                break
+    return runner.runs
+
+
+def conclude(runner: BatchRunner, interrupted: bool) -> None:
+    """After the results are printed: exits non-zero if the work failed, was cut short or was not saved."""
+    failures = [run.info.failure for run in on_disk(runner) if run.info.failure]
     for note in runner.notes:
         print_note(note)
-    if problem := failure or next(iter(runner.problems), ""):
+    if problem := next(iter([*failures, *runner.problems]), ""):
         raise RunError(problem)
     if interrupted:
         raise typer.Exit(INTERRUPTED)

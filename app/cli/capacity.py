@@ -8,7 +8,7 @@ from ...engine.model.errors import InputError
 from ...engine.model.scenario import Scenario
 from ...engine.model.units import format_ms, format_rate, format_share, parse_quantity
 from ...engine.runner.capacity import By, CapacitySearch, describe_level
-from .batches import conclude, describe_batch
+from .batches import AllowCommands, conclude, describe_batch
 from .drive import ask_secrets, drive
 from .exit_codes import NOT_MET
 from .output import AsJson, console, plain, print_json
@@ -23,9 +23,7 @@ def command(
     scenario: Scenario,
     by: Annotated[str | None, typer.Option(metavar="rate|concurrency", help="What to raise.")] = None,
     most: Annotated[str | None, typer.Option("--max", metavar="N", help="The highest load to try.")] = None,
-    allow_commands: Annotated[
-        bool, typer.Option("--allow-commands", help="Let the scenario start its server.")
-    ] = False,
+    allow_commands: AllowCommands = False,
     as_json: AsJson = False,
 ) -> None:
     """Find the highest load that meets every --require.

@@ -38,7 +38,7 @@ def command(
             print_summary(result.runs[0])
         for paragraph in story:
             console.print(f"\n{paragraph}")
-    conclude(runner, interrupted, next((run.info.failure for run in runs if run.info.failure), ""))
+    conclude(runner, interrupted)
 
 
 def _list(as_json: bool) -> None:

@@ -16,6 +16,7 @@ from ...engine.runner.experiment import ExperimentRunner
 from ...engine.runner.send_once import send_once
 from ...engine.store.library import Library
 from ...engine.store.run_file import open_run
+from .batches import AllowCommands, conclude, describe_batch, on_disk
 from .drive import ask_secrets, describe_session, drive
 from .exit_codes import INTERRUPTED, NOT_MET, RUN_FAILED
 from .output import AsJson, console, plain, print_error, print_json, print_note
@@ -23,14 +24,12 @@ from .scenario_flags import with_scenario_flags
 from .show_experiment import print_experiment
 from .show_summary import print_summary
 
-AllowCommands = Annotated[bool, typer.Option("--allow-commands", help="Let the scenario start its server.")]
 
 
 @with_scenario_flags()
 def command(
     scenario: Scenario,
-    allow_commands: AllowCommands = False,
-    once: Annotated[
+    allow_commands:     once: Annotated[
         bool, typer.Option("--once", help="Send each request once and show it with its reply; save nothing.")
     ] = False,
     out: Annotated[
@@ -54,34 +53,17 @@ def run_scenario(
     several = len(runner.planned) > 1
 
     def describe() -> str:
-        return f"{runner.progress().text}  " * several + describe_session(runner.session)
+        return describe_batch(runner.progress(), runner.session) if several else describe_session(runner.session)
 
-    runs, interrupted = drive(runner.execute, runner.stop, describe)
-    failures = [*runner.problems, *(run.info.failure for run in runs if run.info.failure)]
-    runs = [run if run.path else _rescued(run) for run in runs]
+    _, interrupted = drive(runner.execute, runner.stop, describe)
+    runs = on_disk(runner)
     if runs and several:
         print_experiment(runs, as_json)
     elif runs:
         (print_json if as_json else print_summary)(summarize(runs[0]))
-    for note in runner.notes:
-        print_note(note)
-    for failure in failures:
-        print_error(failure)
-    if interrupted or failures:
-        raise typer.Exit(RUN_FAILED if failures else INTERRUPTED)
+    conclude(runner, interrupted)
     _enforce_requirements(runs)
     return runs
-
-
-def _rescued(run: Run) -> Run:
-    """A run that is only in memory would end with this process."""
-    for folder in (Path.cwd, lambda: Path(tempfile.gettempdir())):
-        with suppress(RunError, OSError):
-            path = Library(folder()).path_for(run.info)
-            run.data.save_as(path)
-            print_note(f"The run was saved as {path} instead.")
-            return open_run(path)
-    return run
 
 
 def _enforce_requirements(runs: Sequence[Run]) -> None:

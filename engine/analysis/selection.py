@@ -137,7 +137,7 @@ def select(run: Run, selection: Selection = WHOLE, metrics: Sequence[Metric] = M
         start_s = 0.0
     skipped = 0 if info.warmup_s and start_s >= info.warmup_s else None
     tallies = run.data.tallies(start_tick, end_tick, metrics)
-    if info.status == "running":  # tallies are saved about once a second, so they trail the ticks
+    if info.end_s is None and info.status == "running":  # tallies are saved after the ticks are shown
         saved_s = round(max((tally.last_done_ns for tally in tallies), default=0) / 1e9, 2)
         end_s = min(end_s, max(saved_s, round(sending_end_s(run) - _MOST_UNSAVED_S, 1)))
     kept = [tally for tally in tallies if tally.group.span != skipped and selection.admits(tally.group)]

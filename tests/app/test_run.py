@@ -1,5 +1,6 @@
 """`loadlens run` as a real process."""
 
+import glob
 import json
 import os
 import pty
@@ -59,6 +60,7 @@ def test_flags_override_a_file_and_the_summary_has_the_promised_keys(tmp_path, h
     assert all(set(summary[key]) == figures for key in ("response_ms", "service_ms", "send_lag_ms"))
     assert [str(path) for path in home.iterdir()] == [summary["file"]]
     assert loadlens_json("report", "n") == summary
+    assert loadlens_json("list")[0]["throughput"] == summary["rate"]["completed"]
 
 
 @pytest.mark.parametrize(
@@ -139,6 +141,27 @@ def test_a_parent_that_hangs_changes_nothing():
         process.send_signal(signal.SIGCONT)
         summary = json.loads(process.communicate(timeout=30)[0])
     assert summary["requests"]["ok"] == 1500
+    assert summary["response_ms"]["max"] < 1000
+
+
+def test_a_wall_clock_that_jumps_changes_nothing(tmp_path):
+    offset = tmp_path / "offset"
+    offset.write_text("+0")
+    [library] = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1") or pytest.skip(
+        "libfaketime is not installed"
+    )
+    faked = {"LD_PRELOAD": library, "FAKETIME_TIMESTAMP_FILE": str(offset), "FAKETIME_NO_CACHE": "1"}
+    faked |= {"FAKETIME_DONT_FAKE_MONOTONIC": "1", "FAKETIME_FORCE_MONOTONIC_FIX": "0"}
+    with (
+        scripted() as server,
+        start(server.url, "--duration", 2, "--json", env=environment(**faked)) as process,
+    ):
+        for arrived, jump in ((40, "+2h"), (100, "-2h")):
+            wait_until(lambda arrived=arrived: len(server.requests) > arrived)
+            (tmp_path / "next").write_text(jump)
+            (tmp_path / "next").replace(offset)
+        summary = json.loads(process.communicate(timeout=30)[0])
+    assert (summary["requests"]["ok"], summary["duration_s"]) == (200, 2)
     assert summary["response_ms"]["max"] < 1000
 
 

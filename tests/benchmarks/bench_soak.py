@@ -1,0 +1,104 @@
+"""The real window through one long run at 10,000/s and then many short ones. Nothing may keep growing.
+
+Needs a display; use xvfb-run where there is none. Frame time is the GUI thread's CPU time for each frame
+drawn, so other programs on the machine disturb it little.
+"""
+
+import argparse
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+import psutil
+from bench_window import report, wait_until
+from PySide6.QtWidgets import QApplication
+
+from loadlens.engine.analysis.summary import summarize
+from loadlens.ui.main_window import MainWindow
+from support.nginx import nginx
+from support.window import type_into
+
+READINGS = 10
+
+
+class Gauge:
+    def __init__(self, window):
+        self.readings = []
+        self._frames, self._cpu_s = 0, time.thread_time()
+        window.views.page("run").drawn.connect(self._count)
+
+    def _count(self):
+        self._frames += 1
+
+    def read(self, when):
+        process = psutil.Process()
+        workers = [child for child in process.children() if "load.worker" in " ".join(child.cmdline())]
+        reading = {
+            "window MB": process.memory_info().rss / 1e6,
+            "worker MB": sum(worker.memory_info().rss for worker in workers) / 1e6,
+            "descriptors": process.num_fds(),
+            "threads": process.num_threads(),
+            "frame ms": (time.thread_time() - self._cpu_s) * 1000 / max(self._frames, 1),
+        }
+        self._frames, self._cpu_s = 0, time.thread_time()
+        self.readings.append(reading)
+        print(f"{when:<12}" + "".join(f"{value:8.1f} {name}" for name, value in reading.items()), flush=True)
+
+    def conclude(self, phase, limits):
+        """The last reading against the second, by which caches have filled."""
+        early, late = self.readings[1], self.readings[-1]
+        for name, most in limits.items():
+            report(f"{phase}: {name}", 100 * (late[name] / early[name] - 1), "% up", most)
+        self.readings.clear()
+
+
+def long_run(window, gauge, url, minutes):
+    type_into(window, url=url, load__rate="10k", load__duration=f"{minutes}m")
+    window.url_bar.run.click()
+    began = time.monotonic()
+    for number in range(1, READINGS + 1):
+        wait_until(lambda at_s=number * minutes * 60 / READINGS - 1: time.monotonic() - began > at_s)
+        assert window.jobs.busy, "the run ended early"
+        gauge.read(f"{number * minutes / READINGS:g} min")
+    wait_until(lambda: not window.jobs.busy)
+    run = window.shown_run()
+    counts = summarize(run).requests
+    print(f"{counts.ok:,} of {counts.scheduled:,} ok; file {run.path.stat().st_size / 1e6:.0f} MB")
+    gauge.conclude("long run", {"window MB": 10, "worker MB": 10, "descriptors": 10, "frame ms": 50})
+
+
+def short_runs(window, gauge, url, count):
+    type_into(window, url=url, load__rate="1k", load__duration="200ms")
+    for number in range(1, count + 1):
+        window.url_bar.run.click()
+        assert window.jobs.busy, "the run did not start"
+        wait_until(lambda: not window.jobs.busy and not window.views.page("run").busy)
+        if number % (count // READINGS) == 0:
+            gauge.read(f"{number} runs")
+    gauge.conclude("short runs", {"window MB": 10, "descriptors": 25, "frame ms": 50})
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--minutes", type=float, default=20)
+    parser.add_argument("--runs", type=int, default=200)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as home, nginx() as server:
+        os.environ["LOADLENS_HOME"] = home
+        application = QApplication([])
+        window = MainWindow()
+        window.resize(1280, 720)
+        window.begin()
+        gauge = Gauge(window)
+        long_run(window, gauge, server.url, options.minutes)
+        short_runs(window, gauge, server.url, options.runs)
+        window.shut_down()
+        application.quit()
+
+
+if __name__ == "__main__":
+    main()
