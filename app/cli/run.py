@@ -1,35 +1,30 @@
 """`loadlens run`: a scenario or an experiment, without a window."""
 
-import tempfile
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ...engine.analysis.summary import summarize
-from ...engine.model.errors import RunError
 from ...engine.model.run import Run
 from ...engine.model.scenario import Scenario
 from ...engine.runner.experiment import ExperimentRunner
 from ...engine.runner.send_once import send_once
-from ...engine.store.library import Library
-from ...engine.store.run_file import open_run
 from .batches import AllowCommands, conclude, describe_batch, on_disk
 from .drive import ask_secrets, describe_session, drive
-from .exit_codes import INTERRUPTED, NOT_MET, RUN_FAILED
-from .output import AsJson, console, plain, print_error, print_json, print_note
+from .exit_codes import NOT_MET
+from .output import AsJson, console, plain, print_json, print_note
 from .scenario_flags import with_scenario_flags
 from .show_experiment import print_experiment
 from .show_summary import print_summary
 
 
-
 @with_scenario_flags()
 def command(
     scenario: Scenario,
-    allow_commands:     once: Annotated[
+    allow_commands: AllowCommands = False,
+    once: Annotated[
         bool, typer.Option("--once", help="Send each request once and show it with its reply; save nothing.")
     ] = False,
     out: Annotated[
@@ -53,7 +48,9 @@ def run_scenario(
     several = len(runner.planned) > 1
 
     def describe() -> str:
-        return describe_batch(runner.progress(), runner.session) if several else describe_session(runner.session)
+        return (
+            describe_batch(runner.progress(), runner.session) if several else describe_session(runner.session)
+        )
 
     _, interrupted = drive(runner.execute, runner.stop, describe)
     runs = on_disk(runner)
