@@ -1,7 +1,6 @@
 """The window: lays out the panels, and is the shell that its pages talk to."""
 
 from collections.abc import Callable, Mapping, Sequence
-from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -9,7 +8,6 @@ from PySide6.QtCore import QMimeData, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QDialog, QLineEdit, QMainWindow, QSplitter, QStackedWidget, QVBoxLayout, QWidget
 
-from .. import resources
 from ..engine.model.run import Run
 from ..engine.model.scenario import Scenario
 from ..engine.store.library import Library
@@ -72,8 +70,7 @@ class MainWindow(QMainWindow):
         self.run_edits = RunEdits(self)
         self.menus = Menus(self)
         self.jobs.busy_changed.connect(self._show_url_bar)
-        theme.changed.connect(self._restyle)
-        self._restyle()
+        theme.changed.connect(self._recolour)
         self._restore_layout()
         self.setAcceptDrops(True)
         if damage:
@@ -247,10 +244,7 @@ class MainWindow(QMainWindow):
     def _show_url_bar(self) -> None:
         self.url_bar.setVisible(self.page != "start" or self.jobs.busy)
 
-    def _restyle(self) -> None:
-        self.setStyleSheet(
-            theme.fill((files(resources) / "themes" / "shell.qss").read_text(encoding="utf-8"))
-        )
+    def _recolour(self) -> None:
         recolour_icons(self)
 
 

@@ -115,7 +115,9 @@ def apply(mode: Mode | None = None, *, presentation: bool | None = None) -> None
     application.setStyleSheet("")  # styled widgets would keep their old font
     application.setFont(scaled)
     application.setPalette(_qt_palette(current()))
-    application.setStyleSheet(fill((_FOLDER / "style.qss").read_text(encoding="utf-8")))
+    application.setStyleSheet(
+        fill("".join((_FOLDER / name).read_text("utf-8") for name in ("style.qss", "shell.qss")))
+    )
     changed.emit()
 
 

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtWidgets import QLineEdit, QWidget
+from PySide6.QtWidgets import QFormLayout, QLineEdit, QWidget
 
-from ..panels.controls import code_view
-from ..panels.setup.field_row import Row
+from ..panels.controls import code_view, plain_label
 from .dialog import Dialog
 
 
@@ -13,13 +12,15 @@ def ask_secrets(parent: QWidget, names: Sequence[str]) -> dict[str, str] | None:
     text = "They are never saved, so a run or a scenario that is opened again does not hold them."
     dialog = Dialog(parent, "This scenario needs secrets", text, "Continue")
     lines = {name: QLineEdit(echoMode=QLineEdit.EchoMode.Password, maxLength=2**20) for name in names}
+    dialog.body.addLayout(form := QFormLayout())
     for name, line in lines.items():
-        help = f"The value of {name}. For a header, all that follows the colon."
+        line.setAccessibleName(name)
+        line.setToolTip("For a header, all that follows the colon.")
         line.setPlaceholderText("Bearer …" if name.startswith("AUTHORIZATION") else "")
         line.textChanged.connect(
             lambda: dialog.accept_button.setEnabled(all(e.text() for e in lines.values()))
         )
-        dialog.body.addWidget(Row(name, line, help))
+        form.addRow(plain_label(name), line)
     dialog.accept_button.setEnabled(False)
     lines[names[0]].setFocus()
     return {name: line.text() for name, line in lines.items()} if dialog.ask() else None

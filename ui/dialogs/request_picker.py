@@ -29,6 +29,7 @@ class RequestPicker(Dialog):
         super().__init__(parent, f"Requests in {source}", text, "Use these")
         self.tree = tree = QTreeWidget(uniformRowHeights=True)
         tree.setAccessibleName("Hosts and requests")
+        tree.setObjectName("requests")
         tree.setHeaderLabels(["Request", "Times", "Status"])
         tree.header().setStretchLastSection(False)
         tree.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import tomllib
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -19,6 +20,7 @@ Shape = Literal["constant", "ramp", "steps", "stages"]
 Ending = Literal["time", "count", "either", "stopped"]
 
 _SECTIONS = ("load", "connection", "engine", "server", "experiment")
+_MOST_PROBLEMS = 6
 _STAND_IN = {"url": "localhost"}
 _FIRST_VALUES = {"ramp": "100:1000", "steps": "100, 200, 400", "concurrency": "10", "requests": "1000"}
 BLANK = Scenario(requests=(Request(url=""),), load=Load(rate_per_s=100, duration_s=10))
@@ -152,14 +154,29 @@ class Draft:
         return validate(self.unchecked())
 
     def problems(self) -> list[InputError]:
-        """The first fault in the load and the first elsewhere, so that an empty URL hides no bad rate."""
-        found: dict[str, InputError] = {}
-        for read in (self.scenario, self.load):
+        """Reading stops at the first fault, so each is set aside in a copy to find the next."""
+        found: dict[tuple[str, int | None], InputError] = {}
+        rest = self
+        while len(found) < _MOST_PROBLEMS:
             try:
-                read()
+                rest.scenario()
+                break
             except InputError as error:
-                found.setdefault(error.field, error)
+                if (place := locate(error)) in found:
+                    break
+                found[place] = error
+                rest = rest._without(*place)
         return list(found.values())
+
+    def _without(self, key: str, index: int | None) -> "Draft":
+        rest = deepcopy(self)
+        if key.startswith("load."):
+            rest.set(key, None)
+            rest.choose(self.loop, "constant" if key == "load.stages" else self.shape, self.ending)
+        elif key in FIELDS:
+            rest.selected = min(index or 0, len(self._requests) - 1)
+            rest.set(key, _STAND_IN["url"] if key == "request.url" else None)
+        return rest
 
     def _load_table(self) -> Table:
         keys = self.load_keys()

@@ -37,8 +37,8 @@ TAGS = Field("tag", "Tags", "Words to find the run by, with commas between.", "w
 LOAD = (
     Field("load.rate", "Rate", "Requests started each second, whether or not replies come: 500, 2k or 30/min.",
           example="100 per second"),
-    Field("load.ramp", "Ramp", "The rate at the start and at the end, as FROM:TO.", example="100:2000"),
-    Field("load.steps", "Steps", "Rates to hold in turn, each for the duration.", example="100, 200, 400"),
+    Field("load.ramp", "Ramp", "The rate at the start and at the end, as FROM:TO.", example="FROM:TO"),
+    Field("load.steps", "Steps", "Rates to hold in turn, each for the duration.", example="e.g. 100, 200, 400"),
     Field("load.concurrency", "Users", "Each sends its next request only when the last was answered."),
     Field("load.duration", "Duration", "How long to measure, as 10s or 1m30s. With steps, how long each lasts.",
           example="10 s"),
@@ -56,8 +56,8 @@ MIX = (
     Field("request.weight", "Weight", "This request's share of the mix, against the others'.", example="1"),
 )
 CONTENT = (
-    Field("request.headers", "Headers", f"One on each line. {TEMPLATES}", "lines", "Accept: application/json"),
-    Field("request.body", "Body", f"Sent as UTF-8. {TEMPLATES}", "body", '{"id": "{{uuid}}"}'),
+    Field("request.headers", "Headers", f"One on each line. {TEMPLATES}", "lines", "e.g. Accept: text/html"),
+    Field("request.body", "Body", f"Sent as UTF-8. {TEMPLATES}", "body", 'e.g. {"id": "{{uuid}}"}'),
     Field("request.body_file", "Body file", "A file to send in place of the text above.", "file"),
     Field("request.data_file", "Data file", "A CSV file whose columns fill {{data COLUMN}}.", "file"),
     _choice("request.templates", "Templates", TEMPLATES,
@@ -72,11 +72,11 @@ CHECKS = (
     Field("request.expect_status", "Status", "Any other status fails the check.", example="any below 400"),
     Field("request.expect_body", "Body has", "Text that each reply must hold.", example="anything"),
     Field("require", "Require", "Limits for the whole run, one on each line. They are drawn on the plots.",
-          "lines", "p99<50ms"),
+          "lines", "e.g. p99<50ms"),
 )
 CONNECTION = (
     Field("connection.timeout", "Timeout", "How long a request may wait for its reply.", example="30 s"),
-    Field("connection.connections", "At most", "The most connections to open.", example="1,000 connections"),
+    Field("connection.connections", "Open up to", "The most connections to open.", example="1,000 connections"),
     Field("connection.no_keepalive", "New connection for each request", "Turns keep-alive off.", "flag"),
     Field("connection.http2", "HTTP/2", "Over TLS, or in clear text with prior knowledge.", "flag"),
     Field("connection.http10", "HTTP/1.0", "As ab speaks it.", "flag"),
@@ -115,20 +115,20 @@ EXPERIMENT = (
     Field("experiment.repeat", "Trials", "Three or more let a comparison tell change from noise.", example="1"),
     Field("experiment.cooldown", "Cool-down", "The pause between runs.", example="1 s"),
     Field("experiment.vary", "Vary", "A setting, a variable or header.NAME, and its values.",
-          example="rate=100,200,400"),
+          example="e.g. rate=100,200,400"),
     _choice("experiment.order", "Order", "Shuffling keeps drift in the machine from favouring one variant.",
             ("shuffled", "Shuffled"), ("fixed", "As listed")),
     _choice("experiment.rank_by", "Rank by", "The figure that decides which variant is best.", (None, "Automatic"),
             *((metric, metric) for metric in ("p50", "p90", "p95", "p99", "mean", "throughput"))),
-    Field("vars", "Variables", "Values of {{var NAME}}, in TOML.", "toml", "level = 1"),
+    Field("vars", "Variables", "Values of {{var NAME}}, in TOML.", "toml", "e.g. level = 1"),
     Field("experiment.variants", "Variants", "In TOML: a [[variants]] table for each, with a name and the "
           "variables or settings that differ.", "toml", "[[variants]]"),
 )
 SERVER = (
     Field("server.command", "Command", "Starts the server for the run, once you have accepted it. Quote arguments "
-          "that hold spaces. No shell is used.", "command", "nginx -c my.conf"),
+          "that hold spaces. No shell is used.", "command", "e.g. nginx -c my.conf"),
     Field("server.directory", "Folder", "Where the command runs.", "folder"),
-    Field("server.demo", "Or built-in", "A demo server's name, in place of a command.", example="slots"),
+    Field("server.demo", "Or built-in", "A demo server's name, in place of a command.", example="e.g. slots"),
     Field("server.port", "Port", "The port to wait for. It is {{var port}} in the URL and the command.",
           example="a free one"),
     Field("server.startup_timeout", "Wait up to", "How long the server may take to listen.", example="30 s"),

@@ -27,7 +27,8 @@ _TOPIC = "job"  # each job clears what the last one said
 class Launcher:
     def __init__(self, window: "MainWindow") -> None:
         self._window, self._jobs, self._bar = window, window.jobs, window.url_bar
-        self._batched = self._warned = False
+        self._warned = False
+        self._single = False  # the job is one plain run
         self.exchange: SendOnce | None = None
         self._bar.run_asked.connect(self.run)
         self._bar.stop_asked.connect(self._jobs.stop)
@@ -87,10 +88,10 @@ class Launcher:
         except LoadlensError as error:
             self._report(error, scenario)
             return None
-        self._batched = self._warned = False
         window.notices.clear(_TOPIC)
         window.notices.clear("scenario")
         window.remember()
+        window.views.page("run")  # building it would compete with the run's first requests
         window.views.follows_live = True
         self._jobs.start(
             job,
@@ -112,6 +113,9 @@ class Launcher:
             lambda job, _: then(job.runs),
         )
         if job:
+            self._single = len(job.planned) == 1
+            # Only here: with a rate changed by hand, the runs of an experiment would not be alike.
+            self._bar.rate.setVisible(self._single and scenario.load.loop == "open")
             self._window.show_page("run")
         return bool(job)
 
@@ -183,6 +187,7 @@ class Launcher:
             window.notices.post(str(error), error=True, topic=_TOPIC)
 
     def _show_busy(self, busy: bool) -> None:
+        self._single = self._warned = False
         self._bar.set_busy(busy)
         self._window.runs.paused = busy
         self._window.form.mark_problems()
@@ -196,17 +201,14 @@ class Launcher:
         job, session = self._jobs.job, self._jobs.session
         assert job
         overall, run = job.progress(), session and session.run
-        self._batched = self._batched or bool(run and run.info.batch)
-        if session and run:
-            progress = session.progress()
-            text = describe_progress(progress, run.info.warmup_s)
-            if self._batched:
-                text = f"{overall.text} · draining" if progress.phase == "draining" else overall.text
-            self._bar.show_progress(text, overall.fraction)
-            # The runs of an experiment would no longer be alike.
-            self._bar.rate.setVisible(run.info.loop == "open" and not self._batched)
-        elif self._batched:
-            self._bar.show_progress(overall.text, overall.fraction)
+        self._bar.mark.setEnabled(bool(run))
+        if not self._single:
+            draining = bool(session and session.progress().phase == "draining")
+            self._bar.show_progress(overall.text + " · draining" * draining, overall.fraction)
+        elif session and run:
+            self._bar.show_progress(
+                describe_progress(session.progress(), run.info.warmup_s), overall.fraction
+            )
         if self._jobs.stopping:
             self._bar.status.setText("Stopping…")
         if session and session.problem and not self._warned:

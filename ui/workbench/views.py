@@ -42,6 +42,7 @@ class Views(QTabWidget):
         self.follows_live = True  # until the user picks another run during a job
         self._sets: list[tuple[int, list[Run]]] = []
         self._live_ticked: list[Run] = []  # compared again once they end
+        self._first_id = ""
         self._wants_latest = False
         self._holders: dict[Page, QVBoxLayout] = {}
         self.setObjectName("views")
@@ -110,7 +111,8 @@ class Views(QTabWidget):
     def put_first(self, entries: Sequence[Entry]) -> None:
         for entry in entries:
             self.ticks.tick(entry.info)
-        self.ticks.put_first(entries[0].info.id)
+        self._first_id = entries[0].info.id
+        self._pick_first()
         self._renew()
         self._window.show_page("compare")
 
@@ -183,11 +185,19 @@ class Views(QTabWidget):
         if on:
             for entry in row.entries:
                 self.ticks.tick(entry.info)
+            self._pick_first()
         else:
             self.ticks.untick(row.ids)
         self._renew()
         if on and len(self._sets) > 1:
             self.turn_to("compare")
+
+    def _pick_first(self) -> None:
+        """Changes are told against the run that the user named, else the baseline, else the oldest."""
+        oldest_first = (entry.info.id for entry in reversed(self._shelf.entries))
+        ticked = {run_id for _, ids in self.ticks.sets for run_id in ids}
+        candidates = (self._first_id, self._window.preferences.baseline_id, *oldest_first)
+        self.ticks.put_first(next((run_id for run_id in candidates if run_id in ticked), ""))
 
     def _open(self, run_id: str) -> Run | None:
         entry = self._shelf.entry(run_id)

@@ -101,10 +101,11 @@ def test_a_bad_value_is_traced_to_its_field(key, text):
     assert [locate(error)[0] for error in draft.problems()] == [key]
 
 
-def test_an_empty_url_hides_no_bad_rate():
-    draft = Draft()
-    draft.set("load.rate", "0")
-    assert {locate(error)[0] for error in draft.problems()} == {"request.url", "load.rate"}
+def test_one_bad_value_hides_no_other():
+    draft = typed(request__url="", load__rate="0", load__warmup="x", connection__timeout="soon")
+    found = {locate(error)[0] for error in draft.problems()}
+    assert found == {"request.url", "load.rate", "load.warmup", "connection.timeout"}
+    assert draft.text("load.warmup") == "x"
 
 
 def test_an_emptied_count_of_users_does_not_turn_into_an_open_loop():

@@ -220,6 +220,7 @@ def test_a_server_command_runs_only_after_it_was_seen_and_accepted(qtbot, window
 def test_a_closed_loop_is_followed_by_the_offer_of_an_open_one(qtbot, window):
     window.form.loop.button(1).click()
     type_into(window, load__concurrency="1", load__duration="1s")
+    type_into(window, server__demo="slots", url="127.0.0.1:{{var port}}")
     closed = run_and_wait(qtbot, window)
     [notice] = window.notices.shown
     next(iter(notice.buttons.values())).click()

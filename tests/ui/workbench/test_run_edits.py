@@ -52,13 +52,13 @@ def test_ticked_runs_are_compared_and_keep_their_colours(qtbot, window, home):
     for trial in (1, 2, 3):
         make_run([9] * 200, folder=home, name="thrice", batch=Batch(id="b", name="thrice", trial=trial))
     until(qtbot, lambda: "thrice" in titles(window) and item(window, "thrice").childCount() == 3)
-    for title in ("before", "after", "thrice"):
+    for title in ("after", "before", "thrice"):
         tick(window, title)
     assert window.page == "compare"
     assert compared(window) == [["before"], ["after"], ["thrice"] * 3]
     tick(window, "before", False)
     tick(window, "trial 2", False)
-    assert [(colour, len(ids)) for colour, ids in window.views.ticks.sets] == [(1, 1), (2, 2)]
+    assert [(colour, len(ids)) for colour, ids in window.views.ticks.sets] == [(0, 1), (2, 2)]
     assert item(window, "thrice").checkState(0) == Qt.CheckState.PartiallyChecked
 
 

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import (
     QGridLayout,
     QLineEdit,
     QPlainTextEdit,
+    QSpinBox,
     QWidget,
 )
 
@@ -40,7 +41,7 @@ class Row(QWidget):
             title = plain_label(label, "quiet")
             title.setBuddy(editor)
             title.setMinimumWidth(title.fontMetrics().horizontalAdvance("n" * _LABEL_CHARS) - 8)
-            wide = not isinstance(editor, QLineEdit | QComboBox)
+            wide = not isinstance(editor, QLineEdit | QComboBox | QSpinBox)
             grid.addWidget(title, 0, 0)
             grid.addWidget(editor, *((1, 0, 1, 2) if wide else (0, 1)))
         grid.addWidget(self.reason, 2, 0, 1, 2)
@@ -78,6 +79,8 @@ class FieldRow(Row):
             editor.setPlainText(self._draft.text(field.key))
         elif isinstance(editor, QLineEdit):
             editor.setText(self._draft.text(field.key))
+            if field.kind not in ("file", "folder"):  # of a path, the end says most
+                editor.setCursorPosition(0)
         self._filling = False
 
     def _store(self, value: str | bool | None) -> None:

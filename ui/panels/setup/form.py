@@ -81,10 +81,9 @@ class SetupForm(QScrollArea):
 
     def note_edit(self) -> None:
         self._refresh()
-        if self._draft.problems():
-            self._pause.start()
-        else:
-            self.mark_problems()
+        if isinstance(row := self.sender(), FieldRow):
+            row.reason.say("")
+        self._pause.start()
         self.edited.emit()
 
     def mark_problems(self) -> None:
@@ -101,8 +100,7 @@ class SetupForm(QScrollArea):
         if key.startswith("request.") and index is not None and index != self._draft.selected:
             self._draft.selected = min(index, len(self._draft.request_titles()) - 1)
             self.fill()
-        self._pause.stop()
-        self._clear_marks()
+        self.mark_problems()
         if row := self._mark(error):
             row.editor.setFocus()
             QTimer.singleShot(0, self, lambda: self.ensureWidgetVisible(row))
