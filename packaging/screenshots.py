@@ -16,7 +16,8 @@ from functools import partial
 from pathlib import Path
 from typing import cast
 
-from PySide6.QtCore import QEventLoop, Qt, QTimer
+import numpy as np
+from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtGui import QCursor, QImage
 from PySide6.QtWidgets import QApplication
 
@@ -76,10 +77,21 @@ class Studio:
         path, picture = self._folder / f"{name}.png", self.window.grab().toImage()
         picture.convertToFormat(QImage.Format.Format_RGB888).save(str(path), quality=0)
         if path.stat().st_size > MOST_BYTES:
-            picture.convertToFormat(
-                QImage.Format.Format_Indexed8, Qt.ImageConversionFlag.ThresholdDither
-            ).save(str(path), quality=0)
+            _in_256_colours(picture).save(str(path), quality=0)
         print(f"{path}  {path.stat().st_size // 1000} kB")
+
+
+def _in_256_colours(picture: QImage) -> QImage:
+    """The commonest colours stay exact. The rest of the palette goes to the pixels that are worst off."""
+    picture = picture.convertToFormat(QImage.Format.Format_RGB32)
+    colours, counts = np.unique(np.frombuffer(picture.constBits(), np.uint32), return_counts=True)
+    channels = colours.view(np.uint8).reshape(-1, 4).astype(float)
+    palette, errors = [], np.full(len(colours), 1e6)
+    for _ in range(256):
+        worst = int(np.argmax(errors * counts))
+        palette.append(int(colours[worst]))
+        errors = np.minimum(errors, np.linalg.norm(channels - channels[worst], axis=1))
+    return picture.convertToFormat(QImage.Format.Format_Indexed8, palette)
 
 
 def start(studio: Studio) -> None:
@@ -87,23 +99,24 @@ def start(studio: Studio) -> None:
 
 
 def tuning(studio: Studio) -> None:
-    """A cache is given longer and longer to keep its pages."""
-    load = Load(rate_per_s=400, arrival="poisson", duration_s=10, warmup_s=2)
+    """A cache and its origin are tuned, a step at a time."""
+    steps = Load(steps=(200, 400, 600), duration_s=3, warmup_s=1)
     runs, port = [], 0
-    for name, expiry_s, origin_ms in (
-        ("1 s expiry", 1, 40),
-        ("2 s expiry", 2, 40),
-        ("faster origin", 2, 25),
-        ("5 s expiry", 5, 25),
+    for name, load, hit_ms, origin_ms in (
+        ("first try", Load(rate_per_s=50, duration_s=1), 6, 24),
+        ("ten users", Load(concurrency=10, duration_s=1), 6, 24),
+        ("before", steps, 6, 24),
+        ("faster origin", steps, 6, 14),
+        ("cache in memory", steps, 2, 14),
     ):
-        with DemoServer("cache-proxy", {"expiry_s": expiry_s, "origin_ms": origin_ms}, port=port) as server:
+        settings = {"hit_ms": hit_ms, "origin_ms": origin_ms, "expiry_s": 0.6}
+        with DemoServer("cache-proxy", settings, port) as server:
             port = server.port
             runs.append(studio.run(name, server.origin + "/pages/{{zipf 1 20}}", load))
-    studio.window.views.pin(runs[0].info.id)
-    studio.window.show_run(runs[2])
+    studio.window.views.pin(runs[2].info.id)
     studio.shoot("window-light", "light")
     studio.shoot("window-dark", "dark")
-    studio.window.compare([runs[0], *runs[2:]])
+    studio.window.compare(runs[2:])
     studio.shoot("compare")
 
 

@@ -245,5 +245,5 @@ class ExperimentPage(QWidget):
 def _describe(first: Entry) -> str:
     batch, started = first.info.batch, first.info.started
     assert batch
-    what = "capacity" if batch.kind == "capacity" else f"by {batch.varied or 'variant'}"
+    what = "capacity" if batch.kind == "capacity" else f"by {batch.varied.rpartition('.')[2] or 'variant'}"
     return f"{batch.name}, {what}" + (f", {started.astimezone():%d %b %H:%M}" if started else "")

@@ -21,7 +21,7 @@ from ..plots.table import Cell, FigureTable, Row
 from .findings_banner import FindingList
 
 _VERDICT_COLOURS: dict[str | None, theme.Role] = {"better": "good", "worse": "warning"}
-_MOST_SENTENCES = 4
+_FIRST_SENTENCES, _LAST_SENTENCES = 2, 3
 
 
 class _Results(QWidget):
@@ -67,7 +67,8 @@ class RankingResults(_Results):
     def show_ranking(self, ranking: Ranking | None, require: Sequence[str] = ()) -> None:
         for plot in (self.throughput, self.latency, self.knee):
             plot.show_ranking(ranking, require)
-        sentences = list(ranking.conclusions[:_MOST_SENTENCES]) if ranking else []
+        sentences = list(ranking.conclusions) if ranking else []
+        del sentences[_FIRST_SENTENCES:-_LAST_SENTENCES]  # these name failing variants, as the table does
         if ranking and ranking.more_trials:
             sentences[0] += f" About {ranking.more_trials} more trials of each should settle it."
         self.sentences.set_findings([Finding("", "info", sentence) for sentence in sentences])

@@ -1,5 +1,6 @@
 """The runs that share the shown run's requests and load, over time."""
 
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QVBoxLayout, QWidget
 
@@ -9,7 +10,7 @@ from ...engine.model.finding import Finding
 from ...engine.model.units import format_ms, format_rate, format_share
 from ..background import Latest
 from ..panels.controls import plain_label
-from ..plots.card import Card
+from ..plots.card import Card, link_button
 from ..plots.grid import GAP_PX, PlotGrid
 from ..plots.history_plots import CanaryHistory, FigureHistory
 from ..plots.plot import link
@@ -17,7 +18,7 @@ from ..plots.table import Cell, FigureTable, Row
 from ..shell import Shell
 from .findings_banner import FindingList
 
-_MOST_SENTENCES = 4
+_FIRST_SENTENCES = 3
 
 
 class HistoryPage(QWidget):
@@ -27,7 +28,8 @@ class HistoryPage(QWidget):
         self.history: History | None = None
         self.heading, self.caption = plain_label(style="heading"), plain_label(style="quiet")
         self.heading.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.sentences = FindingList()
+        self.sentences, self.more = FindingList(), link_button("", self._tell)
+        self.more.setCheckable(True)
         self.latency = FigureHistory("Latency", ("p50", "p99"), 0)
         self.throughput = FigureHistory("Throughput", ("throughput",), 2)
         self.canaries = CanaryHistory()
@@ -47,8 +49,11 @@ class HistoryPage(QWidget):
         column.setContentsMargins(*[GAP_PX] * 4)
         column.setSpacing(GAP_PX)
         column.addLayout(head)
-        column.addWidget(self.sentences)
-        column.addWidget(PlotGrid([plots, [listing]], (8, 5), (5, 3, 4)), 1)
+        words = QHBoxLayout()
+        words.addWidget(self.sentences, 1)
+        words.addWidget(self.more, 0, Qt.AlignmentFlag.AlignBottom)
+        column.addLayout(words)
+        column.addWidget(PlotGrid([plots, [listing]], (7, 5), (5, 3, 4)), 1)
         shell.shown_changed.connect(self._refresh)
         shell.runs.changed.connect(self._refresh)
         self._show(None)
@@ -75,6 +80,13 @@ class HistoryPage(QWidget):
             self._work.cancel()
             self._show(None)
 
+    def _tell(self) -> None:
+        sentences = _sentences(self.history) if self.history else []
+        unfolded = self.more.isChecked()
+        self.sentences.set_findings(sentences if unfolded else sentences[:_FIRST_SENTENCES])
+        self.more.setText("Less" if unfolded else f"{len(sentences) - _FIRST_SENTENCES} more")
+        self.more.setVisible(len(sentences) > _FIRST_SENTENCES)
+
     def _show(self, history: History | None) -> None:
         if history and self.history and history.runs[:1] != self.history.runs[:1]:
             self.latency.canvas.zoomed.emit(None)
@@ -87,7 +99,7 @@ class HistoryPage(QWidget):
             if history
             else "Choose a run in the library to see all that are like it"
         )
-        self.sentences.set_findings(_sentences(history) if history else ())
+        self._tell()
         self.latency.show_history(history, current)
         self.throughput.show_history(history, current)
         self.canaries.show_history(history)
@@ -96,18 +108,11 @@ class HistoryPage(QWidget):
 
 
 def _sentences(history: History) -> list[Finding]:
-    """The plots mark every change, so a long list is cut."""
     steady = Finding(
         "steady", "info", f"No lasting change in p50, p99 or throughput over {len(history.runs):,} runs."
     )
     explained = [Finding("anova", "info", each.sentence) for each in history.anova if each.p_value < 0.05]
-    sentences = [*(history.findings or [steady]), *explained]
-    if (more := len(sentences) - _MOST_SENTENCES) > 1:
-        return [
-            *sentences[:_MOST_SENTENCES],
-            Finding("more", "info", f"{more} more are listed by loadlens history."),
-        ]
-    return sentences
+    return [*(history.findings or [steady]), *explained]
 
 
 def _row(index: int, run: HistoryRun, current: bool) -> Row:

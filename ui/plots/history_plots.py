@@ -10,6 +10,7 @@ from ...engine.host.canaries import CANARIES
 from .marks import Dots, Line, Mark, Rule
 from .plot import Plot
 from .scales import LATENCY, RATE, RATIO, Scale
+from .sweep_plots import HEADROOM
 
 
 def _run_scale(history: History | None) -> Scale:
@@ -69,7 +70,7 @@ class FigureHistory(Plot):
                 for change in history.changes
                 if change.metric in self._metrics
             ]
-        self.draw(marks)
+        self.draw([*marks, HEADROOM])
 
 
 class CanaryHistory(Plot):

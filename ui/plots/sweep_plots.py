@@ -13,8 +13,8 @@ from .marks import Area, Dots, Line, Mark, Note, Rule
 from .plot import Plot
 from .scales import LATENCY, RATE, LogScale, Range, Scale, Ticks
 
-_EMPTY = "The variants appear here as their runs end."
-_HEADROOM = Note(np.nan, np.nan, "")  # a plot with a note keeps room for labels above its data
+_EMPTY = "Results appear as the runs end."
+HEADROOM = Note(np.nan, np.nan, "")  # a plot with a note keeps room for labels above its data
 _LOG_ABOVE = 12  # the ratio of the largest value to the smallest
 
 
@@ -67,7 +67,9 @@ class SweepPlot(Plot):
         self._title, self.keyed = title, len(figures) > 1
 
     def show_ranking(self, ranking: Ranking | None, require: Sequence[str] = ()) -> None:
-        self.title.setText(f"{self._title} by {ranking.varied or 'variant'}" if ranking else self._title)
+        self.title.setText(
+            f"{self._title} by {ranking.varied.rpartition('.')[2] or 'variant'}" if ranking else self._title
+        )
         if not ranking:
             self.draw([])
             return
@@ -87,7 +89,7 @@ class SweepPlot(Plot):
         if self._scale is LATENCY:
             marks += limit_rules(require)
         elif ranking.plateau is not None:
-            marks += [Rule("x", x[ranking.plateau], "levels off"), _HEADROOM]
+            marks += [Rule("x", x[ranking.plateau], "levels off"), HEADROOM]
         self.draw(marks)
 
 
@@ -113,7 +115,7 @@ class KneePlot(Plot):
         if (knee := ranking.knee) is not None:
             here = slice(knee, knee + 1)
             marks.append(Dots("", x[here], y[here], "text", size=16, hollow=True))
-            marks += [Rule("x", x[knee], f"knee: {variants[knee].name}", "text", stroke="dot"), _HEADROOM]
+            marks += [Rule("x", x[knee], f"knee: {variants[knee].name}", "text", stroke="dot"), HEADROOM]
         self.draw(marks)
 
 
@@ -124,7 +126,7 @@ def _label(variant: VariantResult) -> str:
 def _category_scale(variants: Sequence[VariantResult]) -> Scale:
     """Long names keep their ends, which is where URLs differ. If they still clash, they get their rank."""
     names = [_label(each) for each in variants]
-    most = max(30 // len(names), 4)
+    most = max(34 // len(names), 4)
     short = [name if len(name) <= most else "…" + name[1 - most :] for name in names]
     if len(set(short)) < len(short):
         short = [f"#{each.rank}" for each in variants]
