@@ -152,8 +152,10 @@ class ComparePage(QWidget):
         window_s = None if from_s is None or to_s is None else (from_s, to_s)
         self.reset.setText(" to ".join(map(format_seconds, window_s or ())) + ": show all")
         self.reset.setVisible(bool(window_s))
+        ends_s = [band.x[-1] for side in sides for band in side.over_time.values() if len(band.x)]
         for plot in self.plots.values():
-            plot.canvas.selected = window_s if plot.canvas.selectable else None
+            if plot.canvas.selectable:
+                plot.canvas.selected, plot.canvas.x_reach = window_s, (0.0, float(max(ends_s, default=1)))
             plot.show_sides(sides)
         self.tables.show_sides(sides)
         self.banner.set_findings(_headlines(sides))

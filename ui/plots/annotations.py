@@ -106,8 +106,8 @@ def paint_readout(painter: QPainter, frame: Frame, place: float, readings: Seque
     line_px = metrics.height() + 1
     readings = readings[: max(int((box.height() + 4) / line_px) - 1, 1)]
     heading = frame.x.text(frame.x.value(place))
-    rows = [(_elided(metrics, each.name), frame.y.text(each.y), each.colour) for each in readings]
-    widths = [metrics.horizontalAdvance(name + value) + line_px * 1.7 for name, value, _ in rows]
+    rows = [(_elided(metrics, each.name), frame.y.text(each.y)) for each in readings]
+    widths = [metrics.horizontalAdvance(name + value) + line_px * 1.7 for name, value in rows]
     width = max([metrics.horizontalAdvance(heading), *widths]) + 14
     for each in readings:
         if box.contains(at := frame.point(each.x, each.y)):
@@ -122,10 +122,10 @@ def paint_readout(painter: QPainter, frame: Frame, place: float, readings: Seque
     line = QRectF(left + 7, panel.top() + 4, width - 14, line_px)
     painter.setPen(theme.colour("muted"))
     painter.drawText(line, _ONE_LINE, heading)
-    for name, value, colour in rows:
+    for (name, value), each in zip(rows, readings, strict=True):
         line.translate(0, line_px)
         painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(theme.colour(colour))
+        painter.setBrush(theme.colour(each.colour))
         painter.drawEllipse(QPointF(line.left() + 3, line.center().y()), 3, 3)
         painter.setPen(theme.colour("text"))
         painter.drawText(line.adjusted(line_px * 0.75, 0, 0, 0), _ONE_LINE, name)
@@ -146,7 +146,10 @@ class _Labels:
         """`across` and `down` say which point of the label, from 0 to 1, lies `at`."""
         if not text:
             return
-        text, box = _elided(self._metrics, text), self._box
+        text, box = (
+            self._metrics.elidedText(text, Qt.TextElideMode.ElideRight, self._box.width() * 0.9),
+            self._box,
+        )
         width, height = self._metrics.horizontalAdvance(text) + 8, self._metrics.height() + 1
         left = max(min(at.x() - width * across, box.right() - width), box.left())
         first = QRectF(left, max(at.y() - height * down, box.top()), width, height)

@@ -1,11 +1,12 @@
 """The drawing area of a plot: axes, data, crosshair, and what the mouse and keys do there."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QLineF, QRect, QRectF, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPalette, QWheelEvent
+from PySide6.QtGui import QFontMetricsF, QKeyEvent, QMouseEvent, QPainter, QPalette, QWheelEvent
 
 from ...engine.stats.robust import Floats
 from .. import theme
@@ -28,7 +29,7 @@ class Canvas(pg.GraphicsView):
     clicked = Signal(float, float)
 
     def __init__(self, x: Scale, y: Scale, empty: str) -> None:
-        super().__init__(background=None)
+        super().__init__(background=None)  # pyright: ignore[reportArgumentType]
         self.x_scale, self.y_scale, self.empty = x, y, empty
         self.marks: Sequence[Mark] = ()
         self.has_data = False
@@ -57,7 +58,7 @@ class Canvas(pg.GraphicsView):
         self.setViewportUpdateMode(self.ViewportUpdateMode.NoViewportUpdate)
         self.setCacheMode(self.CacheModeFlag.CacheNone)
         self.restyle()
-        self._box.sigResized.connect(self._place_ticks)
+        self._box.sigResized.connect(self._resized)
 
     @property
     def frame(self) -> Frame:
@@ -85,11 +86,12 @@ class Canvas(pg.GraphicsView):
         self._plot.getAxis("left").setWidth(line_px * 3.7)
         self._plot.getAxis("bottom").setHeight(line_px + 6)
 
-    def redraw(self) -> None:
+    def redraw(self, sharpness: float | None = None) -> None:
+        """For a device with this many pixels to one of the layout, or else for the screen."""
         series = [mark for mark in self.marks if isinstance(mark, Series) and len(mark.x)]
         x_extent, _ = self.extents()
         self.has_data = x_extent is not None
-        self._plot.setVisible(self.has_data)
+        self._plot.setOpacity(float(self.has_data))  # hidden, it would not keep its layout
         if x_extent:
             exact = self.selectable or self.x_scale.name == "percentile"
             self._whole = self.x_scale.fit(*_union(x_extent, self.x_reach), 0.0 if exact else 0.03)
@@ -99,7 +101,7 @@ class Canvas(pg.GraphicsView):
             self.y_range = self.y_scale.fit(*_union(y_extent, self.y_reach), 0.24 if noted else 0.1)
             self._box.setRange(xRange=self.x_range, yRange=self.y_range, padding=0)
             self._box.updateMatrix()
-            self._items.show(series, self.x_scale, self.y_scale, self.y_range[0])
+            self._items.show(series, self.x_scale, self.y_scale, sharpness or self.devicePixelRatioF())
             self._place_ticks()
         self.viewport().update()
 
@@ -127,16 +129,28 @@ class Canvas(pg.GraphicsView):
         self.crosshair = place
         self.viewport().update()
 
+    def _resized(self) -> None:
+        self.redraw()
+
     def _place_ticks(self) -> None:
         area = self.frame.box
         across = min(max(int(area.width() / self._line_px / 3.6), 2), 14)
         down = min(max(int(area.height() / self._line_px / 1.45), 2), 8)
         x_ticks, y_ticks = self.x_scale.ticks(self.x_range, across), self.y_scale.ticks(self.y_range, down)
+        while self._crowded(x_ticks):
+            x_ticks = x_ticks[::2]
         for side, ticks, before in (("bottom", x_ticks, self.x_ticks), ("left", y_ticks, self.y_ticks)):
             if ticks != before:  # an axis keeps its picture until it is changed
                 self._plot.getAxis(side).setTicks([ticks])
         self.x_ticks, self.y_ticks = x_ticks, y_ticks
         self.viewport().update()
+
+    def _crowded(self, ticks: Ticks) -> bool:
+        frame, width_of = self.frame, QFontMetricsF(self._font).horizontalAdvance
+        return any(
+            frame.x_px(right) - frame.x_px(left) < (width_of(first) + width_of(second)) / 2 + 3
+            for (left, first), (right, second) in pairwise(ticks)
+        )
 
     def drawBackground(self, painter: QPainter, rect: QRectF | QRect) -> None:
         painter.fillRect(rect, theme.colour("surface"))

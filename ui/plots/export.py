@@ -3,6 +3,8 @@
 import csv
 import io
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -39,7 +41,7 @@ def picture_of(plot: "Plot") -> QImage:
     image = QImage(plot.size() * _SHARPNESS, QImage.Format.Format_RGB32)
     image.setDevicePixelRatio(_SHARPNESS)
     image.fill(theme.colour("surface"))
-    with QPainter(image) as painter:
+    with _prepared(plot, _SHARPNESS), QPainter(image) as painter:
         _paint(plot, painter)
     return image
 
@@ -82,10 +84,30 @@ def save(plot: "Plot", path: Path, kind: str) -> None:
         drawing.setSize(plot.size())
         drawing.setViewBox(plot.rect())
         drawing.setResolution(plot.logicalDpiX())
-        with QPainter(drawing) as painter:
+        with _prepared(plot, 1), QPainter(drawing) as painter:
             _paint(plot, painter)
     with replacing(path) as temporary:
         temporary.write_bytes(buffer.data().data())
+
+
+@contextmanager
+def _prepared(plot: "Plot", sharpness: float) -> Iterator[None]:
+    """A picture needs a legend of its own, even where the page has one for all its plots."""
+
+    def lay_out(keyed: bool) -> None:
+        plot.keyed = keyed
+        plot.redraw()
+        for _ in range(2):  # the legend wraps once it has its width
+            plot.body.invalidate()
+            plot.body.activate()
+
+    keyed = plot.keyed
+    lay_out(True)
+    plot.canvas.redraw(sharpness)
+    try:
+        yield
+    finally:
+        lay_out(keyed)
 
 
 def _paint(plot: "Plot", painter: QPainter) -> None:

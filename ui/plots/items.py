@@ -5,7 +5,7 @@ from typing import TypeVar
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QBrush, QColor, QPen
+from PySide6.QtGui import QBrush, QColor, QPen, QTransform
 from PySide6.QtWidgets import QGraphicsItem, QGraphicsPathItem
 
 from ...engine.stats.robust import Floats
@@ -14,13 +14,13 @@ from .marks import Area, Cells, Dots, Line, Series, Stroke
 from .scales import Scale
 
 T = TypeVar("T", bound=QGraphicsItem)
+_MOST_PATH_PX = 4000  # a longer antialiased line is many times quicker to draw as separate segments
 _DASHES: dict[Stroke, list[float]] = {"solid": [], "dash": [4, 3], "dot": [1.5, 2]}
 
 
 def pen_of(colour: QColor, width: float = 1.0, stroke: Stroke = "solid") -> QPen:
     pen = QPen(colour, width * theme.scale())
-    pen.setCosmetic(True)
-    pen.setCapStyle(Qt.PenCapStyle.SquareCap if stroke == "solid" else Qt.PenCapStyle.FlatCap)
+    pen.setCapStyle(Qt.PenCapStyle.FlatCap)
     if stroke != "solid":
         pen.setDashPattern(_DASHES[stroke])
     return pen
@@ -40,21 +40,30 @@ class Items:
         self._box = box
         self._pools: dict[type, list] = {}
         self._used: dict[type, int] = {}
+        self._to_places, self._sharpness = QTransform(), 1.0
 
-    def show(self, series: list[Series], x: Scale, y: Scale, floor: float) -> None:
-        """Fills reach down to `floor`."""
-        self._used = {}
+    def show(self, series: list[Series], x: Scale, y: Scale, sharpness: float) -> None:
+        """`sharpness` is the number of device pixels to one of the layout."""
+        (left, right), (bottom, top) = self._box.viewRange()
+        # Items are fed in pixels: many SVG viewers would stretch a stroke along with its coordinates.
+        across, up = max(self._box.width(), 1) / (right - left), max(self._box.height(), 1) / (top - bottom)
+        self._to_places = QTransform(1 / across, 0, 0, 1 / up, left, bottom)
+        self._used, self._sharpness = {}, sharpness
+
+        def rise(values: Floats) -> Floats:
+            return (y.place(values) - bottom) * up
+
         for mark in series:
-            places = x.place(mark.x)
+            run = (x.place(mark.x) - left) * across
             match mark:
                 case Line():
-                    self._line(mark, places, y.place(mark.y), floor)
+                    self._line(mark, run, rise(mark.y))
                 case Dots():
-                    self._dots(mark, places, y.place(mark.y))
+                    self._dots(mark, run, rise(mark.y))
                 case Area():
-                    self._area(places, y.place(mark.low), y.place(mark.high), mark.colour, mark.opacity)
+                    self._area(run, rise(mark.low), rise(mark.high), mark.colour, mark.opacity)
                 case Cells():
-                    self._cells(mark, places, y.place(mark.y))
+                    self._cells(mark, x.place(mark.x), y.place(mark.y))
         for kind, pool in self._pools.items():
             for item in pool[self._used.get(kind, 0) :]:
                 item.hide()
@@ -66,14 +75,15 @@ class Items:
             self._box.addItem(pool[-1], ignoreBounds=True)
         self._used[kind] = index + 1
         pool[index].setZValue(sum(self._used.values()))
+        pool[index].setTransform(self._to_places)
         pool[index].show()
         return pool[index]
 
-    def _line(self, mark: Line, x: Floats, y: Floats, floor: float) -> None:
+    def _line(self, mark: Line, x: Floats, y: Floats) -> None:
         if mark.stepped:
-            x, y = np.repeat(x, 2), np.concatenate(([floor], np.repeat(y, 2), [floor]))
+            x, y = np.repeat(x, 2), np.concatenate(([0], np.repeat(y, 2), [0]))
         if mark.fill:
-            self._area(x, np.full(len(x), floor), np.nan_to_num(y, nan=floor), mark.colour, mark.fill)
+            self._area(x, np.zeros(len(x)), np.nan_to_num(y), mark.colour, mark.fill)
         known = np.concatenate(([False], np.isfinite(y), [False]))
         alone = known[1:-1] & ~known[:-2] & ~known[2:]
         if alone.any():  # a line needs two points
@@ -81,12 +91,13 @@ class Items:
                 Dots("", x, y, mark.colour, size=2.2 * mark.width, opacity=mark.opacity), x[alone], y[alone]
             )
         if mark.stepped:  # empty bars leave no line along the axis
-            empty = y <= floor
+            empty = y <= 0
             y = np.where(empty & np.roll(empty, 1) & np.roll(empty, -1), np.nan, y)
         item = self._take(pg.PlotCurveItem)
-        # One wide antialiased path that crosses itself is many times slower than its segments.
-        item.setSegmentedLineMode("on" if mark.stroke == "solid" else "off")
-        pen = pen_of(faded(mark.colour, mark.opacity), mark.width, mark.stroke)
+        jagged = mark.stroke == "solid" and np.nansum(np.abs(np.diff(y))) > _MOST_PATH_PX
+        item.setSegmentedLineMode("on" if jagged else "off")
+        pen = pen_of(faded(mark.colour, mark.opacity), mark.width * self._sharpness, mark.stroke)
+        pen.setCosmetic(True)
         item.setData(x, y, pen=pen, antialias=True, connect="finite")
 
     def _dots(self, mark: Dots, x: Floats, y: Floats) -> None:

@@ -1,9 +1,12 @@
 """Latency over time: percentiles, a heatmap, or single requests."""
 
+from typing import Literal
+
 import numpy as np
 
 from ...engine.model.units import format_ms
 from ..state.run_view import RunView
+from ..theme import Colour
 from .marks import Cells, Dots, Line, Mark, Note, Rule
 from .scales import LATENCY
 from .time_plot import TimePlot
@@ -33,19 +36,22 @@ class LatencyPlot(TimePlot):
         else:
             marks = [*_percentiles(view), *(_trend(view) if view.trend and view.trend.drifting else ())]
         pending = view.timeline.pending
-        if view.live and (pending.oldest_ms >= _LEAST_PENDING_MS).any():
-            old_ms = np.where(pending.oldest_ms >= _LEAST_PENDING_MS, pending.oldest_ms, np.nan)
-            marks.append(Line("oldest pending", pending.time_s, old_ms, 3, width=2))
+        # Only a wait that still goes on: one that has ended shows in the percentiles.
+        waiting = np.logical_and.accumulate(pending.oldest_ms[::-1] >= _LEAST_PENDING_MS)[::-1]
+        if view.live and waiting.any():
+            marks.append(
+                Line("oldest pending", pending.time_s[waiting], pending.oldest_ms[waiting], 3, width=2)
+            )
         if view.summary.settled_s:
             marks.append(Rule("x", view.summary.settled_s, "settled", "warning"))
         return marks + requirement_rules(view, "y")
 
 
-def requirement_rules(view: RunView, axis: str) -> list[Mark]:
+def requirement_rules(view: RunView, axis: Literal["x", "y"]) -> list[Mark]:
     """The limits on latency, red where they are not met."""
     return [
         Rule(
-            "x" if axis == "x" else "y",
+            axis,
             each.limit,
             each.expression,
             "good" if result.met else "failure",
@@ -71,9 +77,10 @@ def _percentiles(view: RunView) -> list[Mark]:
         Line("p50", latency.time_s, latency.p50_ms, 0, width=1.9),
     ]
     if view.trend and len(view.trend.spike_x):
-        marks.append(
-            Dots("spike", view.trend.spike_x, view.trend.spike_y, "text", hollow=True, read_out=False)
-        )
+        x, y = view.trend.spike_x, view.trend.spike_y
+        episodes = np.split(np.arange(len(x)), np.flatnonzero(np.diff(x) > view.axis_end_s / 50) + 1)
+        peaks = [episode[y[episode].argmax()] for episode in episodes]
+        marks.append(Dots("spike", x[peaks], y[peaks], "text", hollow=True, read_out=False))
     return marks
 
 
@@ -81,7 +88,7 @@ def _samples(view: RunView) -> list[Mark]:
     assert view.samples
     found = view.samples
     few = len(found.time_s) < 500
-    kinds = (
+    kinds: tuple[tuple[str, np.ndarray, Colour], ...] = (
         ("request", ~found.failed & ~found.stalled, 0),
         ("engine paused", ~found.failed & found.stalled, "warning"),
         ("failed", found.failed, "failure"),

@@ -110,7 +110,7 @@ def _percentiles(sides: Sequence[Side], _: str) -> list[Mark]:
 
 
 def _ratios(sides: Sequence[Side], _: str) -> list[Mark]:
-    marks: list[Mark] = [Rule("y", 1.0, "same as baseline", in_view=True)]
+    marks: list[Mark] = [Rule("y", 1.0, in_view=True)]
     for side in sides:
         if (curve := side.ratio) and curve.points:
             marks.append(Dots(side.name, curve.percent, curve.ratio, side.colour))

@@ -31,6 +31,7 @@ class Scale:
     tick_text: Callable[[float], str] | None = None
     from_zero: bool = True
     least: float = 0.0  # the axis reaches at least this far
+    limit: float = math.inf  # no ticks past this
     whole: bool = False  # no ticks between whole numbers
     fixed_ticks: tuple[tuple[float, str], ...] = ()
 
@@ -53,7 +54,11 @@ class Scale:
             placed = [(float(self.place(value)), text) for value, text in self.fixed_ticks]
         else:
             text = self.tick_text or self.text
-            placed = [(float(self.place(value)), text(value)) for value in self._tick_values(span, most)]
+            placed = [
+                (float(self.place(value)), text(value))
+                for value in self._tick_values(span, most)
+                if value <= self.limit
+            ]
         # Zoomed far in, three digits no longer tell neighbours apart.
         distinct = {
             text: place for place, text in reversed(placed) if span[0] - 1e-9 <= place <= span[1] + 1e-9
@@ -144,8 +149,8 @@ RATE = Scale("per_s", format_rate, lambda per_s: format_count(per_s) + "/s", lea
 COUNT = Scale("count", format_count, least=2.0, whole=True)
 BYTES = Scale("bytes", format_bytes)
 BYTE_RATE = Scale("bytes_per_s", lambda per_s: format_bytes(per_s) + "/s")
-SHARE = Scale("share", format_share)  # of 1
-WHOLE_SHARE = Scale("share", format_share, least=1.0)
+SHARE = Scale("share", format_share, limit=1.0)  # of 1
+WHOLE_SHARE = Scale("share", format_share, least=1.0, limit=1.0)
 PERCENT = Scale("percent", lambda percent: format_share(percent / 100), least=100.0)
 PERCENTILE = PercentileScale("percentile", _percentile_text, least=2.0)
 RATIO = LogScale("ratio", lambda ratio: format_count(ratio) + "×")

@@ -141,7 +141,7 @@ def _changes(baseline: TrialSet, summary: Summary) -> dict[Figure, MetricChange]
     now: dict[Figure, float | None] = {"throughput": summary.rate.completed}
     if answered:
         now |= {"p50": response.p50, "p90": response.p90, "p99": response.p99}
-    changes = {
+    changes: dict[Figure, MetricChange] = {
         name: judge(name, baseline.values(name), [value]) for name, value in now.items() if value is not None
     }
     for name, change in changes.items():

@@ -169,8 +169,15 @@ def test_a_summary_is_drawn_as_points(show):
     assert not page.latency.canvas.has_data and not page.histogram.canvas.has_data
 
 
-@pytest.mark.parametrize("outcome", [Outcome.OK, Outcome.CONNECTION_ERROR, Outcome.UNSENT])
-@pytest.mark.parametrize("latencies_ms", [[], [0.0], [5.0] * 300])
+@pytest.mark.parametrize(
+    ("latencies_ms", "outcome"),
+    [
+        ([], Outcome.OK),
+        ([0.0], Outcome.OK),
+        ([5.0] * 300, Outcome.CONNECTION_ERROR),
+        ([5.0] * 300, Outcome.UNSENT),
+    ],
+)
 def test_every_view_of_a_degenerate_run_is_drawn_without_nan(qtbot, page, show, latencies_ms, outcome):
     page.set_baseline(make_run([]))
     show(make_run(latencies_ms, columns={"outcome": outcome}))

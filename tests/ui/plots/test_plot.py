@@ -91,6 +91,8 @@ def test_copied_data_holds_the_points_and_no_formula(qtbot):
 
 def test_saved_pictures_hold_the_lines_and_the_names_as_text(qtbot, tmp_path):
     plot = shown(qtbot, two_lines("<b>slow</b>"))
+    plot.keyed = False  # as on a page with one legend for all
+    plot.redraw()
     export.save(plot, tmp_path / "plot.png", "png")
     export.save(plot, tmp_path / "plot.svg", "svg")
     at = (plot.canvas.frame.point(5, 1000).toPoint() + plot.canvas.pos()) * 2
