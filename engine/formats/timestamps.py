@@ -47,7 +47,7 @@ class Timestamps:
         places = [*range(*match.span(2)), *range(*match.span(3))]
         digits = letters[:, places].astype(np.int64) - ord("0")
         seconds_ns = digits @ 10 ** (10 - np.arange(len(places)))
-        odd = ((digits < 0) | (digits > 9)).any(axis=1)
+        odd = np.count_nonzero((digits < 0) | (digits > 9), axis=1) > 0
         rest = np.delete(letters, places, axis=1)
         firsts = np.flatnonzero(
             odd | np.concatenate(([True], odd[:-1] | (rest[1:] != rest[:-1]).any(axis=1)))

@@ -152,6 +152,13 @@ def test_a_table_as_people_save_it(imported, change):
     assert figures(imported(change(JMETER))) == figures(imported(JMETER))
 
 
+def test_dates_across_midnight(imported):
+    summary = imported(
+        "timeStamp,elapsed\n2023-12-31T23:59:59.250Z,1\n2024-01-01T00:00:00.500Z,1\n2024-01-01T00:00:01.250Z,1\n"
+    )
+    assert (summary.started, summary.duration_s) == (datetime(2023, 12, 31, 23, 59, 59, tzinfo=UTC), 3)
+
+
 @pytest.mark.parametrize("size", [1, 40, 100])
 def test_pieces_may_end_within_a_quoted_field(imported, monkeypatch, size):
     whole = figures(imported(JMETER))
