@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 from PySide6.QtCore import QMimeData, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
@@ -42,7 +42,7 @@ _SIDEBAR_PX = 300
 
 
 class MainWindow(QMainWindow):
-    shown_changed = Signal()
+    shown_changed: ClassVar[Signal] = Signal()
 
     def __init__(self, library: Library | None = None) -> None:
         super().__init__()

@@ -12,7 +12,6 @@ PATIENCE_MS = 40_000
 
 def make_window(qtbot, *paths):
     window = MainWindow()
-    window.shell = window
     qtbot.addWidget(window, before_close_func=close_quietly)
     window.begin(paths)
     return window

@@ -27,7 +27,8 @@ class RequestPicker(Dialog):
             text += f" Only the {_MOST_LISTED:,} most frequent of {len(entries):,} are listed."
             entries = sorted(entries, key=lambda entry: -entry.count)[:_MOST_LISTED]
         super().__init__(parent, f"Requests in {source}", text, "Use these")
-        self.tree = tree = QTreeWidget(uniformRowHeights=True)
+        self.tree = tree = QTreeWidget()
+        tree.setUniformRowHeights(True)
         tree.setAccessibleName("Hosts and requests")
         tree.setObjectName("requests")
         tree.setHeaderLabels(["Request", "Times", "Status"])

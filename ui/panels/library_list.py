@@ -38,7 +38,10 @@ class LibraryList(QTreeWidget):
     chosen = Signal(object)
 
     def __init__(self, ticks: Ticks) -> None:
-        super().__init__(headerHidden=True, uniformRowHeights=True, indentation=14)
+        super().__init__()
+        self.setHeaderHidden(True)
+        self.setUniformRowHeights(True)
+        self.setIndentation(14)
         self.ticks, self.baseline_id, self.empty_text = ticks, "", ""
         self.visitor_ids: set[str] = set()
         self.rows: dict[str, LibraryRow] = {}
@@ -59,7 +62,7 @@ class LibraryList(QTreeWidget):
         """Keeps what is selected, unfolded and in view."""
         selected = [item.data(0, _KEY) for item in self.selectedItems()]
         unfolded = [key for key, row in self.rows.items() if row.children and self.items[key].isExpanded()]
-        current = self.currentItem() and self.currentItem().data(0, _KEY)
+        current = self.currentIndex().data(_KEY)
         scrolled = self.verticalScrollBar().value()
         self.clear()
         self.rows, self.items = {}, {}
@@ -115,7 +118,7 @@ class LibraryList(QTreeWidget):
     def drawRow(self, painter: QPainter, options: QStyleOptionViewItem, index: Index) -> None:
         """One band across the row, where the style would paint the indent and the item apart."""
         if self.selectionModel().isSelected(index):
-            painter.fillRect(options.rect, theme.colour("selection"))
+            painter.fillRect(options.rect, QColor(theme.current().selection))
         super().drawRow(painter, options, index)
         if self.hasFocus() and index == self.currentIndex():
             painter.fillRect(QRect(0, options.rect.top(), 2, options.rect.height()), theme.colour("accent"))

@@ -50,8 +50,14 @@ class Launcher:
         self._window.show_setup()
 
     def run_again(self, info: RunInfo) -> None:
-        self._window.editor.replace(again(info))
-        self.run()
+        if info.id in self._window.runs.visitor_ids:
+            # Someone else's scenario may name files and variables of this machine.
+            self.edit(info)
+            text = "This scenario came from elsewhere. Check what it sends, and where, before you run it."
+            self._window.notices.post(text, ("Run", self.run), topic="scenario")
+        else:
+            self._window.editor.replace(again(info))
+            self.run()
 
     def more_trials(self, sets: Sequence[Sequence[Run]], trials: int) -> None:
         dialog = MoreTrials(self._window, [runs[0].info for runs in sets], trials)

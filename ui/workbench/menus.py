@@ -14,11 +14,12 @@ from ..dialogs.about import about_dialog
 from ..dialogs.shortcuts import shortcuts_dialog
 from ..faults import log_path
 from ..panels.controls import plain_item, plain_tip
+from ..theme import Mode
 
 if TYPE_CHECKING:
     from ..main_window import MainWindow
 
-_THEMES = {"system": "Follow the &system", "light": "&Light", "dark": "&Dark"}
+_THEMES: dict[Mode, str] = {"system": "Follow the &system", "light": "&Light", "dark": "&Dark"}
 
 
 class Menus:

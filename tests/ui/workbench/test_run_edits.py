@@ -123,6 +123,9 @@ def test_runs_from_elsewhere_are_overlaid_uncopied_until_added(qtbot, tmp_path, 
     assert compared(window) == [["at 5"], ["at 50"]]
     assert "bad.llrun" in said(window)
     assert not Library(home).scan().entries
+    select(window, "at 5")
+    choose(window, "Run again")
+    assert not window.jobs.busy and "Check what it sends" in said(window)
     press(window, "Add to the library")
     until(qtbot, lambda: not window.runs.visitor_ids)
     assert len(Library(home).scan().entries) == 2 and all(path.exists() for path in paths)
