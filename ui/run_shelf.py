@@ -11,7 +11,7 @@ from ..engine.store.run_file import open_run
 from .background import Latest
 
 _POLL_MS = 2000  # so that runs made by another instance, or by the command line, appear
-_KEPT_OPEN = 40
+_KEPT_OPEN = 30
 NOWHERE = Path()  # the path of a run that exists only in memory
 
 
@@ -52,9 +52,7 @@ class RunShelf(QObject):
         run = self._opened.pop(run_id, None)
         if not run or run.info != entry.info or entry.info.status == "running":
             run = open_run(entry.path)
-        self._opened[run_id] = run
-        while len(self._opened) > _KEPT_OPEN:
-            self._opened.popitem(last=False)
+        self._keep_open(run)
         return run
 
     def hold(self, run: Run) -> None:
@@ -84,6 +82,11 @@ class RunShelf(QObject):
     def unsaved(self) -> list[Run]:
         return [run for run in self._held.values() if run.path is None]
 
+    def _keep_open(self, run: Run) -> None:
+        self._opened[run.info.id] = run
+        while len(self._opened) > _KEPT_OPEN:
+            self._opened.popitem(last=False)
+
     def _take(self, listing: Listing) -> None:
         self._listing = listing
         for entry in listing.entries:
@@ -91,7 +94,7 @@ class RunShelf(QObject):
             if held and held.info == entry.info and entry.info.status != "running":
                 del self._held[entry.info.id]
                 if held.path == entry.path:
-                    self._opened[entry.info.id] = held
+                    self._keep_open(held)
         self._publish()
 
     def _publish(self) -> None:

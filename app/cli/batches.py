@@ -49,7 +49,9 @@ def on_disk(runner: BatchRunner) -> list[Run]:
 
 def conclude(runner: BatchRunner, interrupted: bool) -> None:
     """After the results are printed: exits non-zero if the work failed, was cut short or was not saved."""
-    failures = [run.info.failure for run in on_disk(runner) if run.info.failure]
+    infos = [run.info for run in on_disk(runner)]
+    # To a capacity search, a server that dies is an answer.
+    failures = [i.failure for i in infos if i.failure and not (i.batch and i.batch.kind == "capacity")]
     for note in runner.notes:
         print_note(note)
     if problem := next(iter([*failures, *runner.problems]), ""):

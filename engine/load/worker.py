@@ -7,9 +7,9 @@ import signal
 import sys
 import traceback
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
+from ..descriptors import allow_descriptors
 from ..model.errors import LoadlensError
 from .closed_loop import ClosedLoop
 from .driver import Driver
@@ -62,6 +62,7 @@ async def serve(link: ParentLink) -> None:
 
 
 def _prepare_process(plan: Plan) -> None:
+    allow_descriptors(plan.own_part(plan.connection_cap) * len(plan.targets))
     if sys.platform == "win32":
         import ctypes
 
@@ -70,14 +71,6 @@ def _prepare_process(plan: Plan) -> None:
             import psutil
 
             psutil.Process().cpu_affinity(list(plan.cpus))
-        return
-    import resource
-
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = plan.own_part(plan.connection_cap) * len(plan.targets) + 256
-    with suppress(ValueError, OSError):  # running out is reported as a local limit
-        allowed = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, allowed), hard))
     if plan.cpus and sys.platform == "linux":
         os.sched_setaffinity(0, plan.cpus)
 

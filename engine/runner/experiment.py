@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from ..descriptors import allow_descriptors
 from ..model import limits
 from ..model.errors import InputError, RunError
 from ..model.run import Batch, Run, new_id
@@ -100,6 +101,7 @@ class ExperimentRunner(BatchRunner):
             check_server(planned.scenario)
             if len(self.planned) > 1 and planned.duration_s is None and not planned.scenario.load.requests:
                 raise InputError("the runs of an experiment must end by themselves", "load.duration")
+        allow_descriptors(len(self.planned))  # each finished run keeps its file open
         self._out = out
         self._took_s: list[float] = []
         self._began_s = time.monotonic()

@@ -1,6 +1,5 @@
 """`loadlens run` as a real process."""
 
-import glob
 import json
 import os
 import pty
@@ -144,25 +143,20 @@ def test_a_parent_that_hangs_changes_nothing():
     assert summary["response_ms"]["max"] < 1000
 
 
-def test_a_wall_clock_that_jumps_changes_nothing(tmp_path):
-    offset = tmp_path / "offset"
-    offset.write_text("+0")
-    [library] = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1") or pytest.skip(
-        "libfaketime is not installed"
-    )
-    faked = {"LD_PRELOAD": library, "FAKETIME_TIMESTAMP_FILE": str(offset), "FAKETIME_NO_CACHE": "1"}
-    faked |= {"FAKETIME_DONT_FAKE_MONOTONIC": "1", "FAKETIME_FORCE_MONOTONIC_FIX": "0"}
-    with (
-        scripted() as server,
-        start(server.url, "--duration", 2, "--json", env=environment(**faked)) as process,
-    ):
-        for arrived, jump in ((40, "+2h"), (100, "-2h")):
-            wait_until(lambda arrived=arrived: len(server.requests) > arrived)
-            (tmp_path / "next").write_text(jump)
-            (tmp_path / "next").replace(offset)
-        summary = json.loads(process.communicate(timeout=30)[0])
-    assert (summary["requests"]["ok"], summary["duration_s"]) == (200, 2)
-    assert summary["response_ms"]["max"] < 1000
+JUMPING_CLOCK = """
+import time
+real_ns = time.time_ns
+time.time_ns = lambda: real_ns() + (7200 if real_ns() // 10**9 % 2 else -7200) * 10**9
+time.time = lambda: time.time_ns() / 1e9
+"""
+
+
+def test_a_wall_clock_that_jumps_each_second_changes_nothing(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(JUMPING_CLOCK)  # loaded by the command and by its worker
+    with scripted() as server:
+        summary = loadlens_json("run", server.url, "--duration", 2.2, env={"PYTHONPATH": str(tmp_path)})
+    assert (summary["requests"]["ok"], summary["duration_s"]) == (220, 2.2)
+    assert summary["response_ms"]["max"] < 2000
 
 
 def test_a_library_that_cannot_be_written_still_yields_the_run(tmp_path, home):
