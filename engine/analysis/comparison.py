@@ -95,7 +95,7 @@ def compare_sets(
             margin,
             repeats.values(name) if repeats else (),
         )
-        trusted = _can_be_trusted(name, change, baseline, candidate)
+        trusted = can_be_trusted(name, change, baseline, candidate)
         metrics[name] = change if trusted else replace(change, verdict="inconclusive")
     shape = Shape() if scarce else _shape(baseline, candidate)
     more_trials = None if scarce else _more_trials(baseline, candidate, metrics, margin)
@@ -139,7 +139,7 @@ def _has_enough(side: TrialSet) -> bool:
     return not _is_tiny(side) and bool(side.values("p50") or side.values("mean"))
 
 
-def _can_be_trusted(name: Figure, change: MetricChange, baseline: TrialSet, candidate: TrialSet) -> bool:
+def can_be_trusted(name: Figure, change: MetricChange, baseline: TrialSet, candidate: TrialSet) -> bool:
     """Neither a lower bound nor quick failures may make a side look good."""
     if _is_tiny(baseline) or _is_tiny(candidate):
         return False

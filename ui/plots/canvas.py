@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QLineF, QRect, QRectF, Qt, Signal
-from PySide6.QtGui import QFontMetricsF, QKeyEvent, QMouseEvent, QPainter, QPalette, QWheelEvent
+from PySide6.QtGui import QFocusEvent, QFontMetricsF, QKeyEvent, QMouseEvent, QPainter, QPalette, QWheelEvent
 
 from ...engine.stats.robust import Floats
 from .. import theme
@@ -244,6 +244,14 @@ class Canvas(pg.GraphicsView):
             self._zoom_about(place, factor)
         else:
             ev.ignore()
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        """The crosshair shows which plot has the keyboard."""
+        if event.reason() in (Qt.FocusReason.TabFocusReason, Qt.FocusReason.BacktabFocusReason):
+            self.pointed.emit(sum(self.x_range) / 2)
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        self.pointed.emit(None)
 
     def leaveEvent(self, ev: QEvent) -> None:
         self.pointed.emit(None)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from ...engine.analysis import plot_data
+from ...engine.analysis.comparison import can_be_trusted
 from ...engine.analysis.patterns import cache_parts, trend_line
 from ...engine.analysis.plot_data import Bars, Curve, Heatmap, HitRatio
 from ...engine.analysis.selection import WHOLE, Selection, select
@@ -16,6 +17,7 @@ from ...engine.model.run import Run, RunInfo
 from ...engine.stats.trend import Line
 
 Span = tuple[float, float]
+_IN_TILES: tuple[Figure, ...] = ("p50", "p90", "p99", "throughput")
 _MOST_POINTS = 600
 _MOST_SAMPLES = 3000
 _MOST_PLANNED_S = 120  # a longer plan would leave a live plot nearly empty for minutes
@@ -111,7 +113,7 @@ def read_run(question: Question) -> RunView:
         requirements=tuple(parse_requirement(result.expression) for result in summary.requirements),
         baseline=baseline,
         baseline_bars=baseline and plot_data.histogram_bars(baseline.trials.histogram, edges_ms),
-        changes=_changes(baseline.trials, summary) if baseline and not warming_up else {},
+        changes=_changes(baseline.trials, run, selection) if baseline and not warming_up else {},
     )
 
 
@@ -135,17 +137,11 @@ def _read_baseline(run: Run, _status: str, selection: Selection, zoom_s: Span | 
     return Baseline(trial_set([run], selection), timeline(run, selection, zoom_s, _MOST_POINTS))
 
 
-def _changes(baseline: TrialSet, summary: Summary) -> dict[Figure, MetricChange]:
-    response = summary.response_ms
-    answered = summary.requests.ok != 0  # quick failures are no improvement
-    now: dict[Figure, float | None] = {"throughput": summary.rate.completed}
-    if answered:
-        now |= {"p50": response.p50, "p90": response.p90, "p99": response.p99}
-    changes: dict[Figure, MetricChange] = {
-        name: judge(name, baseline.values(name), [value]) for name, value in now.items() if value is not None
-    }
-    for name, change in changes.items():
-        # A lower bound cannot show that its side is the quicker one.
-        if name in response.at_least if change.verdict == "better" else baseline.at_least(name):
-            changes[name] = MetricChange(change.baseline, change.candidate, change.ratio)
+def _changes(baseline: TrialSet, run: Run, selection: Selection) -> dict[Figure, MetricChange]:
+    """Without those that a lower bound, or quick failures, would make look better than they are."""
+    now, changes = trial_set([run], selection), dict[Figure, MetricChange]()
+    for name in _IN_TILES:
+        change = judge(name, baseline.values(name), now.values(name))
+        if can_be_trusted(name, change, baseline, now):
+            changes[name] = change
     return changes

@@ -105,6 +105,12 @@ def test_a_change_from_the_baseline_is_grey_within_noise(page, show, now_ms, not
     assert page.percentiles.mark("baseline").y == pytest.approx(10, rel=0.002)
 
 
+def test_quick_failures_are_not_called_better_than_the_baseline(page, show):
+    page.set_baseline(make_run(np.full(500, 10.0)))
+    show(make_run(np.full(500, 1.0), columns={"outcome": (np.arange(500) % 10 > 0) * Outcome.HTTP_ERROR}))
+    assert tile(page, "p50").note == "service 1.00 ms"
+
+
 def test_timeouts_give_a_lower_bound_and_a_closed_loop_is_named(show):
     page = show(make_run(STEP, columns={"outcome": (STEP > 10) * Outcome.TIMEOUT}, loop="closed"))
     assert (tile(page, "p99").value, tile(page, "p99").note) == ("≥ 80.0 ms", "at least")

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QImage
+from PySide6.QtGui import QContextMenuEvent, QImage
 from PySide6.QtWidgets import QApplication
 
 from loadlens.ui import theme
@@ -81,7 +81,10 @@ def test_one_plot_can_take_the_whole_grid_and_give_it_back(qtbot):
 
 def test_copied_data_holds_the_points_and_no_formula(qtbot):
     plot = shown(qtbot, two_lines("=1+1"))
-    menu = plot.menu()
+    at = pixel_at(plot, 5)
+    QApplication.sendEvent(plot.canvas.viewport(), QContextMenuEvent(QContextMenuEvent.Reason.Mouse, at, at))
+    menu = QApplication.activePopupWidget()
+    menu.hide()
     next(action for action in menu.actions() if action.text() == "Copy data").trigger()
     rows = list(csv.reader(io.StringIO(QApplication.clipboard().text())))
     assert rows[0] == ["series", "time_s", "latency_ms"]
