@@ -1,10 +1,10 @@
 """The `loadlens` command. Light on imports: child processes of a bundle start here too."""
 
-import io
 import runpy
 import sys
 
 from ..engine.child import CHILD_FLAG
+from .cli.exit_codes import INTERRUPTED
 
 
 def main() -> None:
@@ -13,12 +13,14 @@ def main() -> None:
         sys.argv = arguments[1:]
         runpy.run_module(arguments[1], run_name="__main__", alter_sys=True)
         return
-    from .cli.application import dispatch
+    try:
+        from .cli.application import dispatch
+        from .cli.streams import prepare_streams
 
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # not every terminal's encoding has µ and ≥
-
-    sys.exit(dispatch(arguments))
+        prepare_streams()
+        sys.exit(dispatch(arguments))
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
 
 
 if __name__ == "__main__":

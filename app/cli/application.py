@@ -50,6 +50,13 @@ def dispatch(arguments: list[str]) -> int:
 
         print_error(str(error))
         return BAD_INPUT if isinstance(error, InputError) else RUN_FAILED
+    except OSError as error:  # even asking whether a path exists fails, if it is too long or forbidden
+        if not error.filename:
+            raise
+        from .output import print_error
+
+        print_error(f"{error.filename} cannot be used: {error.strerror}")
+        return RUN_FAILED
     except KeyboardInterrupt:
         return INTERRUPTED
     return 0

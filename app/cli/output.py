@@ -1,5 +1,6 @@
 """Printing. Results go to standard output, and everything else to standard error."""
 
+import json
 import re
 import sys
 from typing import Annotated
@@ -21,8 +22,12 @@ def plain(text: str) -> str:
 
 
 def print_json(value: object) -> None:
+    try:
+        encoded = msgspec.json.format(msgspec.json.encode(value))
+    except UnicodeEncodeError:  # a path that is not UTF-8 can only be written with escapes
+        encoded = json.dumps(msgspec.to_builtins(value), indent=2).encode()
     sys.stdout.flush()
-    sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+    sys.stdout.buffer.write(encoded + b"\n")
     sys.stdout.buffer.flush()
 
 

@@ -11,8 +11,9 @@ import typer
 
 from ...engine.model.errors import InputError
 from ...engine.model.scenario import Request, Scenario
-from ...engine.model.scenario_data import overridden
+from ...engine.model.scenario_data import LOAD_KINDS, overridden
 from ...engine.model.validation import validate
+from ...engine.model.variants import variants_of
 from ...engine.store.scenario_file import read_scenario
 
 
@@ -136,7 +137,19 @@ def build_scenario(target: str | None, curl: str | None, given: dict[Flag, Any])
         request.setdefault("method", "POST")
     if "vary" in changes.get("experiment", {}):
         changes["experiment"]["variants"] = None
-    return validate(overridden(scenario, changes))
+    scenario = validate(overridden(scenario, changes))
+    if "vary" in changes.get("experiment", {}):
+        _check_one_load(changes.get("load", {}), scenario)
+    return scenario
+
+
+def _check_one_load(flagged: Collection[str], scenario: Scenario) -> None:
+    """A varied load replaces a file's, as flags do, but it must not silently replace another flag."""
+    varied = {key for variant in variants_of(scenario) for key in variant.load if key in LOAD_KINDS}
+    if varied and (
+        other := next((kind for kind in LOAD_KINDS if kind in flagged and kind not in varied), "")
+    ):
+        raise InputError(f"{other} and {varied.pop()} are two loads; name only one", "experiment.vary")
 
 
 def _setting(flag: Flag, value: Any) -> dict[str, Any]:
@@ -170,6 +183,8 @@ def _starting_point(target: str | None, curl: str | None) -> Scenario:
     named_like_file = target.lower().endswith(".toml") and ":" not in target
     if named_like_file or os.path.isfile(target):
         return read_scenario(Path(target))
+    if os.path.isdir(target):
+        raise InputError(f"{target} is a folder; give a scenario file, or a URL that starts with http://")
     return Scenario(requests=(Request(url=target),))
 
 

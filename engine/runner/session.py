@@ -165,8 +165,11 @@ class Session:
         """A place that cannot be written is better refused before the run than after."""
         if not self._out:
             return
-        if self._out.exists() and not self._out.is_file():
-            raise RunError(f"{self._out} cannot be written: it is not a regular file")
+        try:
+            if self._out.exists() and not self._out.is_file():
+                raise RunError(f"{self._out} cannot be written: it is not a regular file")
+        except OSError as error:
+            raise RunError(f"{self._out} cannot be written: {error.strerror}") from error
         if not self._out.parent.is_dir():
             raise RunError(f"{self._out} cannot be written: its folder does not exist")
         if not os.access(self._out.parent, os.W_OK):
