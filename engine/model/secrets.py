@@ -1,9 +1,13 @@
 """Takes secrets out of whatever is stored, and finds those that a run must ask for."""
 
+import base64
+import json
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any
+from urllib.parse import quote, unquote
 
 from .errors import InputError
 from .scenario import Scenario
@@ -35,6 +39,8 @@ _PLACES: dict[str, tuple[tuple[re.Pattern[str], str], ...]] = {
     "cookie": ((_WHOLE, "cookie"),),
 }
 _SCHEME_OR_NAME = re.compile(r"\b(Bearer|Basic|Token|Digest)\b|[\w-]+=(?=\0)|[\s;:\0]", re.IGNORECASE)
+_BASIC_CREDENTIALS = re.compile(r"\b(Basic +)([A-Za-z0-9+/]{4,}={0,2})", re.IGNORECASE)
+_TELLING_CHARS = 16
 ENVIRONMENT_PREFIX = "LOADLENS_SECRET_"
 REMOVED = "[secret]"
 
@@ -110,8 +116,11 @@ def secret_values(scenario: Scenario, given: Mapping[str, str] | None = None) ->
     """Every secret that a run of this scenario handles, for `scrub`."""
     fields = _fields(to_data(scenario))
     values = [*split_secrets(scenario)[1].values(), *(_lookup(*field, given or {}) for field in fields)]
-    pieces = [piece for value in values if value for piece in re.findall(r"[^\s;=]{8,}", value)]
-    return [value for value in values if value] + pieces
+    whole = [value for value in values if value]
+    pieces = [piece for value in whole for piece in re.findall(r"[^\s;=]{8,}", value)]
+    # A server sees a value as it was encoded for its place in the request.
+    encodings = (partial(quote, safe="", errors="replace"), unquote, lambda value: json.dumps(value)[1:-1])
+    return list(dict.fromkeys([*whole, *pieces, *(encode(value) for value in whole for encode in encodings)]))
 
 
 def scrub(text: str, secrets: Iterable[str]) -> str:
@@ -119,8 +128,16 @@ def scrub(text: str, secrets: Iterable[str]) -> str:
     for secret in sorted(secrets, key=len, reverse=True):
         # A very short secret would also match inside ordinary words and numbers.
         pattern = re.escape(secret) if len(secret) >= 4 else rf"(?<![\w.]){re.escape(secret)}(?![\w.])"
+        if len(secret) > _TELLING_CHARS:  # examples and labels are cut short, perhaps within a long token
+            pattern += rf"|{re.escape(secret[:_TELLING_CHARS])}[\w.~+/=%-]*"
         text = re.sub(pattern, REMOVED, text)
-    return text
+    return _BASIC_CREDENTIALS.sub(_without_credentials, text)
+
+
+def _without_credentials(match: re.Match[str]) -> str:
+    """Base64 that starts NAME: is a password, however it was put together; "Basic authentication" is not."""
+    decoded = base64.b64decode(match[2][: len(match[2]) // 4 * 4])
+    return match[1] + REMOVED if re.match(rb"[^\x00-\x1f]*:", decoded) else match[0]
 
 
 def _lookup(kind: str, name: str, given: Mapping[str, str]) -> str | None:

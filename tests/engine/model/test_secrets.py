@@ -6,7 +6,13 @@ from loadlens.engine.formats.exporting import FORMATS, export_run
 from loadlens.engine.formats.html_report import write_report
 from loadlens.engine.model.errors import InputError
 from loadlens.engine.model.scenario_data import from_data, to_data
-from loadlens.engine.model.secrets import missing_secrets, split_secrets, without_secrets
+from loadlens.engine.model.secrets import (
+    missing_secrets,
+    scrub,
+    secret_values,
+    split_secrets,
+    without_secrets,
+)
 from loadlens.engine.model.variants import variants_of
 from loadlens.engine.runner.session import Session
 from support.scripted import scenario_for, scripted
@@ -76,3 +82,21 @@ def test_nothing_stored_or_exported_holds_a_secret_and_a_rerun_asks(tmp_path, ho
         Session(run.info.scenario, secrets=given).execute()
     assert server.requests[-1] == server.requests[0]
     assert b"s=hunter2-cookie" in server.requests[0]
+
+
+@pytest.mark.parametrize(
+    ("said", "kept"),
+    [
+        ("401 bad Basic bWU6aHVudGVyMg==", "401 bad Basic [secret]"),
+        ("401 Basic authentication failed", "401 Basic authentication failed"),
+        ('"GET /?k=a%2Bb%2Fc%22d%3D HTTP/1.1" 200', '"GET /?k=[secret] HTTP/1.1" 200'),
+        ('{"k": "a+b/c\\"d="}', '{"k": "[secret]"}'),
+        ("401 expired " + "0123456789" * 6, "401 expired [secret]"),
+    ],
+)
+def test_a_secret_is_known_when_a_server_repeats_it_encoded_or_cut_short(said, kept):
+    requests = [
+        {"url": URL + "?k={{env K}}", "user": "me:hunter2"},
+        {"url": URL, "bearer": "0123456789" * 20},
+    ]
+    assert scrub(said, secret_values(from_data({"request": requests}), {"K": 'a+b/c"d='})) == kept
