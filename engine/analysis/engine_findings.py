@@ -13,6 +13,7 @@ from .selection import Selected
 
 _BUSY_PERCENT = 90
 _NOTICED_STALL_S = 0.2  # shorter pauses are everyday noise, and only mentioned
+_STEADY_COUNT = 80
 _GROWTH = 1.8  # service time over its unloaded value that shows a queue at the server
 
 
@@ -119,12 +120,19 @@ def _local_limit(selected: Selected) -> Finding | None:
 def _unloaded_service_ms(stage: Selected) -> float:
     """Service time with no queue: that of the run's first requests, or of its calmest ticks."""
     ticks = stage.run.data.series("ticks")[: stage.tick_range.stop]
-    medians = ticks["service_p50_ms"][(ticks["count"] >= 10) & np.isfinite(ticks["service_p50_ms"])]
+    ticks = ticks[np.isfinite(ticks["service_p50_ms"])]
+    # The least of many medians is low by chance alone, unless each rests on enough requests.
+    counts = ticks["count"].astype(np.int64)
+    block = (counts.cumsum() - counts) // _STEADY_COUNT
+    sizes, sums = np.bincount(block, counts), np.bincount(block, counts * ticks["service_p50_ms"])
+    steady = sizes >= _STEADY_COUNT / 2
+    medians = sums[steady] / sizes[steady]
     candidates = [float(medians[0]), float(np.percentile(medians, 10))] if len(medians) else []
     first = stage.run.data.series("samples", 0.0, 5.0)
-    first = first[(first["sent_ns"] >= 0) & (first["outcome"] != Outcome.CONNECTION_ERROR)][:5]
-    if len(first):
-        candidates.append(float((first["done_ns"] - first["sent_ns"]).max()) / 1e6)
+    first = first[(first["sent_ns"] >= 0) & (first["outcome"] != Outcome.CONNECTION_ERROR)][:20]
+    if len(first_ms := (first["done_ns"] - first["sent_ns"]) / 1e6):
+        # Both are safely above the median of the few that they look at.
+        candidates += [float(first_ms[:5].max()), float(np.percentile(first_ms, 75))]
     return min(candidates, default=math.inf)
 
 
