@@ -1,10 +1,10 @@
 """The `[server]` of a scenario: what would be run, and keeping the right one up for each run."""
 
-import os
 import shlex
 import socket
 import tempfile
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 from ..demo.process import DemoServer
@@ -12,9 +12,9 @@ from ..demo.settings import server_kind
 from ..host.managed_server import ManagedServer
 from ..model import limits, template
 from ..model.address import parse_url, redirected
-from ..model.errors import InputError, RunError
+from ..model.errors import RunError
 from ..model.scenario import Scenario, Value
-from ..model.secrets import scrub, secret_values
+from ..model.secrets import scrub, secret_value, secret_values
 from ..model.variants import apply_variant, variants_of
 from ..store.user_files import read_text
 
@@ -137,12 +137,11 @@ class ServerKeeper:
         return str(path)
 
     def _with_secrets(self, word: str) -> str:
-        def value_of(name: str) -> str:
-            if (value := self._secrets.get(name, os.environ.get(name))) is None:
-                raise InputError(f"{name} is not set in the environment", _FIELD)
-            return value
-
-        return template.substitute(template.substitute(word, "env", value_of), "secret", value_of)
+        for kind in ("env", "secret"):
+            word = template.substitute(
+                word, kind, partial(secret_value, kind, given=self._secrets, field=_FIELD)
+            )
+        return word
 
 
 def _fill_word(

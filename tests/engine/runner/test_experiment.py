@@ -1,3 +1,4 @@
+import sys
 import threading
 import time
 
@@ -137,3 +138,22 @@ def test_mistakes_are_found_before_the_first_run(tmp_path):
         ExperimentRunner(scenario(vars={"slot": 2}))
     with pytest.raises(InputError, match="end by themselves"):
         ExperimentRunner(overridden(scenario(experiment={"repeat": 2}), {"load": {"duration": "forever"}}))
+
+
+def test_a_commands_secret_comes_from_the_same_variable_as_a_requests(tmp_path, monkeypatch):
+    (tmp_path / "only-here").touch()
+    monkeypatch.setenv("LOADLENS_SECRET_FOLDER", str(tmp_path))
+    command = [
+        sys.executable,
+        "-m",
+        "http.server",
+        "-b",
+        "127.0.0.1",
+        "-d",
+        "{{secret FOLDER}}",
+        "{{var port}}",
+    ]
+    request = {"url": "http://127.0.0.1:{{var port}}/only-here"}
+    data = {"request": [request], "load": {"requests": 3}, "server": {"command": command}}
+    [run] = ExperimentRunner(from_data(data), allow_commands=True).execute()
+    assert (run.info.headline.requests, run.info.headline.error_share) == (3, 0)
