@@ -58,7 +58,7 @@ class Canvas(pg.GraphicsView):
         self.setViewportUpdateMode(self.ViewportUpdateMode.NoViewportUpdate)
         self.setCacheMode(self.CacheModeFlag.CacheNone)
         self.restyle()
-        self._box.sigResized.connect(self._resized)
+        self._box.sigResized.connect(self._place_ticks)
 
     @property
     def frame(self) -> Frame:
@@ -81,7 +81,9 @@ class Canvas(pg.GraphicsView):
             axis = self._plot.getAxis(side)
             axis.setPen(pg.mkPen(None))
             axis.setTextPen(theme.colour("muted"))
-            axis.setStyle(tickFont=self._font, tickLength=0, tickTextOffset=5, hideOverlappingLabels=False)
+            axis.setStyle(
+                tickFont=self._font, tickLength=0, tickAlpha=0, tickTextOffset=5, hideOverlappingLabels=False
+            )
         # Fixed, so that stacked time plots line up.
         self._plot.getAxis("left").setWidth(line_px * 3.7)
         self._plot.getAxis("bottom").setHeight(line_px + 6)
@@ -128,9 +130,6 @@ class Canvas(pg.GraphicsView):
     def point_at(self, place: float | None) -> None:
         self.crosshair = place
         self.viewport().update()
-
-    def _resized(self) -> None:
-        self.redraw()
 
     def _place_ticks(self) -> None:
         area = self.frame.box

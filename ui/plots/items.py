@@ -14,7 +14,8 @@ from .marks import Area, Cells, Dots, Line, Series, Stroke
 from .scales import Scale
 
 T = TypeVar("T", bound=QGraphicsItem)
-_MOST_PATH_PX = 4000  # a longer antialiased line is many times quicker to draw as separate segments
+_LEAST_PX = 100  # before its first layout, a view box has no size
+_MOST_PATH_PX = 500  # a longer antialiased line is many times quicker to draw as separate segments
 _DASHES: dict[Stroke, list[float]] = {"solid": [], "dash": [4, 3], "dot": [1.5, 2]}
 
 
@@ -46,7 +47,10 @@ class Items:
         """`sharpness` is the number of device pixels to one of the layout."""
         (left, right), (bottom, top) = self._box.viewRange()
         # Items are fed in pixels: many SVG viewers would stretch a stroke along with its coordinates.
-        across, up = max(self._box.width(), 1) / (right - left), max(self._box.height(), 1) / (top - bottom)
+        across, up = (
+            max(self._box.width(), _LEAST_PX) / (right - left),
+            max(self._box.height(), _LEAST_PX) / (top - bottom),
+        )
         self._to_places = QTransform(1 / across, 0, 0, 1 / up, left, bottom)
         self._used, self._sharpness = {}, sharpness
 
@@ -74,10 +78,11 @@ class Items:
             pool.append(kind())
             self._box.addItem(pool[-1], ignoreBounds=True)
         self._used[kind] = index + 1
-        pool[index].setZValue(sum(self._used.values()))
-        pool[index].setTransform(self._to_places)
-        pool[index].show()
-        return pool[index]
+        item = pool[index]
+        item.setZValue(sum(self._used.values()))
+        item.setTransform(self._to_places)
+        item.show()
+        return item
 
     def _line(self, mark: Line, x: Floats, y: Floats) -> None:
         if mark.stepped:
