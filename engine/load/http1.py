@@ -52,10 +52,10 @@ class KnownReplies:
 class Http1Channel(Channel, asyncio.Protocol):
     __slots__ = (
         "_body",
+        "_by_length",
         "_feed",
         "_known",
         "_parser",
-        "_recall",
         "_reply",
         "_reusable",
         "_state",
@@ -66,7 +66,7 @@ class Http1Channel(Channel, asyncio.Protocol):
 
     def __init__(self, pool: Pool, known: KnownReplies) -> None:
         super().__init__(pool)
-        self._known, self._recall = known, known.by_length.get
+        self._known, self._by_length = known, known.by_length
         self._reply = self._body = b""
         self._state, self._status = _AWAITING, 0
         self._reusable = not pool.dialer.connection.no_keepalive
@@ -81,9 +81,10 @@ class Http1Channel(Channel, asyncio.Protocol):
         self.queued = queued
         self.received = 0
         self._state = _AWAITING
+        write = self._write
         self.sent_ns = perf_counter_ns()
         try:
-            self._write(wire)
+            write(wire)
         except RuntimeError:  # uvloop has closed the socket, and will call connection_lost next
             return
 
@@ -92,13 +93,14 @@ class Http1Channel(Channel, asyncio.Protocol):
         if not self.sent_ns:
             return self.close()  # nothing was asked: a 408 before an idle close, or noise
         if not self.received:
-            known = self._recall(len(data))
+            known = self._by_length.get(len(data))
             if known and data.startswith(known[0]) and self.kind.plain and not self.setup_ns:
-                self.record(
-                    _pack(self.due_ns, self.sent_ns, now_ns, now_ns, known[1], self.queued, self.tail)
+                self.rows += _pack(
+                    self.due_ns, self.sent_ns, now_ns, now_ns, known[1], self.queued, self.tail
                 )
                 self.sent_ns = 0
-                return self.pool.on_done(self, now_ns)
+                on_done = self.pool.on_done  # CPython calls a local faster than a stored function
+                return on_done(self, now_ns)
             self.first_ns = now_ns
             self._reply = data
         elif self._state == _AWAITING:

@@ -21,7 +21,7 @@ class Ledger:
     keeps_bodies = False
 
     def __init__(self, split_header: str) -> None:
-        self.rows = bytearray()  # always this object: channels hold its `extend`
+        self.rows = bytearray()  # always this object: channels hold it too
         self.labeler = Labeler(split_header)
         self._counts: dict[str, int] = {}
         self._examples: dict[str, tuple[str, bool]] = {}

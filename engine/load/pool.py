@@ -20,13 +20,13 @@ class Channel:
     # Slots keep attribute access fast: CPython 3.11 gives up on instance dicts of many keys.
     __slots__ = (
         *("due_ns", "first_ns", "kind", "label", "ledger", "open", "pool"),
-        *("queued", "received", "record", "sent_ns", "setup_ns", "tail"),
+        *("queued", "received", "rows", "sent_ns", "setup_ns", "tail"),
     )
     kind: Kind
 
     def __init__(self, pool: "Pool") -> None:
         self.pool, self.ledger = pool, pool.ledger
-        self.record, self.label = pool.ledger.rows.extend, pool.ledger.labeler.label
+        self.rows, self.label = pool.ledger.rows, pool.ledger.labeler.label
         self.open = True
         self.due_ns = self.sent_ns = self.first_ns = self.received = self.queued = 0
         self.tail = b""
@@ -50,19 +50,17 @@ class Channel:
             now_ns = perf_counter_ns()
         if self.setup_ns:
             self._add_setup()
-        self.record(
-            _pack(
-                self.due_ns,
-                self.sent_ns,
-                self.first_ns,
-                done_ns,
-                self.received,
-                status,
-                outcome,
-                self.label(reply),
-                self.queued,
-                self.tail,
-            )
+        self.rows += _pack(
+            self.due_ns,
+            self.sent_ns,
+            self.first_ns,
+            done_ns,
+            self.received,
+            status,
+            outcome,
+            self.label(reply),
+            self.queued,
+            self.tail,
         )
         self.sent_ns = 0
         self.pool.on_done(self, now_ns)
@@ -73,8 +71,8 @@ class Channel:
         if self.setup_ns:
             self._add_setup()
         sent_ns = self.sent_ns if self.has_left() else UNKNOWN
-        self.record(
-            _pack(self.due_ns, sent_ns, UNKNOWN, now_ns, self.received, 0, outcome, 0, self.queued, self.tail)
+        self.rows += _pack(
+            self.due_ns, sent_ns, UNKNOWN, now_ns, self.received, 0, outcome, 0, self.queued, self.tail
         )
         if cause:
             self.ledger.blame(cause, self.kind)
