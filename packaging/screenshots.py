@@ -5,6 +5,9 @@
 All of them take about seven minutes, and want a quiet machine. Without a display the window is drawn off screen.
 """
 
+# The package has its name only once it is installed.
+# pyright: reportMissingImports=false
+
 import argparse
 import os
 import sys
@@ -105,7 +108,7 @@ def tuning(studio: Studio) -> None:
     for name, load, hit_ms, origin_ms in (
         ("first try", Load(rate_per_s=50, duration_s=1), 6, 24),
         ("ten users", Load(concurrency=10, duration_s=1), 6, 24),
-        ("before", steps, 6, 24),
+        ("original", steps, 6, 24),
         ("faster origin", steps, 6, 14),
         ("cache in memory", steps, 2, 14),
     ):
@@ -149,7 +152,7 @@ def capacity(studio: Studio) -> None:
 
 
 def demo(name: str, studio: Studio) -> None:
-    studio.window.start_screen().gallery.cards[name].click()  # pyright: ignore[reportAttributeAccessIssue]
+    studio.window.start_screen().gallery.cards[name].click()
     studio.settle()
     studio.window.show_sidebar(False)
     studio.shoot(f"demo-{name}")

@@ -40,13 +40,21 @@ class ProbeLatency(Plot):
         require = [each.expression for each in probes[0].summary.requirements]
         self.title.setText(f"{metric} by {'rate' if result.by == 'rate' else 'users'}")
         self.set_scales(_load_scale(result), LATENCY)
+        self.canvas.x_reach = (0.0, 1.2 * float(x[-1]))  # room for the labels of the rules
         limits = limit_rules([text for text in require if parse_requirement(text).metric == metric])
         self.draw([*_points(ordered, x, y), *limits, *_answer(result, "x")])
 
 
 class ProbeSteps(Plot):
     def __init__(self) -> None:
-        scale = Scale("probe", lambda number: f"Probe {round(number)}", "#{:g}".format, False, 4, True)
+        scale = Scale(
+            "probe",
+            lambda number: f"Probe {round(number)}",
+            "#{:g}".format,
+            from_zero=False,
+            least=4,
+            whole=True,
+        )
         help = "The load doubles until a probe fails. Then the gap is halved, and the answer is run again."
         super().__init__("Load of each probe", scale, RATE, _EMPTY, help)
         self._x = scale
@@ -56,6 +64,7 @@ class ProbeSteps(Plot):
             self.draw([])
             return
         self.set_scales(self._x, _load_scale(result))
+        self.canvas.x_reach = (1.0, 1.15 * len(probes))
         loads = np.array([probe.load for probe in probes], float)
         self.draw([*_points(probes, np.arange(1.0, len(probes) + 1), loads), *_answer(result, "y")])
 

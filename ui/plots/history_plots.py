@@ -21,7 +21,9 @@ def _run_scale(history: History | None) -> Scale:
         started = runs[index].started if runs else None
         return f"Run {index + 1}" + (f", {started.astimezone():%d %b %H:%M}" if started else "")
 
-    return Scale("run", text, lambda number: f"#{number:g}" * (1 <= number <= len(runs)), False, whole=True)
+    return Scale(
+        "run", text, lambda number: f"#{number:g}" * (1 <= number <= len(runs)), from_zero=False, whole=True
+    )
 
 
 def _numbers(history: History) -> np.ndarray:

@@ -31,7 +31,10 @@ class RequestBars(Plot):
             # The request just before each run of omitted ones is the one that held them back.
             waits = np.flatnonzero(~omitted[:-1] & omitted[1:])
             waits = waits[took_ms[waits] > took_ms[waits].max(initial=0) / 4]
-            marks += [Shade(lane.start_s[n], lane.end_s[n], "waiting for one reply", colour) for n in waits]
+            marks += [
+                Shade(lane.start_s[n], lane.end_s[n], "waiting for one reply", colour)
+                for n in map(int, waits)
+            ]
             stems = _stems(lane.start_s[waits] + width_s / 2, took_ms[waits])
             marks.append(Line("", *stems, colour, width=2.4))
         self.draw(marks)
