@@ -14,7 +14,8 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import psutil
-from bench_window import report, wait_until
+from bench_window import report
+from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
 from loadlens.engine.analysis.summary import summarize
@@ -23,6 +24,14 @@ from support.nginx import nginx
 from support.window import type_into
 
 READINGS = 10
+
+
+def wait_until(condition):
+    """Looks seldom, so that looking is no part of the frame time."""
+    loop, timer = QEventLoop(), QTimer(interval=100)
+    timer.timeout.connect(lambda: condition() and loop.quit())
+    timer.start()
+    loop.exec()
 
 
 class Gauge:
@@ -67,7 +76,9 @@ def long_run(window, gauge, url, minutes):
     wait_until(lambda: not window.jobs.busy)
     run = window.shown_run()
     counts = summarize(run).requests
-    print(f"{counts.ok:,} of {counts.scheduled:,} ok; file {run.path.stat().st_size / 1e6:.0f} MB")
+    print(
+        f"{run.info.scenario.engine.pacing} pacing: {counts.ok:,} of {counts.scheduled:,} ok; file {run.path.stat().st_size / 1e6:.0f} MB"
+    )
     gauge.conclude("long run", {"window MB": 10, "worker MB": 10, "descriptors": 10, "frame ms": 50})
 
 
@@ -86,6 +97,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=20)
     parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--pacing", choices=["precise", "gentle"], default="precise")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as home, nginx() as server:
         os.environ["LOADLENS_HOME"] = home
@@ -93,6 +105,9 @@ def main():
         window = MainWindow()
         window.resize(1280, 720)
         window.begin()
+        pacing = window.form.rows["engine.pacing"].editor
+        pacing.setCurrentIndex(pacing.findData(options.pacing))
+        pacing.activated.emit(pacing.currentIndex())
         gauge = Gauge(window)
         long_run(window, gauge, server.url, options.minutes)
         short_runs(window, gauge, server.url, options.runs)
