@@ -46,7 +46,7 @@ class Launcher:
             self._run(scenario, partial(self._conclude, scenario))
 
     def edit(self, info: RunInfo) -> None:
-        self._window.editor.replace(again(info))
+        self._window.editor.replace(_for_form(info))
         self._window.show_setup()
 
     def run_again(self, info: RunInfo) -> None:
@@ -56,7 +56,7 @@ class Launcher:
             text = "This scenario came from elsewhere. Check what it sends, and where, before you run it."
             self._window.notices.post(text, ("Run", self.run), topic="scenario")
         else:
-            self._window.editor.replace(again(info))
+            self._window.editor.replace(_for_form(info))
             self.run()
 
     def more_trials(self, sets: Sequence[Sequence[Run]], trials: int) -> None:
@@ -236,3 +236,12 @@ class Launcher:
             reason = error.reason
         self._bar.reason.say(reason)
         restyle(self._bar.rate, "invalid", bool(reason))
+
+
+def _for_form(info: RunInfo) -> Scenario:
+    """A name that only came from the URL is left out, so that it follows the URL again."""
+    from ...engine.runner.session import default_name
+
+    scenario = again(info)
+    nameless = replace(scenario, name="")
+    return nameless if default_name(nameless) == scenario.name else scenario
