@@ -107,7 +107,6 @@ def main():
         window.begin()
         pacing = window.form.rows["engine.pacing"].editor
         pacing.setCurrentIndex(pacing.findData(options.pacing))
-        pacing.activated.emit(pacing.currentIndex())
         gauge = Gauge(window)
         long_run(window, gauge, server.url, options.minutes)
         short_runs(window, gauge, server.url, options.runs)
