@@ -31,14 +31,6 @@ async def reply_after(delay_ms: float) -> web.Response:
     return web.Response(body=b"ok\n", content_type="text/plain")
 
 
-async def reply_exactly_after(delay_ms: float) -> web.Response:
-    """The loop's timers count whole milliseconds, which would comb a histogram, so a thread waits out the end."""
-    due_s = time.monotonic() + delay_ms / 1000
-    await asyncio.sleep(delay_ms / 1000 - 0.002)
-    await asyncio.to_thread(lambda: time.sleep(max(due_s - time.monotonic(), 0)))
-    return await reply_after(0)
-
-
 class Slots:
     """Workers that each do one job at a time. Jobs are booked ahead, so late timers cost no capacity."""
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from aiohttp import web
 
-from .behaviour import Behaviour, Slots, reply_after, reply_exactly_after
+from .behaviour import Behaviour, Slots, reply_after
 from .settings import (
     NoiseSettings,
     OmissionSettings,
@@ -60,10 +60,8 @@ class Twin(Behaviour):
     async def reply(self, request: web.BaseRequest) -> web.Response:
         draw = self._random
         if self._shape == "skewed":
-            return await reply_exactly_after(21.4 + draw.gammavariate(3, 1.74))
-        return await reply_exactly_after(
-            draw.gauss(24, 1.2) if draw.random() < 0.52 else draw.gauss(29.4, 1.5)
-        )
+            return await reply_after(21.4 + draw.gammavariate(3, 1.74))
+        return await reply_after(draw.gauss(24, 1.2) if draw.random() < 0.52 else draw.gauss(29.4, 1.5))
 
 
 class Creeping(Behaviour):
@@ -73,7 +71,7 @@ class Creeping(Behaviour):
 
     async def reply(self, request: web.BaseRequest) -> web.Response:
         center_ms = self._settings.start_ms + self._settings.slope_ms_per_s * self.age_s()
-        return await reply_exactly_after(self._random.gauss(center_ms, self._settings.deviation_ms))
+        return await reply_after(self._random.gauss(center_ms, self._settings.deviation_ms))
 
 
 class Waiting(Behaviour):

@@ -7,6 +7,8 @@ the input ends the process. The one line out is `listening PORT` or `failed REAS
 import asyncio
 import json
 import os
+import select
+import selectors
 import socket
 import sys
 import threading
@@ -40,6 +42,16 @@ _BEHAVIOURS: dict[str, Callable[[Any], Behaviour]] = {
 _NEVER_WAIT = {"caching", "compression", "engine-limit", "bare"}
 
 
+class _FineSelector(selectors.DefaultSelector):
+    """epoll waits whole milliseconds, which would comb every histogram, so `select` does the waiting."""
+
+    def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
+        if timeout:
+            select.select([self], [], [], timeout)
+            timeout = 0
+        return super().select(timeout)
+
+
 def main() -> None:
     order = json.loads(sys.stdin.buffer.readline())
     name = order["name"]
@@ -62,7 +74,7 @@ def _new_loop(name: str) -> asyncio.AbstractEventLoop:
         import uvloop
 
         return uvloop.new_event_loop()
-    return asyncio.new_event_loop()
+    return asyncio.SelectorEventLoop(_FineSelector()) if sys.platform == "linux" else asyncio.new_event_loop()
 
 
 def _allow_many_connections() -> None:

@@ -29,7 +29,7 @@ from ..shell import Shell
 from ..state.demo_reading import DemoReading, read_demo
 from .demo_views import DemoView
 
-_UNIT_SPACE = re.compile(r"(?<=\d) (?=([mµ]?s|[kM]?B)\b)")  # where a line must not break
+_UNIT_SPACE = re.compile(r"(?<=\d) (?=([mµ]?s|[kM]?B)\b)")
 _STORY_LINES = 18  # the width of the column of words, in heights of a line
 
 
@@ -185,10 +185,15 @@ class DemoPage(QWidget):
         self._work.run(read, self._show, lambda why: self._shell.notify(why, error=True))
 
     def _show(self, reading: DemoReading) -> None:
-        self.story.setText(_UNIT_SPACE.sub("\u00a0", "\n\n".join(reading.story)))
+        self.story.setText(_unbroken("\n\n".join(reading.story)))
         self.view = DemoView(reading)
         self._body.insertWidget(0, self.view, 1)
         self._shell.show_page("demo")
+
+
+def _unbroken(text: str) -> str:
+    """Keeps each figure on one line with its unit."""
+    return _UNIT_SPACE.sub("\N{NO-BREAK SPACE}", text).replace("/s", "/\N{WORD JOINER}s")
 
 
 def _discard(widget: QWidget | None) -> None:
