@@ -18,7 +18,6 @@ from .requests import Requests
 
 # Dialing costs as much as ten requests. In bursts it would make the engine later still, and so dial yet more.
 _DIALS_AT_ONCE = 2
-_ENOUGH_WHEN_LATE = 64
 
 
 class _Lane:
@@ -31,6 +30,7 @@ class _Lane:
         # Expiring a little late lets an overloaded queue do it in batches.
         self._patience_ns = self._timeout_ns + min(self._timeout_ns // 100, 10_000_000)
         self._starved = False
+        self._recorded = 0
         pool.on_done = pool.on_ready = self._free
         pool.on_refused, pool.on_room = self._refused, self._wake
 
@@ -57,10 +57,10 @@ class _Lane:
         """Opens a channel for each due request that has none coming; returns when the next will need one."""
         self._starved = True
         pool = self.pool
-        if now_ns < self._loop.engine_late_until_ns and len(pool.channels) >= _ENOUGH_WHEN_LATE:
-            return (
-                now_ns + 1_000_000
-            )  # replies are waiting to be read, and will free the channels that we have
+        # While replies keep coming, the engine is what is late, and they free the channels that we have.
+        recorded, self._recorded = self._recorded, len(pool.ledger.rows)
+        if recorded != self._recorded:
+            return now_ns
         for _ in range(_DIALS_AT_ONCE):
             if pool.room <= 0:
                 return NEVER_NS

@@ -223,6 +223,7 @@ def bench_replies():
     headers = "".join(f"add_header X-Header-{n} some-value-of-usual-length-{n};" for n in range(9))
     places = f"""{HELLO} location /page {{ root $FOLDER; open_file_cache max=9; }}
         location /headers {{ {headers} add_header X-Other a; return 200 "Hello world\\n"; }}
+        location /unique {{ {headers} add_header X-Request-Id $request_id; return 200 "Hello world\\n"; }}
         location /cached {{ {headers} add_header X-Cache HIT; return 200 "Hello world\\n"; }}"""
     with server(places) as hello:
         hello.folder.chmod(0o755)
@@ -230,6 +231,7 @@ def bench_replies():
         workload("24 KB replies", hello.url + "page")
         workload("15 headers", hello.url + "headers")
         workload("15 headers, one of them X-Cache", hello.url + "cached")
+        workload("15 headers, one of them new each time", hello.url + "unique")
         workload("templates: zipf and uuid", hello.url + "{{zipf 1 100000}}?id={{uuid}}", peer_url=hello.url)
 
 
