@@ -31,9 +31,13 @@ class RunShelf(QObject):
         self._by_id: dict[str, Entry] = {}
         self._scans = Latest(self)
         self._timer = QTimer(self, interval=_POLL_MS)
-        self._timer.timeout.connect(lambda: self.paused or self._scans.busy or self.refresh())
+        self._timer.timeout.connect(lambda: self.paused or self.scanning or self.refresh())
         self._timer.start()
         self.refresh()
+
+    @property
+    def scanning(self) -> bool:
+        return self._scans.busy
 
     def refresh(self) -> None:
         self._scans.run(self.library.scan, self._take)

@@ -132,7 +132,14 @@ class Views(QTabWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
-        QTimer.singleShot(0, self, lambda: self.page(self.current))
+        QTimer.singleShot(0, self, self._build_when_listed)
+
+    def _build_when_listed(self) -> None:
+        """Importing the plots would hold the interpreter, and slow the library's first listing severalfold."""
+        if self._shelf.scanning and not self._shelf.entries:
+            QTimer.singleShot(20, self, self._build_when_listed)
+        else:
+            QTimer.singleShot(0, self, lambda: self.page(self.current))
 
     def _build(self, name: Page) -> QWidget:
         if name == "run":

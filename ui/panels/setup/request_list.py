@@ -1,36 +1,24 @@
 """The requests of a mix. The URL bar and the form edit the selected one."""
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QHBoxLayout, QListWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QListWidget
 
 from ....engine.model.units import format_share
 from ...state.draft import Draft
-from ..controls import icon_button
-
-_MOST_ROWS_SHOWN = 6
+from .editable_list import MOST_ROWS_SHOWN, EditableList
 
 
-class RequestList(QWidget):
+class RequestList(EditableList):
     selected = Signal()
 
     def __init__(self, draft: Draft) -> None:
-        super().__init__()
+        view = QListWidget()
+        super().__init__(view, "request", self._add, self._remove)
         self._draft = draft
-        self.list = QListWidget()
+        self.list = view
         self.list.setAccessibleName("Requests of the mix")
         self.list.setToolTip("The URL bar, headers, body and checks are those of the selected request.")
         self.list.currentRowChanged.connect(self._select)
-        self.add = icon_button("add", "Add a request", self._add, labelled=True)
-        self.remove = icon_button("remove", "Remove", self._remove, labelled=True)
-        buttons = QHBoxLayout()
-        buttons.addWidget(self.add)
-        buttons.addWidget(self.remove)
-        buttons.addStretch()
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(2)
-        column.addWidget(self.list)
-        column.addLayout(buttons)
 
     def fill(self) -> None:
         pairs = zip(self._draft.request_shares(), self._draft.request_titles(), strict=True)
@@ -41,7 +29,7 @@ class RequestList(QWidget):
             self.list.addItems(lines)
         self.list.setCurrentRow(self._draft.selected)
         self.list.blockSignals(False)
-        self.list.setFixedHeight(min(len(lines), _MOST_ROWS_SHOWN) * self.list.sizeHintForRow(0) + 8)
+        self.list.setFixedHeight(min(len(lines), MOST_ROWS_SHOWN) * self.list.sizeHintForRow(0) + 8)
         self.remove.setEnabled(len(lines) > 1)
 
     def _select(self, row: int) -> None:

@@ -3,21 +3,20 @@
 from dataclasses import astuple
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QHBoxLayout, QHeaderView, QTableWidget, QTableWidgetItem, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
 
 from ...state.draft import Draft, StageRow
-from ..controls import icon_button
-
-_MOST_ROWS_SHOWN = 6
+from .editable_list import MOST_ROWS_SHOWN, EditableList
 
 
-class StageTable(QWidget):
+class StageTable(EditableList):
     edited = Signal()
 
     def __init__(self, draft: Draft) -> None:
-        super().__init__()
+        table = QTableWidget(0, 4)
+        super().__init__(table, "stage", self._add, self._remove)
         self._draft = draft
-        self.table = table = QTableWidget(0, 4)
+        self.table = table
         table.setAccessibleName("Stages")
         table.setTabKeyNavigation(False)
         table.verticalHeader().hide()
@@ -26,18 +25,6 @@ class StageTable(QWidget):
         table.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.ResizeToContents)
         table.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         table.itemChanged.connect(self._store)
-        self.add = icon_button("add", "Add a stage", self._add, labelled=True)
-        self.remove = icon_button("remove", "Remove", self._remove, labelled=True)
-        buttons = QHBoxLayout()
-        buttons.addWidget(self.add)
-        buttons.addWidget(self.remove)
-        buttons.addStretch()
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(2)
-        column.addWidget(table)
-        column.addLayout(buttons)
-        self.setFocusProxy(table)
 
     def fill(self) -> None:
         table, stages, closed = self.table, self._draft.stages, self._draft.loop == "closed"
@@ -49,7 +36,7 @@ class StageTable(QWidget):
             for column, text in enumerate(astuple(stage)):
                 table.setItem(row, column, QTableWidgetItem(text))
         table.blockSignals(False)
-        rows_px = min(len(stages), _MOST_ROWS_SHOWN) * table.verticalHeader().defaultSectionSize()
+        rows_px = min(len(stages), MOST_ROWS_SHOWN) * table.verticalHeader().defaultSectionSize()
         table.setFixedHeight(table.horizontalHeader().sizeHint().height() + rows_px + 4)
         self.remove.setEnabled(len(stages) > 1)
 
