@@ -1,6 +1,7 @@
 """Names what limited a run: the engine, this machine, the server or our connection cap."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -28,7 +29,8 @@ def diagnose(selected: Selected) -> tuple[list[Finding], LimitedBy | None]:
         stages = [selected.in_span(index) for index in range(len(selected.run.info.spans))]
         # A saturated engine reads replies late, which would look like a slow server.
         stages = [stage for stage in stages if len(stage.ticks) >= 5 and not _saturated(stage)]
-        server = next(filter(None, map(_server_saturated, stages)), None)
+        undisturbed = [part for part in map(_before_late_pauses, stages) if len(part.ticks) >= 5]
+        server = next(filter(None, map(_server_saturated, undisturbed)), None)
         if not server:
             connections = next(filter(None, map(_connections_exhausted, stages)), None)
     limits: list[tuple[LimitedBy, object]] = [
@@ -115,6 +117,16 @@ def _local_limit(selected: Selected) -> Finding | None:
         f"{sum(error.count for error in local):,} requests failed on this machine, not at the server:"
         f" {local[0].cause}; lower the connection cap, keep connections alive, or see `loadlens doctor`.",
     )
+
+
+def _before_late_pauses(stage: Selected) -> Selected:
+    """A stage is judged by its end, where the burst that follows our own pause would look like overload."""
+    for stall in sorted(_stalls(stage), key=lambda stall: -stall.start_s):
+        # The server may need as long again to work the burst off.
+        late = stall.start_s + 2 * stall.duration_s > stage.end_s - stage.duration_s / 5
+        if late and stall.duration_s >= _NOTICED_STALL_S:
+            stage = replace(stage, end_s=max(stall.start_s - TICK_S, stage.start_s))
+    return stage
 
 
 def _unloaded_service_ms(stage: Selected) -> float:

@@ -8,7 +8,7 @@ import pytest
 from loadlens.engine.analysis.engine_findings import diagnose
 from loadlens.engine.analysis.selection import select
 from loadlens.engine.model.records import TICK_NS, TICK_S, Outcome, blank_rows
-from loadlens.engine.model.run import Run, RunInfo
+from loadlens.engine.model.run import Run, RunInfo, Stall
 from loadlens.engine.model.scenario import Load
 from loadlens.engine.model.schedule import Schedule
 from loadlens.engine.model.span import lay_out
@@ -26,19 +26,24 @@ WORK_S = {
 }
 
 
-def limit_of(work, seed, slots=10_000, timeout_s=30.0, **load):
-    """`limited_by` for a server that works on `slots` requests at once, and queues the rest."""
+def diagnosis(work, seed, slots=10_000, timeout_s=30.0, stalls=(), **load):
+    """Of a server that works on `slots` requests at once, and queues the rest."""
     spans = lay_out(Load(**{"duration_s": 4.0} | load))
     schedule = Schedule(spans, seed)
     rows = blank_rows(schedule.total)
     due = rows["due_ns"] = rows["sent_ns"] = schedule.due_ns(np.arange(len(rows)))
+    for stall in stalls:
+        resumed_ns = (stall.start_s + stall.duration_s) * 1e9
+        rows["sent_ns"][(due > stall.start_s * 1e9) & (due < resumed_ns)] = resumed_ns
     free_ns = [0] * slots
     for index, work_s in enumerate(WORK_S[work](np.random.default_rng(seed), len(rows))):
-        rows["done_ns"][index] = done_ns = max(free_ns[0], int(due[index])) + int(work_s * 1e9)
+        rows["done_ns"][index] = done_ns = max(free_ns[0], int(rows["sent_ns"][index])) + int(work_s * 1e9)
         heapq.heapreplace(free_ns, done_ns)
     rows["outcome"][rows["done_ns"] > due + timeout_s * 1e9] = Outcome.TIMEOUT
     done = rows["done_ns"] = rows["first_byte_ns"] = np.minimum(rows["done_ns"], due + int(timeout_s * 1e9))
-    info = RunInfo(name="run", loop="open", transport="fast", spans=spans, end_s=spans[-1].end_s)
+    info = RunInfo(
+        name="run", loop="open", transport="fast", spans=spans, end_s=spans[-1].end_s, stalls=stalls
+    )
     recorder = Recorder(RunWriter(None, info))
     recorder.add(rows)
     ticks = recorder.ticks(0, round(spans[-1].end_s / TICK_S))
@@ -48,7 +53,11 @@ def limit_of(work, seed, slots=10_000, timeout_s=30.0, **load):
         ticks["target_per_s"][tick] = schedule.mean_rate_per_s(tick * TICK_S, (tick + 1) * TICK_S)
     recorder.write_all()
     recorder.file.finish(status="complete")
-    return diagnose(select(Run(recorder.file)))[1]
+    return diagnose(select(Run(recorder.file)))
+
+
+def limit_of(*arguments, **options):
+    return diagnosis(*arguments, **options)[1]
 
 
 @pytest.mark.parametrize("work", ["log-normal", "slow", "two speeds", "some hang"])
@@ -64,3 +73,11 @@ def test_a_server_pushed_past_its_capacity_is_named(work, slots, per_s):
     assert limit_of(work, 0, slots, rate_per_s=0.6 * per_s) is None
     assert limit_of(work, 0, slots, rate_per_s=2.0 * per_s) == "server"
     assert limit_of(work, 0, slots, ramp=(10.0, 2.0 * per_s)) == "server"
+
+
+@pytest.mark.parametrize(("rate_per_s", "blamed"), [(100.0, False), (400.0, True)])
+@pytest.mark.parametrize("start_s", [1.0, 2.2, 2.7])
+def test_the_burst_after_our_own_pause_is_not_held_against_the_server(start_s, rate_per_s, blamed):
+    findings, limit = diagnosis("fixed", 0, 4, stalls=(Stall(start_s, 1.0, 0, 2),), rate_per_s=rate_per_s)
+    assert limit == "engine"
+    assert ("server_saturated" in {finding.code for finding in findings}) == blamed
