@@ -1,12 +1,12 @@
 """The Python API: `run`, `open_run` and `compare`. Every other module of Loadlens is private."""
 
+import json
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,6 +15,7 @@ from .analysis.selection import Selection, select
 from .analysis.summary import summarize
 from .model import run as model
 from .model.errors import InputError, LoadlensError, RunError
+from .model.json_text import json_bytes
 from .model.records import TICK_S
 from .model.scenario import Request, Scenario
 from .model.scenario_data import overridden
@@ -133,4 +134,4 @@ def compare(
 
 
 def _as_json(value: object) -> dict[str, Any]:
-    return msgspec.json.decode(msgspec.json.encode(value))
+    return json.loads(json_bytes(value))

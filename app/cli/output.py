@@ -1,13 +1,13 @@
 """Printing. Results go to standard output, and everything else to standard error."""
 
-import json
 import re
 import sys
 from typing import Annotated
 
-import msgspec
 import typer
 from rich.console import Console
+
+from ...engine.model.json_text import json_bytes
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
 
@@ -22,12 +22,8 @@ def plain(text: str) -> str:
 
 
 def print_json(value: object) -> None:
-    try:
-        encoded = msgspec.json.format(msgspec.json.encode(value))
-    except UnicodeEncodeError:  # a path that is not UTF-8 can only be written with escapes
-        encoded = json.dumps(msgspec.to_builtins(value), indent=2).encode()
     sys.stdout.flush()
-    sys.stdout.buffer.write(encoded + b"\n")
+    sys.stdout.buffer.write(json_bytes(value) + b"\n")
     sys.stdout.buffer.flush()
 
 

@@ -128,6 +128,8 @@ def select(run: Run, selection: Selection = WHOLE, metrics: Sequence[Metric] = M
     start_tick, end_tick = 0, beyond
     if from_s is not None:
         start_tick = snapped_tick(info, min(max(from_s, 0.0), beyond * TICK_S))
+        if from_s < end_s <= start_tick * TICK_S + 1e-9:  # rounded up past the last interval
+            start_tick -= 1 if start_tick <= info.fine_ticks else LEVELS[1]
         start_s = round(start_tick * TICK_S, 1)
     if to_s is not None and to_s < end_s:
         least = start_tick + (1 if start_tick < info.fine_ticks else LEVELS[1])

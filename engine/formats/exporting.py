@@ -4,10 +4,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
-import msgspec
-
 from ..analysis.summary import summarize
 from ..model.errors import InputError, RunError
+from ..model.json_text import json_bytes
 from ..model.run import Run
 from ..store.atomic import replacing
 from ..store.library import Library
@@ -34,7 +33,7 @@ Writer = Callable[[Run, TextIO], None]
 
 
 def _write_summary(run: Run, out: TextIO) -> None:
-    out.write(msgspec.json.format(msgspec.json.encode(summarize(run))).decode() + "\n")
+    out.write(json_bytes(summarize(run)).decode() + "\n")
 
 
 _WRITERS: dict[str, Writer] = {

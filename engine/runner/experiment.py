@@ -158,6 +158,11 @@ class ExperimentRunner(BatchRunner):
             raise RunError(
                 f"Several runs need a folder, and {folder} cannot be made: {error.strerror}"
             ) from error
+        if planned.batch.trial == 1 and any(folder.glob("*.llrun")):
+            self.notes.append(
+                f"{folder} already held runs, and compare takes them and these as one set of trials;"
+                " if the server has changed since, remove the older ones."
+            )
         return folder / f"trial-{planned.batch.trial}-{planned.batch.id[:8]}.llrun"
 
 

@@ -140,6 +140,10 @@ class Library:
         if by_id:
             return by_id.popitem()[1], False
         if os.path.isdir(reference):
+            if inner := min(Path(reference).glob(f"*/*{SUFFIX}"), default=None):
+                raise InputError(
+                    f"{reference} holds several sets of trials; name one, such as {inner.parent}"
+                )
             raise InputError(f"{reference} is a folder; name a {SUFFIX} file, or in compare a folder of them")
         raise InputError(f"{reference!r} is not a file, nor the id or name of a run in the library")
 

@@ -100,3 +100,13 @@ def test_names_stay_text(save, cli):
         text = cli(*arguments)
         assert "[red]x" in text
         assert "\x1b[2J" not in text
+
+
+def test_a_window_that_starts_in_the_last_interval_holds_it(save, cli):
+    save("run", 10)
+    assert cli("report", "run", "--from", "3.97s", "--json")["requests"]["scheduled"] == 10
+
+
+def test_a_folder_of_variants_points_to_one(save, cli, tmp_path):
+    save("run", 10, folder=tmp_path / "sweep" / "1-fast")
+    assert "several sets of trials" in cli("compare", tmp_path / "sweep", tmp_path / "sweep", code=2)

@@ -1,5 +1,6 @@
 """Exit codes and output in the places where scripts put the command."""
 
+import json
 import os
 import subprocess
 import sys
@@ -44,6 +45,8 @@ def test_a_path_that_cannot_exist_is_named(saved):
 def test_a_file_name_that_is_not_utf8_survives_json(saved):
     renamed = saved.rename(saved.with_name(os.fsdecode(b"caf\xe9.llrun")))
     assert loadlens_json("report", renamed)["file"] == str(renamed)
+    loadlens("export", renamed, "--out", saved.with_suffix(".json"))
+    assert json.loads(saved.with_suffix(".json").read_text())["file"] == str(renamed)
 
 
 def test_a_folder_is_not_taken_for_a_host(tmp_path):

@@ -157,3 +157,12 @@ def test_a_commands_secret_comes_from_the_same_variable_as_a_requests(tmp_path, 
     data = {"request": [request], "load": {"requests": 3}, "server": {"command": command}}
     [run] = ExperimentRunner(from_data(data), allow_commands=True).execute()
     assert (run.info.headline.requests, run.info.headline.error_share) == (3, 0)
+
+
+def test_trials_added_to_a_used_folder_are_pointed_out(tmp_path):
+    twice = scenario(load={"requests": 2}, experiment={"repeat": 2, "cooldown": 0})
+    for notes in (0, 1):
+        runner = ExperimentRunner(twice, out=tmp_path / "trials")
+        runner.execute()
+        assert ["already held runs" in note for note in runner.notes] == [True] * notes
+    assert len(list((tmp_path / "trials").iterdir())) == 4
