@@ -134,17 +134,23 @@ class UrlBar(QFrame):
         restyle(self.run, "busy", busy)
         char_px = self.fontMetrics().horizontalAdvance("0")
         self.rate.setFixedWidth(14 * char_px)
-        self.mark_text.setFixedWidth(21 * char_px)
+        self.mark_text.setFixedWidth(18 * char_px)
         self.status.setMinimumWidth(10 * char_px)
         self.run.setMinimumWidth(11 * char_px)
         self.send.setVisible(not busy)
         for widget in (self.mark_text, self.mark, self.status):
             widget.setVisible(busy)
+        self.show_address(True)
         self.rate.hide()
         self.rate.clear()
         restyle(self.rate, "invalid", False)
         self.set_live_actions(())
         self.show_progress("Starting…" if busy else "", 0.0)
+
+    def show_address(self, in_use: bool) -> None:
+        """It is greyed out while load goes to a demo's server instead."""
+        self.url.setEnabled(in_use)
+        self.method.setEnabled(in_use)
 
     def show_progress(self, text: str, fraction: float | None) -> None:
         self.status.setText(
@@ -171,7 +177,7 @@ class UrlBar(QFrame):
             "Type a rate and press Enter. It holds to the end of the run, and leaves a marker."
         )
         self.rate.returnPressed.connect(lambda: self.rate_asked.emit(self.rate.text()))
-        self.mark_text = QLineEdit(placeholderText="What just happened", maxLength=limits.NAME_CHARS)
+        self.mark_text = QLineEdit(placeholderText="Marker text", maxLength=limits.NAME_CHARS)
         self.mark_text.setAccessibleName("Text of the marker")
         self.mark_text.returnPressed.connect(self.put_mark)
         self.mark = QPushButton("Mark")

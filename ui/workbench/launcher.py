@@ -103,6 +103,8 @@ class Launcher:
             job,
             lambda result, error: self._end(job, scenario, error, on_done and partial(on_done, job, result)),
         )
+        demo = bool(scenario.server and scenario.server.demo)
+        self._bar.show_address(not demo or window.editor.holds(scenario))
         window.show_page(window.page if window.page in ("experiment", "doctor") else "run")
         return job
 

@@ -170,7 +170,9 @@ class Views(QTabWidget):
 
     def _feed(self, name: Page) -> None:
         if name == "run" and (run_page := cast("RunPage | None", self.pages.get(name))):
-            run_page.set_baseline(None if self.baseline is self.shown else self.baseline)
+            # A demo's server has nothing to do with the user's.
+            related = self.baseline is not self.shown and _demo_of(self.baseline) == _demo_of(self.shown)
+            run_page.set_baseline(self.baseline if related else None)
             if run_page.run is not self.shown:
                 run_page.show_run(self.shown)
         if name == "compare" and (compare_page := cast("ComparePage | None", self.pages.get(name))):
@@ -235,3 +237,7 @@ class Views(QTabWidget):
         self._list.baseline_id = self._window.preferences.baseline_id
         self._list.show_ticks()
         self.changed.emit()
+
+
+def _demo_of(run: Run | None) -> str:
+    return run.info.batch.demo if run and run.info.batch else ""

@@ -105,6 +105,16 @@ def test_the_pinned_baseline_is_remembered(qtbot, window):
     assert second.views.baseline.info.name == "before"
 
 
+def test_the_baseline_is_drawn_behind_other_runs_but_not_behind_a_demo(window, monkeypatch):
+    drawn = []
+    monkeypatch.setattr(window.views.page("run"), "set_baseline", drawn.append)
+    select(window, "before")
+    choose(window, "Pin as baseline")
+    assert drawn[-1].info.name == "before"
+    window.show_run(make_run([5] * 50, batch=Batch(id="d", name="stall", kind="demo", demo="stall")))
+    assert drawn[-1] is None
+
+
 def test_an_unreadable_file_is_reported_while_the_rest_load(qtbot, window, home):
     (home / "cut.llrun").write_bytes(window.shown_run().path.read_bytes()[:5000])
     window.runs.refresh()
