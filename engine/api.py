@@ -59,11 +59,10 @@ class Run:
     def series(self) -> dict[str, NDArray[np.float64]]:
         """Arrays with a value for each 100 ms, which starts at `time_s`. NaN is no data."""
         ticks = self._run.data.series("ticks")
-        return (
-            {"time_s": np.arange(len(ticks)) * TICK_S}
-            | {f"{name}_per_s": ticks[name] / TICK_S for name in _AS_RATES}
-            | {name: ticks[name].astype(np.float64) for name in _AS_STORED}
-        )
+        columns = {"time_s": np.arange(len(ticks)) * TICK_S}
+        columns |= {f"{name}_per_s": ticks[name] / TICK_S for name in _AS_RATES}
+        columns |= {name: ticks[name] for name in _AS_STORED}
+        return {name: values.astype(np.float64) for name, values in columns.items()}
 
     def histogram(
         self, from_s: float | None = None, to_s: float | None = None

@@ -46,11 +46,15 @@ def add_counts(keys: Ints, counts: Ints) -> tuple[Ints, Ints]:
     if not len(keys):
         return keys, counts
     # Sorting values is several times faster than sorting indexes, and faster still in 32 bits.
-    order = None if (counts == 1).all() else keys.argsort()
-    keys = np.sort(keys.astype(np.int32) if keys.max() < 2**31 else keys) if order is None else keys[order]
+    if (counts == 1).all():
+        distinct, totals = np.unique(
+            keys.astype(np.int32) if keys.max() < 2**31 else keys, return_counts=True
+        )
+        return distinct.astype(np.int64), totals
+    order = keys.argsort()
+    keys = keys[order]
     starts = np.concatenate(([0], (keys[1:] != keys[:-1]).nonzero()[0] + 1))
-    totals = np.diff(starts, append=len(keys)) if order is None else np.add.reduceat(counts[order], starts)
-    return keys[starts].astype(np.int64), totals
+    return keys[starts], np.add.reduceat(counts[order], starts)
 
 
 @dataclass(frozen=True, eq=False)
