@@ -31,11 +31,13 @@ from loadlens.engine.runner.demos import DEMOS
 from loadlens.engine.store.library import Library
 from loadlens.ui.background import Latest
 from loadlens.ui.main_window import MainWindow
+from loadlens.ui.pages.demo_page import DemoPage
 from loadlens.ui.pages.experiment_page import CAPACITY, ExperimentPage
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
 MOST_BYTES = 200_000
 PATIENCE_S = 300
+DEMO_SETTINGS = {"noise": {"work_ms": "100"}}  # so that the slowdown stands clear of a busy machine's jitter
 
 
 class Studio:
@@ -152,7 +154,7 @@ def capacity(studio: Studio) -> None:
 
 
 def demo(name: str, studio: Studio) -> None:
-    studio.window.start_screen().gallery.cards[name].click()
+    cast(DemoPage, studio.window.views.page("demo")).start(name, DEMO_SETTINGS.get(name))
     studio.settle()
     studio.window.show_sidebar(False)
     studio.shoot(f"demo-{name}")

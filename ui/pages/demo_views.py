@@ -106,7 +106,7 @@ def _overlay(reading: DemoReading, kind: str) -> Card:
 
 def _of_last_run(reading: DemoReading, plot: TimePlot | HistogramPlot) -> Card:
     if len(reading.views) > 1:
-        plot.title.setText(f"{plot.title.text()}: {reading.views[-1].info.title}")
+        plot.title.setText(f"{plot.title.text()} of the last run")
     plot.views.hide()
     plot.show_view(reading.views[-1])
     return plot

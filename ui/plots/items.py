@@ -107,11 +107,13 @@ class Items:
 
     def _dots(self, mark: Dots, x: Floats, y: Floats) -> None:
         known, colour = np.isfinite(x) & np.isfinite(y), theme.colour(mark.colour, mark.opacity)
+        outline = pen_of(colour, 1.4)
+        outline.setCosmetic(True)  # else it grows with the symbol, and fills it
         self._take(pg.ScatterPlotItem).setData(
             x=x[known],
             y=y[known],
             size=mark.size * theme.scale(),
-            pen=pen_of(colour, 1.4) if mark.hollow else QPen(Qt.PenStyle.NoPen),
+            pen=outline if mark.hollow else QPen(Qt.PenStyle.NoPen),
             brush=QBrush() if mark.hollow else QBrush(colour),
             antialias=True,
         )
