@@ -164,7 +164,8 @@ def _server_saturated(stage: Selected) -> Finding | None:
     replies = ticks["ok"] + ticks["failed"]
     frozen = not replies[-max(part // 2, 5) :].any()
     services = ticks["service_p50_ms"][np.isfinite(ticks["service_p50_ms"])]
-    if not (growing or shedding) or frozen or not len(services):
+    catching_up = ticks["ok"][-part:].sum() >= offered  # as after a freeze
+    if not (growing or shedding) or frozen or catching_up or not len(services):
         return None
     unloaded_ms, loaded_ms = _unloaded_service_ms(stage), float(np.median(services[-part:]))
     if loaded_ms < _GROWTH * unloaded_ms or loaded_ms - unloaded_ms < 2:

@@ -18,6 +18,13 @@ from loadlens.engine.store.run_writer import RunWriter
 WORK_S = {
     "fixed": lambda random, count: np.full(count, 0.02),
     "log-normal": lambda random, count: random.lognormal(-4, 1.2, count),
+    "freezes at 200/s": lambda random, count: (
+        0.005
+        + sum(
+            np.where((left > 0) & (left <= 1), left, 0)
+            for left in (end - np.arange(count) / 200 for end in (3, 6.4, 8))
+        )
+    ),
     "slow": lambda random, count: random.exponential(0.6, count),
     "two speeds": lambda random, count: np.where(random.random(count) < 0.4, 1.5, 0.002),
     "some hang": lambda random, count: np.where(
@@ -81,3 +88,8 @@ def test_the_burst_after_our_own_pause_is_not_held_against_the_server(start_s, r
     findings, limit = diagnosis("fixed", 0, 4, stalls=(Stall(start_s, 1.0, 0, 2),), rate_per_s=rate_per_s)
     assert limit == "engine"
     assert ("server_saturated" in {finding.code for finding in findings}) == blamed
+
+
+@pytest.mark.parametrize("duration_s", [8.1, 8.2, 8.3])
+def test_a_server_that_has_caught_up_after_a_freeze_is_not_called_saturated(duration_s):
+    assert limit_of("freezes at 200/s", 0, rate_per_s=200.0, duration_s=duration_s) is None
