@@ -9,7 +9,7 @@ from ..model.run import Run
 
 
 class Lane(NamedTuple):
-    """Bars in the order of their start. An `omitted` one lasts as long as it did in the open loop."""
+    """Bars in the order of their start. An `omitted` one lasts as long as in the open loop, if that met the same stall."""
 
     run: Run
     start_s: np.ndarray
@@ -38,6 +38,14 @@ def _with_omitted(closed: Lane, schedule: Lane) -> Lane:
     waiting = np.maximum(np.searchsorted(closed.start_s, schedule.start_s, "right") - 1, 0)
     omitted = slow[waiting] & (schedule.start_s < closed.end_s[waiting])
     start_s = np.concatenate((closed.start_s, schedule.start_s[omitted]))
-    end_s = np.concatenate((closed.end_s, schedule.end_s[omitted]))
+    end_s = np.concatenate((closed.end_s, _omitted_ends(closed, schedule, waiting[omitted], omitted)))
     order = np.argsort(start_s, kind="stable")
     return Lane(closed.run, start_s[order], end_s[order], order >= len(closed.start_s))
+
+
+def _omitted_ends(closed: Lane, schedule: Lane, waits: np.ndarray, omitted: np.ndarray) -> np.ndarray:
+    """A freeze by hand hits only one of the runs; requests due in it would have waited for its end."""
+    start_s, end_s, resumed_s = schedule.start_s[omitted], schedule.end_s[omitted], closed.end_s[waits]
+    first = np.searchsorted(waits, waits)  # of the requests that fell due in the same wait
+    shared = (end_s - start_s > (resumed_s - start_s) / 2)[first]
+    return np.where(shared, end_s, resumed_s)
