@@ -43,7 +43,7 @@ def _rate(summary: Summary) -> str:
 def _omission(closed_trials: Trials, open_trials: Trials) -> list[str]:
     closed, opened = summarize(closed_trials[0]).response_ms, summarize(open_trials[0]).response_ms
     return [
-        f"The closed loop took {closed.count} samples and reports a p95 of {format_ms(closed.p95)}. While it "
+        f"The closed loop took {closed.count} samples and reports a p90 of {format_ms(closed.p90)}. While it "
         f"waited {format_ms(closed.max)} for one slow reply, it sent nothing else.",
         f"The open loop kept to its schedule, as independent users would. It took {opened.count} samples of "
         f"the same server, with a p90 of {format_ms(opened.p90)}: {_times(opened.p90, closed.p90)} the closed loop's.",
