@@ -85,7 +85,9 @@ class MainWindow(QMainWindow):
             self.show_page("start")
         self.show()
         (self.url_bar.url if paths or returning else self.start_screen()).setFocus()
-        QTimer.singleShot(0, self, lambda: self.opener.open(paths) if paths else self.views.show_latest())
+        QTimer.singleShot(
+            0, self, lambda: self.opener.open(paths, in_order=True) if paths else self.views.show_latest()
+        )
 
     def scenario(self) -> Scenario | None:
         return self.editor.scenario()
@@ -101,8 +103,8 @@ class MainWindow(QMainWindow):
     ) -> JobT | None:
         return self.launcher.start(scenario, make_job, on_done)
 
-    def set_live_actions(self, actions: Sequence[Action]) -> None:
-        self.url_bar.set_live_actions(actions)
+    def set_live_actions(self, actions: Sequence[Action], title: str = "") -> None:
+        self.url_bar.set_live_actions(actions, title)
 
     def shown_run(self) -> Run | None:
         return self.views.shown

@@ -75,8 +75,8 @@ class Shell(Protocol):
         """
         ...
 
-    def set_live_actions(self, actions: Sequence[Action]) -> None:
-        """Buttons to show until the current job ends."""
+    def set_live_actions(self, actions: Sequence[Action], title: str = "") -> None:
+        """Buttons, and a title in place of the URL, to show until the current job ends."""
         ...
 
     def shown_run(self) -> Run | None:

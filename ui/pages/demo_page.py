@@ -168,7 +168,8 @@ class DemoPage(QWidget):
             return
         shell.show_page("run")
         shell.set_live_actions(
-            [(control.label, partial(job.control, control.name)) for control in demo.controls]
+            [(control.label, partial(job.control, control.name)) for control in demo.controls],
+            f"Demo: {demo.title}",
         )
         self._work.cancel()
         _discard(self.view)

@@ -97,6 +97,7 @@ class UrlBar(QFrame):
         row.setSpacing(8)
         row.addWidget(self.method)
         row.addWidget(self.url, 1)
+        row.addWidget(self.title, 1)
         for widget in (self.rate, self.mark_text, self.mark, self.status, self.send, self.run):
             row.addWidget(widget)
         top = QVBoxLayout()
@@ -159,18 +160,27 @@ class UrlBar(QFrame):
         self.progress.setValue(_STEPS if fraction is None else round(fraction * _STEPS))
         restyle(self.progress, "endless", fraction is None)
 
-    def set_live_actions(self, actions: Sequence[Action]) -> None:
+    def set_live_actions(self, actions: Sequence[Action], title: str = "") -> None:
+        """A title stands in for the URL, which a job with a server of its own does not load."""
+        self.title.setText(title)
+        self.title.setVisible(bool(title))
+        for widget in (self.method, self.url):
+            if title:
+                widget.clearFocus()
+            widget.setVisible(not title)
         for button in self._live_buttons:
             button.hide()
             button.deleteLater()
         self._live_buttons = []
         for label, act in actions:
             button = QPushButton(plain_item(label))
+            button.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # or its going would select the method
             button.clicked.connect(lambda _=False, act=act: act())
             self._row.insertWidget(self._row.indexOf(self.rate), button)
             self._live_buttons.append(button)
 
     def _make_live_controls(self) -> None:
+        self.title = plain_label(style="title")
         self.rate = QLineEdit(placeholderText="New rate ⏎")
         self.rate.setAccessibleName("Change the rate")
         self.rate.setToolTip(

@@ -23,12 +23,14 @@ _KINDS = (
 class Opener:
     def __init__(self, window: "MainWindow") -> None:
         self._window = window
+        self._in_order = False
 
     def choose(self) -> None:
         self.open(self._window.files.to_open("Open", _KINDS))
 
-    def open(self, paths: Sequence[Path]) -> None:
-        """One bad file is reported and the rest open. Several runs end up overlaid."""
+    def open(self, paths: Sequence[Path], *, in_order: bool = False) -> None:
+        """One bad file is reported and the rest open. Several runs are compared with the oldest, or the first."""
+        self._in_order = in_order
         files: list[Path] = []
         for path in (path.absolute() for path in paths):
             files += (path.is_dir() and sorted(path.glob(f"*{SUFFIX}"))) or [path]
@@ -86,10 +88,15 @@ class Opener:
         for run in runs:
             window.runs.hold(run)
         if len(runs) > 1:
-            window.compare(runs)
+            # A file dialog or a drop gives its files in any order.
+            window.compare(runs if self._in_order else sorted(runs, key=_age))
         elif runs:
             window.show_run(runs[0])
         if visitors := [run for run in runs if run.info.id in window.runs.visitor_ids]:
             what = f"These {len(visitors)} runs are" if len(visitors) > 1 else f"{visitors[0].info.title} is"
             add = ("Add to the library", lambda: window.run_edits.add(visitors))
             window.notices.post(f"{what} not in your library. Nothing was copied.", add, topic="visitors")
+
+
+def _age(run: Run) -> float:
+    return run.info.started.timestamp() if run.info.started else 0.0

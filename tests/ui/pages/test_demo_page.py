@@ -26,11 +26,13 @@ def test_a_card_runs_its_demo_live_and_its_button_reaches_the_server(qtbot):
     assert window.page == "run"
     until(qtbot, lambda: (run := window.shown_run()) and run.data.series("ticks")["ok"].any())
     [freeze] = [b for b in window.url_bar.findChildren(QPushButton) if b.text() == "Freeze the server"]
+    assert window.url_bar.title.text() == "Demo: A server that stalls" and window.url_bar.url.isHidden()
     freeze.click()
     until(qtbot, lambda: (window.shown_run().data.series("ticks")["max_ms"] > 700).any())
     window.jobs.stop()
     page = finished(qtbot, window)
     assert [marker.text for marker in page.runs[0].info.markers] == ["freeze"]
+    assert window.url_bar.title.isHidden() and not window.url_bar.url.isHidden()
     assert "did not finish" in page.story.text()
 
 
