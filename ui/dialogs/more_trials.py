@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QCheckBox, QSpinBox, QWidget
 from ...engine.model.run import RunInfo
 from ..panels.controls import plain_item
 from ..panels.setup.field_row import Row
+from ..state.overlay import distinct_names
 from .dialog import Dialog
 
 _MOST_TRIALS = 50
@@ -22,8 +23,8 @@ class MoreTrials(Dialog):
         )
         super().__init__(parent, "Run more trials", text, "Run")
         self.boxes: list[QCheckBox] = []
-        for info in sets:
-            box = QCheckBox(plain_item(info.title))
+        for info, name in zip(sets, distinct_names(sets), strict=True):
+            box = QCheckBox(plain_item(name))
             box.setEnabled(bool(info.scenario))
             box.setChecked(bool(info.scenario) and not any(_replaces(other, info) for other in sets))
             box.toggled.connect(lambda: self.accept_button.setEnabled(any(self.ticked())))

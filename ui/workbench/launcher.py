@@ -12,7 +12,6 @@ from ...engine.model.run import Run, RunInfo
 from ...engine.model.scenario import Scenario
 from ...engine.model.units import format_rate, parse_quantity
 from ...engine.store.library import Library
-from ..dialogs.more_trials import MoreTrials
 from ..panels.controls import restyle
 from ..shell import Job, JobT
 from ..state.progress_text import describe_progress
@@ -60,6 +59,14 @@ class Launcher:
             self.run()
 
     def more_trials(self, sets: Sequence[Sequence[Run]], trials: int) -> None:
+        from ..dialogs.more_trials import MoreTrials
+
+        if any(runs[0].info.id in self._window.runs.visitor_ids for runs in sets):
+            self._window.notices.post(
+                "Runs from elsewhere get no more trials here. Library > Edit its scenario shows what one sends.",
+                topic="scenario",
+            )
+            return
         dialog = MoreTrials(self._window, [runs[0].info for runs in sets], trials)
         if dialog.ask():
             self._add_trials(

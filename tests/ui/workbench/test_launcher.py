@@ -244,6 +244,7 @@ def test_send_once_shows_the_request_and_the_reply(qtbot, window, server):
 def test_more_trials_are_offered_only_for_the_state_that_the_server_is_in(qtbot, window):
     def one_more(dialog):
         assert dialog.ticked() == [False, True]
+        assert dialog.boxes[0].text() != dialog.boxes[1].text()
         dialog.trials.setValue(1)
         accept(dialog)
 

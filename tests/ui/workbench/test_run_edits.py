@@ -1,3 +1,5 @@
+from datetime import UTC, datetime
+
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QTextDocumentFragment
@@ -136,6 +138,8 @@ def test_runs_from_elsewhere_are_overlaid_uncopied_until_added(qtbot, tmp_path, 
     select(window, "at 5")
     choose(window, "Run again")
     assert not window.jobs.busy and "Check what it sends" in said(window)
+    window.launcher.more_trials(window.views.in_view(), 4)
+    assert not window.jobs.busy and "no more trials" in said(window)
     press(window, "Add to the library")
     until(qtbot, lambda: not window.runs.visitor_ids)
     assert len(Library(home).scan().entries) == 2 and all(path.exists() for path in paths)
@@ -170,3 +174,16 @@ def test_the_report_of_the_compare_page_holds_each_ticked_run(qtbot, window, tmp
     until(qtbot, lambda: "Saved" in said(window))
     text = (tmp_path / "report.html").read_text()
     assert "40.0 ms" in text and "4.00 ms" in text
+
+
+def test_picked_runs_are_compared_with_the_oldest_whatever_their_names(window, tmp_path):
+    new, old = (
+        make_run(
+            [5] * 50, folder=tmp_path / "mail", name=name, started=datetime(2026, 1, day, tzinfo=UTC)
+        ).path
+        for name, day in (("after", 2), ("before", 1))
+    )
+    window.opener.open([new, old])
+    assert compared(window) == [["before"], ["after"]]
+    window.opener.open([new, old], in_order=True)
+    assert compared(window) == [["after"], ["before"]]
