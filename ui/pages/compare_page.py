@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QApplication, QHBoxLayout, QSplitter, QStackedWidget, QVBoxLayout, QWidget
 
 from ...engine.analysis.selection import WHOLE, Selection
@@ -25,6 +25,7 @@ from .findings_banner import FindingsBanner
 from .picker import Picker
 
 _OVERVIEW = "overview"
+_COPY = "Copy as Markdown"
 _EMPTY = "Tick runs in the library to lay them over each other.\nThe first one is the baseline."
 _MOST_IN_TWO_ROWS = 3  # runs, side by side
 
@@ -55,7 +56,7 @@ class ComparePage(QWidget):
         self.apart = SideBySide()
         self.tables = CompareTables()
         self.offer = link_button("", self._ask_for_trials)
-        self.copy = link_button("Copy as Markdown", self.copy_markdown)
+        self.copy = link_button(_COPY, self.copy_markdown)
         self.tables.header.addWidget(self.offer)
         self.tables.header.addWidget(self.copy)
         self.empty = plain_label(_EMPTY, "quiet", wrap=True)
@@ -137,6 +138,9 @@ class ComparePage(QWidget):
         QApplication.clipboard().setText(
             comparison_markdown([s.comparison for s in self.sides if s.comparison])
         )
+        self.copy.setMinimumWidth(self.copy.width())
+        self.copy.setText("Copied")
+        QTimer.singleShot(2000, self, lambda: self.copy.setText(_COPY))
 
     def _draw(self, sides: list[Side]) -> None:
         if [side.name for side in sides] != [side.name for side in self.sides]:

@@ -22,7 +22,7 @@ _TONES: dict[str, theme.Role] = {
     "same": "text",
     "inconclusive": "muted",
 }
-_LONGEST_HEADING = 28
+_LONGEST_HEADING = 38
 
 
 class CompareTables(Card):

@@ -101,7 +101,7 @@ class FindingsBanner(QWidget):
         shown = self.findings or [Finding("", "info", self._calm)]
         self._list.set_findings(shown if self._open else shown[:1], wrap=self._open)
         self._list.setContentsMargins(0, 3 * self._open, 0, 3 * self._open)
-        self.more.setText("Less" if self._open else f"{len(shown) - 1} more" if len(shown) > 1 else "More")
+        self.more.setText("Less" if self._open else _folded(shown))
         self.more.setVisible(bool(self.findings))
         self.setMinimumHeight(0 if self._open else self.more.sizeHint().height() + 6)
         self.setVisible(bool(self.findings or self._calm))
@@ -115,3 +115,12 @@ class FindingsBanner(QWidget):
                 theme.colour(_TINTS[self.findings[0].severity] if self.findings else "faint", 0.14)
             )
             painter.drawRoundedRect(self.rect(), 7, 7)
+
+
+def _folded(findings: Sequence[Finding]) -> str:
+    """A calm first line must not hide a warning behind it."""
+    first, *rest = findings
+    warnings = sum(finding.severity != "info" for finding in rest)
+    if first.severity == "info" and warnings:
+        return f"{warnings} warning{'s' * (warnings > 1)}"
+    return f"{len(rest)} more" if rest else "More"

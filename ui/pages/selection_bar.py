@@ -105,9 +105,10 @@ def _times(info: RunInfo) -> list[tuple[tuple[float | None, float | None, int | 
 def _about(view: RunView) -> str:
     info, baseline = view.info, view.question.baseline
     load = describe_load(info.scenario.load) if info.scenario else ""
+    loop = f"{info.loop} loop"
     parts = [
         load if load not in info.title else "",
-        "open loop" if info.loop == "open" else "closed loop" if info.loop and not load else "",
+        loop if info.loop and loop not in info.title + load else "",
         f"imported from {info.source}" if info.source != "loadlens" else "",
         info.status if info.status != "complete" else "",
         f"against {distinct_names([baseline.info, info])[0]}" if baseline and view.baseline else "",

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
 )
 
 from ...engine.model.errors import InputError
+from .. import theme
 from ..icons import app_icon, set_icon
 from ..state import fields
 from ..state.draft import Draft
@@ -68,7 +69,9 @@ class StartScreen(QScrollArea):
             icon_button("folder", "Open a run, scenario or HAR file", self.open_asked.emit, labelled=True)
         )
         others.addWidget(self.setup)
-        page = QWidget(maximumWidth=_WIDEST_PX)
+        self._page = page = QWidget()
+        self._fit()
+        theme.changed.connect(self._fit)
         column = QVBoxLayout(page)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(6)
@@ -88,6 +91,9 @@ class StartScreen(QScrollArea):
         frame.setRowStretch(2, 3)
         self.setWidget(content)
         self.setFocusProxy(self.url)
+
+    def _fit(self) -> None:
+        self._page.setMaximumWidth(round(_WIDEST_PX * theme.scale()))
 
     def show_draft(self, draft: Draft) -> None:
         self.url.setText(draft.text(fields.URL.key))

@@ -73,11 +73,12 @@ class Legend(QWidget):
     def _lay_out(self) -> None:
         metrics = QFontMetricsF(theme.font(self._size))
         line_px, left, top = metrics.height() + 2, 0.0, 0.0
+        longest_px = max(
+            _LONGEST_NAME_PX * theme.scale(), self.width() / max(len(self.keys), 1) - 2 * line_px
+        )
         self._places = []
         for key in self.keys:
-            name = metrics.elidedText(
-                key.name, Qt.TextElideMode.ElideMiddle, _LONGEST_NAME_PX * theme.scale()
-            )
+            name = metrics.elidedText(key.name, Qt.TextElideMode.ElideMiddle, longest_px)
             width = metrics.horizontalAdvance(name) + line_px * 1.65
             if left and left + width > self.width() + line_px * 0.6:
                 left, top = 0.0, top + line_px

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from PySide6.QtWidgets import QApplication
 
+from loadlens.engine.model.finding import Finding
 from loadlens.ui.pages.compare_page import ComparePage
 from loadlens.ui.plots.marks import Area
 from support.plots import drag, labels, settle, shown
@@ -40,7 +41,7 @@ def test_each_run_keeps_its_colour_and_the_change_is_drawn_and_said(show):
     assert page.banner.findings[0].message.startswith("Against old, new is better in p50 (−75%)")
     assert page.grid.verticalScrollBar().maximum() == 0
     page.copy.click()
-    assert "| −75% |" in QApplication.clipboard().text()
+    assert "| −75% |" in QApplication.clipboard().text() and page.copy.text() == "Copied"
 
 
 def test_trials_are_a_band_with_their_noise(show):
@@ -93,3 +94,11 @@ def test_an_empty_run_gets_no_verdict_and_no_runs_get_a_hint(show):
     page = show((0, [make_run([], name="empty")]), (1, [run_near(5, "full")]))
     assert {row[5] for row in page.tables.table.texts} == {"inconclusive"}
     assert show().empty.isVisible()
+
+
+def test_a_warning_behind_the_conclusion_is_announced(show):
+    banner, calm = show().banner, Finding("", "info", "Better.")
+    banner.set_findings([calm, Finding("", "warning", "The machine differs."), calm])
+    assert banner.more.text() == "1 warning"
+    banner.set_findings([calm, calm])
+    assert banner.more.text() == "1 more"
