@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 import msgspec
@@ -14,6 +15,7 @@ from ..model import limits
 from ..model.errors import InputError
 from ..model.records import METRICS, TICK_S
 from ..model.run import RunInfo
+from ..model.scenario import Scenario
 from ..model.scenario_data import from_data, to_data
 from ..model.secrets import without_secrets
 
@@ -99,7 +101,7 @@ def connect(path: Path, *, writable: bool = False) -> sqlite3.Connection:
     journal = journal_of(path)
     mode = "rw" if writable or journal.exists() else "ro"
     db = sqlite3.connect(
-        f"{path.resolve().as_uri()}?mode={mode}", uri=True, check_same_thread=False, timeout=10
+        f"{path.absolute().as_uri()}?mode={mode}", uri=True, check_same_thread=False, timeout=10
     )
     try:
         db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _MOST_VALUE_BYTES)
@@ -107,8 +109,8 @@ def connect(path: Path, *, writable: bool = False) -> sqlite3.Connection:
         found = [sql for (sql,) in db.execute("SELECT sql FROM sqlite_master WHERE sql IS NOT NULL LIMIT 9")]
         if sorted(found) != sorted(_TABLES):
             raise ValueError("its tables are not those of a run")
-        [(size,)] = db.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
-        if path.stat().st_size < size:
+        # SQLite itself notices whole pages that are missing.
+        if path.stat().st_size % max(int.from_bytes(header[16:18]), 1):
             raise ValueError("it is cut short")
     except BaseException:
         db.close()
@@ -146,6 +148,11 @@ def write_scenario(db: sqlite3.Connection, info: RunInfo) -> None:
         write_meta(db, "scenario", to_data(without_secrets(info.scenario)))
 
 
+@lru_cache(maxsize=32)  # most runs in a library repeat a few scenarios
+def _scenario_of(text: str) -> Scenario:
+    return from_data(msgspec.json.decode(text, type=dict))
+
+
 def read_info(db: sqlite3.Connection) -> tuple[RunInfo, Progress | None]:
     meta = dict(db.execute("SELECT key, value FROM meta WHERE key IN ('info', 'scenario', 'progress')"))
     if "info" not in meta:
@@ -153,7 +160,7 @@ def read_info(db: sqlite3.Connection) -> tuple[RunInfo, Progress | None]:
     info = msgspec.json.decode(meta["info"], type=RunInfo)
     if "scenario" in meta:
         try:
-            info = replace(info, scenario=from_data(msgspec.json.decode(meta["scenario"], type=dict)))
+            info = replace(info, scenario=_scenario_of(meta["scenario"]))
         except InputError as error:
             raise ValueError(f"its scenario is wrong: {error}") from error
     progress = msgspec.json.decode(meta["progress"], type=Progress) if "progress" in meta else None

@@ -83,6 +83,8 @@ def test_warm_up_is_left_out_exactly():
 BOMB = zlib.compress(bytes(50_000_000))
 DAMAGE = {
     "cut short": lambda path: path.write_bytes(path.read_bytes()[:20_000]),
+    "damaged or cut short": lambda path: path.write_bytes(path.read_bytes()[:-4096]),
+    "it is cut short": lambda path: path.write_bytes(path.read_bytes()[:-10]),
     "is empty": lambda path: path.write_bytes(b""),
     "not a Loadlens run": lambda path: path.write_text("name,latency\n" * 50),
     "newer Loadlens": lambda path: changed(path, "PRAGMA user_version = 2"),
