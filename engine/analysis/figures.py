@@ -132,9 +132,11 @@ def _target_per_s(selected: Selected) -> float | None:
         return None
     edges = (selected.tick_range.start + np.arange(len(planned) + 1)) * TICK_S
     overlap = np.diff(edges.clip(selected.start_s, selected.end_s))
-    # A tick that straddles two stages holds a blend of their rates.
-    whole = overlap > TICK_S * 0.999
-    target = float(planned[whole].mean() if whole.any() else planned.mean())
+    # A tick at the edge may blend in another stage's rate, so it takes that of the whole tick beside it.
+    whole = (overlap > TICK_S * 0.999).nonzero()[0]
+    if len(whole):
+        planned = planned[np.arange(len(planned)).clip(whole[0], whole[-1])]
+    target = float(np.average(planned, weights=overlap))
     if selected.selection.request is not None and info.scenario:
         weights = [request.weight for request in info.scenario.requests]
         target *= weights[selected.selection.request] / sum(weights)

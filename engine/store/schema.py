@@ -89,14 +89,11 @@ def connect(path: Path, *, writable: bool = False) -> sqlite3.Connection:
     """Opens a run file after checking that it is one. Call it inside `reading`."""
     if not path.is_file():
         raise InputError(f"{path} is not a file" if path.exists() else f"{path} does not exist")
-    with path.open("rb") as file:
-        header = file.read(100)
-    if not header.startswith(b"SQLite format 3\0") or int.from_bytes(header[68:72]) != APPLICATION_ID:
-        raise InputError(f"{path} is not a Loadlens run file" if header else f"{path} is empty")
-    if (version := int.from_bytes(header[60:64])) > VERSION:
-        raise InputError(
-            f"{path} has format {version}, from a newer Loadlens; this one reads up to {VERSION}"
-        )
+    # Only SQLite may open the file: closing any other descriptor would drop a live writer's lock on it.
+    if not (size := path.stat().st_size):
+        raise InputError(f"{path} is empty")
+    if not os.access(path, os.R_OK):
+        raise InputError(f"{path} cannot be read: Permission denied")
     # A writer that died in mid-commit left a journal, which only a writable connection can roll back.
     journal = journal_of(path)
     mode = "rw" if writable or journal.exists() else "ro"
@@ -105,12 +102,21 @@ def connect(path: Path, *, writable: bool = False) -> sqlite3.Connection:
     )
     try:
         db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _MOST_VALUE_BYTES)
+        application_id, version, page_size = (
+            db.execute(f"PRAGMA {name}").fetchone()[0]
+            for name in ("application_id", "user_version", "page_size")
+        )
+        if application_id != APPLICATION_ID:
+            raise InputError(f"{path} is not a Loadlens run file")
+        if version > VERSION:
+            raise InputError(
+                f"{path} has format {version}, from a newer Loadlens; this one reads up to {VERSION}"
+            )
         # A view or trigger in place of our tables could compute for ever.
         found = [sql for (sql,) in db.execute("SELECT sql FROM sqlite_master WHERE sql IS NOT NULL LIMIT 9")]
         if sorted(found) != sorted(_TABLES):
             raise ValueError("its tables are not those of a run")
-        # SQLite itself notices whole pages that are missing.
-        if path.stat().st_size % max(int.from_bytes(header[16:18]), 1):
+        if size % page_size:  # SQLite itself notices whole pages that are missing
             raise ValueError("it is cut short")
     except BaseException:
         db.close()
@@ -132,6 +138,8 @@ def reading(path: Path | None) -> Iterator[None]:
     except (sqlite3.Error, ValueError, TypeError, RecursionError, msgspec.MsgspecError) as error:
         if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
             raise InputError(f"{path} is locked by another program") from error
+        if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_NOTADB:
+            raise InputError(f"{path} is not a Loadlens run file") from error
         raise InputError(f"{path} is damaged or cut short: {error}") from error
 
 

@@ -180,6 +180,17 @@ def test_a_rate_that_falls_to_zero_is_plotted_as_zero():
     assert [stage.requests.scheduled for stage in summarize(run).stages] == [400, 0]
 
 
+def test_stages_that_end_within_a_tick_keep_their_rates_and_counts():
+    with scripted() as server:
+        summary = measure(server.url, {"steps": [40, 200, 600], "duration": 0.25})
+    assert [(stage.rate.target, stage.requests.ok) for stage in summary.stages] == [
+        (40, 10),
+        (200, 50),
+        (600, 150),
+    ]
+    assert summary.rate.target == 280
+
+
 def test_far_too_much_load_keeps_memory_flat_and_every_request_counted():
     with nginx() as server:
         mix = [{"url": server.url, "name": "a", "weight": 3}, {"url": server.url, "name": "b"}]
