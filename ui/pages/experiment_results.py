@@ -70,7 +70,8 @@ class RankingResults(_Results):
         sentences = list(ranking.conclusions) if ranking else []
         del sentences[_FIRST_SENTENCES:-_LAST_SENTENCES]  # these name failing variants, as the table does
         if ranking and ranking.more_trials:
-            sentences[0] += f" About {ranking.more_trials} more trials of each should settle it."
+            trials = "trials" if ranking.more_trials > 1 else "trial"
+            sentences[0] += f" About {ranking.more_trials} more {trials} of each should settle it."
         self.sentences.set_findings([Finding("", "info", sentence) for sentence in sentences])
         self.ranked = sorted(ranking.variants, key=lambda variant: variant.rank) if ranking else []
         by: Figure = ranking.rank_by if ranking else "p50"
