@@ -90,6 +90,6 @@ def test_the_burst_after_our_own_pause_is_not_held_against_the_server(start_s, r
     assert ("server_saturated" in {finding.code for finding in findings}) == blamed
 
 
-@pytest.mark.parametrize("duration_s", [8.1, 8.2, 8.3])
+@pytest.mark.parametrize("duration_s", [6.9, 7.2, 7.6])
 def test_a_server_that_has_caught_up_after_a_freeze_is_not_called_saturated(duration_s):
     assert limit_of("freezes at 200/s", 0, rate_per_s=200.0, duration_s=duration_s) is None
