@@ -17,8 +17,6 @@ _LATENCY = (
     "p90_ms",
     "p99_ms",
     "max_ms",
-    "service_p50_ms",
-    "service_p99_ms",
     "lag_p50_ms",
     "lag_p99_ms",
 )
@@ -36,8 +34,6 @@ class LatencySeries:
     p90_ms: Floats
     p99_ms: Floats
     max_ms: Floats
-    service_p50_ms: Floats
-    service_p99_ms: Floats
     lag_p50_ms: Floats
     lag_p99_ms: Floats
 

@@ -139,14 +139,6 @@ def trial_key(info: RunInfo) -> tuple[str, str | None]:
     return (info.batch.id if info.batch else info.id), info.variant
 
 
-def group_trials(runs: Sequence[Run]) -> list[list[Run]]:
-    """Repeats together and other runs alone, in the order given."""
-    groups: dict[tuple[str, str | None], list[Run]] = {}
-    for run in runs:
-        groups.setdefault(trial_key(run.info), []).append(run)
-    return list(groups.values())
-
-
 def same_work(first: RunInfo, second: RunInfo) -> bool:
     """Whether both sent the same requests with the same load."""
     if not first.scenario or not second.scenario:

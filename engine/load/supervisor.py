@@ -36,7 +36,7 @@ class Supervisor:
         self._meter = UsageMeter(perf_counter_ns())
         self._sweep_at_ns = start_ns + self._timeout_ns
         self._report_at_ns = start_ns + TICK_NS
-        self._reported_ns = self._paused_until_ns = 0
+        self._reported_ns = 0
         self._stalls: list[Stall] = []
         self._in_flight = 0
         self._ended = False

@@ -4,7 +4,7 @@ import difflib
 import tomllib
 from collections.abc import Mapping
 from importlib.resources import files
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from ... import resources
 from ..demo.settings import SERVERS, Control
@@ -14,9 +14,6 @@ from ..model.scenario_data import from_data, to_data
 from ..model.units import parse_duration, parse_quantity
 from ..store.library import Library
 from .experiment import ExperimentRunner
-
-# "timeline" is the overlay of the runs with one bar for each request; "run" shows the last run alone.
-View = Literal["timeline", "overlay", "run", "bars"]
 
 
 class Knob(NamedTuple):
@@ -35,7 +32,6 @@ class Demo(NamedTuple):
     name: str
     title: str
     blurb: str
-    view: View
     about_s: int
     knobs: tuple[Knob, ...]
 
@@ -63,7 +59,6 @@ DEMOS = {
             "coordinated-omission",
             "Coordinated omission",
             "A closed loop stops asking when the server slows down, and reports that all is well.",
-            "timeline",
             20,
             (
                 Knob("slow_ms", "Slow replies take", 2950, 1, 5000, "ms"),
@@ -75,7 +70,6 @@ DEMOS = {
             "stall",
             "A server that stalls",
             "One second in five is frozen. Only an open loop counts everyone who waited.",
-            "timeline",
             25,
             (
                 Knob("freeze_ms", "Freeze lasts", 1000, 0, 10_000, "ms"),
@@ -88,7 +82,6 @@ DEMOS = {
             "caching",
             "What a cache buys",
             "More users cannot speed up one busy thread. Remembering its answers can.",
-            "overlay",
             25,
             (_users(10), _duration(8)),
         ),
@@ -96,7 +89,6 @@ DEMOS = {
             "cache-proxy",
             "A cache in front",
             "Hits and misses are two populations, and the misses are creeping up.",
-            "run",
             35,
             (
                 Knob("origin_ms", "The origin takes", 40, 1, 1000, "ms"),
@@ -109,7 +101,6 @@ DEMOS = {
             "same-statistics",
             "Same statistics",
             "Equal mean, median and deviation, from servers that behave nothing alike.",
-            "overlay",
             25,
             (_rate(300), _duration(10)),
         ),
@@ -117,7 +108,6 @@ DEMOS = {
             "hidden-trend",
             "A hidden trend",
             "The histogram looks ordinary while every second is slower than the last.",
-            "run",
             22,
             (
                 Knob("slope_ms_per_s", "Latency rises by", 0.5, 0, 100, "ms/s"),
@@ -129,7 +119,6 @@ DEMOS = {
             "blocking-vs-async",
             "Blocking or async",
             "The same wait on a pool of threads and on an event loop, as users multiply.",
-            "bars",
             35,
             (
                 Knob("wait_ms", "Each request waits", 500, 1, 1000, "ms"),
@@ -141,7 +130,6 @@ DEMOS = {
             "compression",
             "The price of compression",
             "gzip, Brotli and zstd trade throughput for bytes, unless the result is cached.",
-            "bars",
             22,
             (Knob("level", "Level", 9, 1, 9), _users(8), _duration(3)),
         ),
@@ -149,7 +137,6 @@ DEMOS = {
             "engine-limit",
             "When the tool is the limit",
             "A saturated load generator measures itself. This one says so.",
-            "overlay",
             25,
             (Knob("ramp", "Ramp up to", 20_000, 1000, 200_000, "/s", "load"), _duration(10)),
         ),
@@ -157,7 +144,6 @@ DEMOS = {
             "noise",
             "Noise or change?",
             "Repeated trials tell a real 10% slowdown from chance.",
-            "overlay",
             35,
             (
                 Knob("work_ms", "Replies take", 20, 1, 1000, "ms"),
