@@ -38,7 +38,7 @@ def test_a_card_runs_its_demo_live_and_its_button_reaches_the_server(qtbot):
 
 def test_omission_ends_on_a_bar_for_each_request_and_quotes_the_runs(qtbot):
     window = make_window(qtbot)
-    window.views.page("demo").start("coordinated-omission", {"slower": "0.3"})
+    window.views.page("demo").start("coordinated-omission", {"slower": "0.7"})
     page = finished(qtbot, window)
     closed, opened = (summarize(run).response_ms for run in page.runs)
     above, below = (page.view.cards[f"Each request of the {loop} loop"] for loop in ("closed", "open"))
