@@ -109,9 +109,7 @@ def evidence(
             else f"{FLOORS['p50']:.0%} (p50, mean, throughput), {FLOORS['p90']:.0%} (p90, p95) or "
             f"{FLOORS['p99']:.0%} (p99)"
         )
-        message = (
-            f"This rests on single runs, so a change must exceed {bar}; use --repeat 5 to see smaller ones."
-        )
+        message = f"This rests on single runs, so a change must exceed {bar}; five trials a side (--repeat 5) show smaller ones."
         yield Finding("single_runs", "info", message)
     elif unsettled := [name for name in HEADLINE if metrics[name].verdict == "inconclusive"]:
         advice = (
@@ -153,7 +151,7 @@ def throughput_is_rate(baseline: TrialSet, candidate: TrialSet) -> Iterator[Find
             "throughput_is_rate",
             "info",
             "Both sides kept up, so throughput is only the rate that was asked for; "
-            "loadlens capacity finds how much each can take.",
+            "a capacity search finds how much each can take.",
         )
 
 

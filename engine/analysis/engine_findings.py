@@ -58,7 +58,7 @@ def _saturated(selected: Selected) -> Finding | None:
     info, rows = selected.run.info, selected.gauges("workers")
     busy = rows["busy_percent"]
     # A worker that must share its core is just as full when work and waiting take all its time.
-    full = (busy >= _BUSY_PERCENT) | ((busy >= 25) & (busy + rows["waiting_percent"] >= 97))
+    full = (busy >= _BUSY_PERCENT) | ((busy >= 8) & (busy + rows["waiting_percent"] >= _BUSY_PERCENT))
     if not full.any():
         return None
     worker = int(np.bincount(rows["worker"][full]).argmax())
@@ -70,10 +70,13 @@ def _saturated(selected: Selected) -> Finding | None:
     during = ticks[np.clip((rows["at_s"][full & own] / TICK_S).astype(int) - 1, 0, len(ticks) - 1)]
     rate = format_rate(float(np.median(during["sent"])) / TICK_S)
     advice = "use the fast transport or add workers" if info.transport == "aiohttp" else "add workers"
+    state = "fully busy"
+    if np.median(busy[full & own]) < 70:
+        state, advice = "either busy or waiting for a core", "give it a core of its own"
     return Finding(
         "engine_saturated",
         "warning",
-        f"A worker was fully busy for {format_share(share)} of the time, at about {rate}, so these figures"
+        f"A worker was {state} for {format_share(share)} of the time, at about {rate}, so these figures"
         f" measure Loadlens and not only the server; {advice}, or lower the load.",
     )
 

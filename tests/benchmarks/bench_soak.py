@@ -19,6 +19,7 @@ from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
 from loadlens.engine.analysis.summary import summarize
+from loadlens.ui.garbage import collect_on_gui_thread
 from loadlens.ui.main_window import MainWindow
 from support.nginx import nginx
 from support.window import type_into
@@ -76,9 +77,7 @@ def long_run(window, gauge, url, minutes):
     wait_until(lambda: not window.jobs.busy)
     run = window.shown_run()
     counts = summarize(run).requests
-    print(
-        f"{run.info.scenario.engine.pacing} pacing: {counts.ok:,} of {counts.scheduled:,} ok; file {run.path.stat().st_size / 1e6:.0f} MB"
-    )
+    print(f"{run.info.scenario.engine.pacing} pacing: {counts}; file {run.path.stat().st_size / 1e6:.0f} MB")
     gauge.conclude("long run", {"window MB": 10, "worker MB": 10, "descriptors": 10, "frame ms": 50})
 
 
@@ -103,6 +102,7 @@ def main():
         os.environ["LOADLENS_HOME"] = home
         application = QApplication([])
         window = MainWindow()
+        collect_on_gui_thread(window)
         window.resize(1280, 720)
         window.begin()
         pacing = window.form.rows["engine.pacing"].editor
