@@ -15,6 +15,12 @@ from ..load.plan import ANSWERS, Answer, Failed, Message, framed, read_message
 
 _WORKER = f"{__package__}".rpartition(".")[0] + ".load.worker"
 _PIPE_BYTES = 2**20  # the most that Linux gives without privileges
+_TUNING = {
+    "OPENBLAS_NUM_THREADS": "1",  # numpy would otherwise start a spinning thread for each core
+    # Each TLS read allocates 256 KB, which glibc might otherwise map and unmap every time.
+    "MALLOC_MMAP_THRESHOLD_": str(4 * 2**20),
+    "MALLOC_TRIM_THRESHOLD_": str(16 * 2**20),
+}
 
 
 class Workers:
@@ -30,8 +36,6 @@ class Workers:
         self._closing = False
 
     def __enter__(self) -> Self:
-        # numpy's maths library would otherwise start a spinning thread for each core.
-        environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
         if self._pinned and sys.platform == "linux":
             # This thread and the listeners keep off the workers' CPUs, where recording would delay sends.
             self._allowed = os.sched_getaffinity(0)
@@ -40,7 +44,7 @@ class Workers:
             for number in range(self._count):
                 pipe = subprocess.PIPE
                 process = subprocess.Popen(
-                    child_command(_WORKER), stdin=pipe, stdout=pipe, stderr=pipe, env=environment
+                    child_command(_WORKER), stdin=pipe, stdout=pipe, stderr=pipe, env=os.environ | _TUNING
                 )
                 self.processes.append(process)
                 assert process.stdout
