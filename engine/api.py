@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .analysis import comparison
-from .analysis.selection import Selection, select
+from .analysis.compare import comparison
+from .analysis.run.selection import Selection, select
 from .analysis.summary import summarize
-from .model import run as model
 from .model.errors import InputError, LoadlensError, RunError
 from .model.json_text import json_bytes
-from .model.records import TICK_S
-from .model.scenario import Request, Scenario
-from .model.scenario_data import overridden
-from .model.variants import apply_variant, section_of, variants_of
-from .runner.experiment import ExperimentRunner
+from .model.run import run as model
+from .model.run.records import TICK_S
+from .model.scenario.scenario import Request, Scenario
+from .model.scenario.tables import overridden
+from .model.scenario.variants import apply_variant, section_of, variants_of
+from .runner.batches.experiment import ExperimentRunner
 from .store.library import Library
 from .store.scenario_file import read_scenario
 

@@ -25,14 +25,14 @@ from PySide6.QtGui import QCursor, QImage
 from PySide6.QtWidgets import QApplication
 
 from loadlens.engine.demo.process import DemoServer
-from loadlens.engine.model.run import Run
-from loadlens.engine.model.scenario import Load, Request, Scenario
-from loadlens.engine.runner.demos import DEMOS
+from loadlens.engine.model.run.run import Run
+from loadlens.engine.model.scenario.scenario import Load, Request, Scenario
+from loadlens.engine.runner.batches.demos import DEMOS
 from loadlens.engine.store.library import Library
-from loadlens.ui.background import Latest
-from loadlens.ui.main_window import MainWindow
-from loadlens.ui.pages.demo_page import DemoPage
-from loadlens.ui.pages.experiment_page import CAPACITY, ExperimentPage
+from loadlens.ui.pages.demo.demo_page import DemoPage
+from loadlens.ui.pages.experiment.experiment_page import CAPACITY, ExperimentPage
+from loadlens.ui.runtime.background import Latest
+from loadlens.ui.window.main_window import MainWindow
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
 MOST_BYTES = 200_000

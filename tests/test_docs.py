@@ -12,10 +12,12 @@ import pytest
 import typer
 
 from loadlens.app.cli.application import COMMANDS, _application
-from loadlens.engine.analysis.comparison import Comparison
+from loadlens.engine.analysis.compare.comparison import Comparison
 from loadlens.engine.analysis.summary import Summary
-from loadlens.engine.model import limits, records, scenario, template
-from loadlens.engine.model.validation import validate
+from loadlens.engine.model import limits
+from loadlens.engine.model.run import records
+from loadlens.engine.model.scenario import scenario, template
+from loadlens.engine.model.scenario.validation import validate
 from loadlens.engine.store import schema
 from loadlens.engine.store.scenario_file import parse_scenario
 from support.cli import environment

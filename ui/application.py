@@ -9,10 +9,10 @@ from PySide6.QtCore import QSocketNotifier, QTimer
 from PySide6.QtWidgets import QApplication
 
 from ..engine.version import VERSION
-from .faults import Faults
-from .garbage import collect_on_gui_thread
-from .icons import app_icon
-from .main_window import MainWindow
+from .look.icons import app_icon
+from .runtime.faults import Faults
+from .runtime.garbage import collect_on_gui_thread
+from .window.main_window import MainWindow
 
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 

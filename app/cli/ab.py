@@ -4,9 +4,9 @@ from pathlib import Path
 
 import typer
 
-from ...engine.formats import ab_results
-from ...engine.formats.ab_command import ab_options, from_ab
-from ...engine.formats.exporting import write_text
+from ...engine.formats.commands.ab_command import ab_options, from_ab
+from ...engine.formats.exports.exporting import write_text
+from ...engine.formats.results import ab_results
 from ...engine.model.errors import InputError
 from .other_tool import PASS_THROUGH, Arguments, Name, Out, exit_with_help_if_asked, run_like
 from .output import AsJson

@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 
 from ...engine.model.errors import InputError, RunError
-from ...engine.model.run import Run
-from ...engine.runner.batch import BatchProgress, BatchRunner
-from ...engine.runner.session import Session
+from ...engine.model.run.run import Run
+from ...engine.runner.batches.batch import BatchProgress, BatchRunner
+from ...engine.runner.session.session import Session
 from ...engine.store.library import Library
 from ...engine.store.run_file import open_run
 from .drive import describe_session

@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 
 from ...engine.model.errors import InputError
-from ...engine.model.scenario import Scenario
+from ...engine.model.scenario.scenario import Scenario
 from ...engine.model.units import format_ms, format_rate, format_share, parse_quantity
-from ...engine.runner.capacity import By, CapacitySearch, describe_level
+from ...engine.runner.batches.capacity import By, CapacitySearch, describe_level
 from .batches import AllowCommands, conclude, describe_batch
 from .drive import ask_secrets, drive
 from .exit_codes import NOT_MET

@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
-from ...engine.analysis.comparison import Comparison, compare_sets
-from ...engine.analysis.trial_groups import FIGURES, Figure, find_repeats, trial_set
+from ...engine.analysis.compare.comparison import Comparison, compare_sets
+from ...engine.analysis.compare.trial_groups import FIGURES, Figure, find_repeats, trial_set
 from ...engine.model.errors import InputError
-from ...engine.model.run import Run
+from ...engine.model.run.run import Run
 from ...engine.model.units import parse_percent
 from ...engine.stats.trials import MIN_TRIALS
 from ...engine.store.library import Library
@@ -53,7 +53,7 @@ def command(
         repeats = trial_set(found)
     comparisons = [compare_sets(baseline, other, margin=share, repeats=repeats) for other in candidates]
     if html:
-        from ...engine.formats.html_report import write_report
+        from ...engine.formats.report.html_report import write_report
 
         write_report(html, sides, margin=share, names=_names(references, sides), repeats=repeats)
         print_note(f"Wrote {html}")

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
+from ...engine.analysis.compare.ranking import analyze_experiment
 from ...engine.analysis.demo_story import explain
-from ...engine.analysis.ranking import analyze_experiment
-from ...engine.runner.demos import DEMOS, DemoRunner
+from ...engine.runner.batches.demos import DEMOS, DemoRunner
 from .batches import Settings, conclude, describe_batch, read_pairs
 from .drive import drive
 from .output import AsJson, console, print_json

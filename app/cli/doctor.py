@@ -8,7 +8,7 @@ from ...engine.host.audit import Check, audit_machine
 from ...engine.host.canaries import CANARIES, full_canaries
 from ...engine.host.environment import machine_facts
 from ...engine.host.system_files import SystemFiles
-from ...engine.runner.ceiling import measure_ceiling
+from ...engine.runner.batches.ceiling import measure_ceiling
 from ...engine.store.library import home_folder
 from .output import AsJson, console, messages, print_json
 from .show_summary import print_facts

@@ -12,11 +12,11 @@ import typer
 from rich.live import Live
 from rich.text import Text
 
-from ...engine.model.records import TICK_S
-from ...engine.model.scenario import Scenario
-from ...engine.model.secrets import missing_secrets
+from ...engine.model.run.records import TICK_S
+from ...engine.model.scenario.scenario import Scenario
+from ...engine.model.scenario.secrets import missing_secrets
 from ...engine.model.units import format_ms, format_rate, format_seconds
-from ...engine.runner.session import Session, StoppedEarly
+from ...engine.runner.session.session import Session, StoppedEarly
 from .exit_codes import INTERRUPTED
 from .output import messages, plain
 

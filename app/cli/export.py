@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ...engine.formats.exporting import FORMATS, export_run, export_trials
+from ...engine.formats.exports.exporting import FORMATS, export_run, export_trials
 from ...engine.model.errors import InputError
 from ...engine.store.library import Library
 from .output import AsJson, print_json, print_note

@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 from rich.text import Text
 
-from ...engine.analysis.history import TRACKED, History, history_of
-from ...engine.analysis.trial_groups import format_figure
-from ...engine.analysis.verdicts import format_change
+from ...engine.analysis.compare.history import TRACKED, History, history_of
+from ...engine.analysis.compare.trial_groups import format_figure
+from ...engine.analysis.compare.verdicts import format_change
 from ...engine.host.canaries import CANARIES
 from ...engine.model.units import NO_DATA
 from ...engine.store.library import Library

@@ -10,12 +10,12 @@ import typer
 from rich.progress import Progress
 
 from ...engine.analysis.summary import summarize
-from ...engine.formats import result_file
-from ...engine.formats.importing import import_results
-from ...engine.formats.request_lists import is_request_list, mix_of, read_entries
+from ...engine.formats.requests.request_lists import is_request_list, mix_of, read_entries
+from ...engine.formats.results.importing import import_results
+from ...engine.formats.results.reading import result_file
 from ...engine.model import limits
 from ...engine.model.errors import InputError
-from ...engine.model.validation import validate
+from ...engine.model.scenario.validation import validate
 from ...engine.store.scenario_file import write_scenario
 from .output import AsJson, messages, print_json, print_note
 from .show_summary import print_summary, print_table

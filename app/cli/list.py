@@ -2,8 +2,8 @@
 
 from datetime import datetime
 
-from ...engine.model.run import RunInfo
-from ...engine.model.span import describe_load
+from ...engine.model.run.run import RunInfo
+from ...engine.model.scenario.span import describe_load
 from ...engine.model.units import NO_DATA, format_ms, format_rate, format_share
 from ...engine.store.library import Entry, Library
 from .output import AsJson, print_json, print_note

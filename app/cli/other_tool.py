@@ -6,11 +6,11 @@ from typing import Annotated
 import typer
 from msgspec.structs import replace
 
-from ...engine.formats.command_line import command_line
-from ...engine.formats.tool_options import Pasted
-from ...engine.model.follow_ups import open_loop_of
-from ...engine.model.run import Run
-from ...engine.model.validation import validate
+from ...engine.formats.commands.command_line import command_line
+from ...engine.formats.commands.tool_options import Pasted
+from ...engine.model.run.follow_ups import open_loop_of
+from ...engine.model.run.run import Run
+from ...engine.model.scenario.validation import validate
 from .output import print_note
 from .run import run_scenario
 

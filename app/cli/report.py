@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from ...engine.analysis.selection import Selection, sending_end_s
+from ...engine.analysis.run.selection import Selection, sending_end_s
 from ...engine.analysis.summary import summarize
 from ...engine.model.errors import InputError
-from ...engine.model.run import Run
+from ...engine.model.run.run import Run
 from ...engine.model.units import format_seconds, parse_duration
 from ...engine.store.library import Library
 from .exit_codes import NOT_MET
@@ -37,7 +37,7 @@ def command(
     selection = _window(run, start, end)
     summary = summarize(run, selection, require or None)
     if html:
-        from ...engine.formats.html_report import write_report
+        from ...engine.formats.report.html_report import write_report
 
         write_report(html, [[run]], selection=selection)
         print_note(f"Wrote {html}")

@@ -7,10 +7,10 @@ from typing import Annotated
 import typer
 
 from ...engine.analysis.summary import summarize
-from ...engine.model.run import Run
-from ...engine.model.scenario import Scenario
-from ...engine.runner.experiment import ExperimentRunner
-from ...engine.runner.send_once import send_once
+from ...engine.model.run.run import Run
+from ...engine.model.scenario.scenario import Scenario
+from ...engine.runner.batches.experiment import ExperimentRunner
+from ...engine.runner.session.send_once import send_once
 from .batches import AllowCommands, conclude, describe_batch, on_disk
 from .drive import ask_secrets, describe_session, drive
 from .exit_codes import NOT_MET

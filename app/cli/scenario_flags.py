@@ -10,10 +10,10 @@ from typing import Annotated, Any, NamedTuple
 import typer
 
 from ...engine.model.errors import InputError
-from ...engine.model.scenario import Request, Scenario
-from ...engine.model.scenario_data import LOAD_KINDS, overridden
-from ...engine.model.validation import validate
-from ...engine.model.variants import variants_of
+from ...engine.model.scenario.scenario import Request, Scenario
+from ...engine.model.scenario.tables import LOAD_KINDS, overridden
+from ...engine.model.scenario.validation import validate
+from ...engine.model.scenario.variants import variants_of
 from ...engine.store.scenario_file import read_scenario
 
 
@@ -170,7 +170,7 @@ def _starting_point(target: str | None, curl: str | None) -> Scenario:
     if (target is None) == (curl is None):
         raise InputError("give one of a URL, a scenario file and --curl")
     if curl is not None:
-        from ...engine.formats.curl import parse_curl
+        from ...engine.formats.commands.own_curl import parse_curl
 
         return parse_curl(curl)
     assert target is not None

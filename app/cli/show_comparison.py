@@ -2,9 +2,9 @@
 
 from rich.text import Text
 
-from ...engine.analysis.comparison import Comparison
-from ...engine.analysis.trial_groups import TrialReport, format_figure
-from ...engine.analysis.verdicts import format_change, format_interval
+from ...engine.analysis.compare.comparison import Comparison
+from ...engine.analysis.compare.trial_groups import TrialReport, format_figure
+from ...engine.analysis.compare.verdicts import format_change, format_interval
 from ...engine.model.units import format_ms, format_share
 from .output import console, plain
 from .show_summary import print_facts, print_findings, print_table

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from ...engine.analysis.ranking import Ranking, VariantResult, analyze_experiment, variant_groups
-from ...engine.analysis.trial_groups import Figure, format_figure, report_trials, trial_set
-from ...engine.analysis.verdicts import format_change
-from ...engine.model.finding import Finding
-from ...engine.model.run import Run
+from ...engine.analysis.compare.ranking import Ranking, VariantResult, analyze_experiment, variant_groups
+from ...engine.analysis.compare.trial_groups import Figure, format_figure, report_trials, trial_set
+from ...engine.analysis.compare.verdicts import format_change
+from ...engine.model.run.finding import Finding
+from ...engine.model.run.run import Run
 from ...engine.model.units import format_bytes, format_share
 from .output import console, plain, print_json
 from .show_comparison import VERDICT_STYLES, print_trials

@@ -7,11 +7,11 @@ from rich.segment import Segment, Segments
 from rich.table import Table
 from rich.text import Text
 
-from ...engine.analysis.figures import Counts, Distribution
-from ...engine.analysis.patterns import describe_modes
+from ...engine.analysis.run.figures import Counts, Distribution
+from ...engine.analysis.run.patterns import describe_modes
 from ...engine.analysis.summary import Part, Summary
-from ...engine.model.finding import Finding
-from ...engine.model.records import Outcome
+from ...engine.model.run.finding import Finding
+from ...engine.model.run.records import Outcome
 from ...engine.model.units import NO_DATA, format_bytes, format_ms, format_rate, format_seconds, format_share
 from .output import console, plain
 

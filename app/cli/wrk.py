@@ -2,7 +2,7 @@
 
 import typer
 
-from ...engine.formats.wrk_command import from_wrk
+from ...engine.formats.commands.wrk_command import from_wrk
 from .other_tool import PASS_THROUGH, Arguments, Name, Out, exit_with_help_if_asked, run_like
 from .output import AsJson
 

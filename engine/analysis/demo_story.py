@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..model.records import TICK_S
-from ..model.run import Run
-from ..model.scenario import Value
+from ..model.run.records import TICK_S
+from ..model.run.run import Run
+from ..model.scenario.scenario import Value
 from ..model.units import NO_DATA, format_bytes, format_ms, format_rate, format_share
-from .comparison import compare
-from .ranking import variant_groups
+from .compare.comparison import compare
+from .compare.ranking import variant_groups
+from .compare.verdicts import MetricChange, format_change
 from .summary import Summary, summarize
-from .verdicts import MetricChange, format_change
 
 Trials = list[Run]
 

@@ -9,15 +9,24 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from ..model.finding import Finding, LimitedBy, worst_first
-from ..model.records import Metric, Outcome
-from ..model.run import ErrorCause, Headline, Reported, Run, Status
-from ..model.scenario import Loop
-from .engine_findings import diagnose
-from .figures import PERCENTILES, SEND_LAG, Counts, Distribution, Rates, counts_of, distribution_of, rates_of
-from .patterns import ModeFigures, TrendFigures, cache_parts, few_samples, patterns_of, thin_percentiles
-from .requirements import RequirementResult, check_requirement
-from .selection import WHOLE, Selected, Selection, select
+from ..model.run.finding import Finding, LimitedBy, worst_first
+from ..model.run.records import Metric, Outcome
+from ..model.run.run import ErrorCause, Headline, Reported, Run, Status
+from ..model.scenario.scenario import Loop
+from .findings.limits import diagnose
+from .run.figures import (
+    PERCENTILES,
+    SEND_LAG,
+    Counts,
+    Distribution,
+    Rates,
+    counts_of,
+    distribution_of,
+    rates_of,
+)
+from .run.patterns import ModeFigures, TrendFigures, cache_parts, few_samples, patterns_of, thin_percentiles
+from .run.requirements import RequirementResult, check_requirement
+from .run.selection import WHOLE, Selected, Selection, select
 
 _PHASES: tuple[Metric, ...] = ("connect", "tls", "wait", "transfer")
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..analysis.selection import sending_end_s
-from ..model.run import Run
+from ..analysis.run.selection import sending_end_s
+from ..model.run.run import Run
 
 
 def raw_rows(run: Run) -> Iterator[np.ndarray]:

@@ -4,7 +4,7 @@ import platform
 
 import psutil
 
-from ..model.environment import Environment
+from ..model.run.environment import Environment
 from .canaries import quick_canaries
 from .system_files import SystemFiles
 

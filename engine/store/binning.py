@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..model.records import ROW, TICK_NS, Group, Metric, Outcome, Tally
+from ..model.run.records import ROW, TICK_NS, Group, Metric, Outcome, Tally
 from ..stats.histogram import Histogram, Ints, add_counts, bins_of, highest_ns, rank_of
 
 _OPAQUE = np.dtype((np.void, ROW.itemsize))

@@ -11,7 +11,7 @@ from pathlib import Path
 import platformdirs
 
 from ..model.errors import InputError, RunError
-from ..model.run import Run, RunInfo
+from ..model.run.run import Run, RunInfo
 from .run_file import open_run, read_info
 from .schema import SUFFIX, journal_of
 

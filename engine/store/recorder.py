@@ -12,7 +12,7 @@ import numpy as np
 
 from ..model import limits
 from ..model.errors import InputError
-from ..model.records import (
+from ..model.run.records import (
     DTYPES,
     FINE_TICKS,
     HIT,
@@ -27,7 +27,7 @@ from ..model.records import (
     blank,
     merge_tallies,
 )
-from ..model.run import RunInfo
+from ..model.run.run import RunInfo
 from ..stats.histogram import Histogram, Ints
 from . import binning
 from .run_file import CHUNK_TICKS

@@ -14,7 +14,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from ..model.errors import InputError, RunError
-from ..model.records import (
+from ..model.run.records import (
     DTYPES,
     LEVELS,
     METRICS,
@@ -26,7 +26,7 @@ from ..model.records import (
     Tally,
     merge_tallies,
 )
-from ..model.run import Run, RunInfo
+from ..model.run.run import Run, RunInfo
 from ..stats import histogram_codec
 from . import schema
 from .atomic import replacing

@@ -12,9 +12,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from ..model.errors import InputError, RunError
-from ..model.records import METRICS, TICK, Series, Tally
-from ..model.run import RunInfo
-from ..model.secrets import without_secrets
+from ..model.run.records import METRICS, TICK, Series, Tally
+from ..model.run.run import RunInfo
+from ..model.scenario.secrets import without_secrets
 from ..stats import histogram_codec
 from . import schema
 from .run_file import RunFile

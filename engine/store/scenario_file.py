@@ -9,11 +9,12 @@ from typing import Any
 
 import tomli_w
 
-from ..model import limits, template
+from ..model import limits
 from ..model.errors import InputError
-from ..model.scenario import Scenario
-from ..model.scenario_data import Table, from_data, to_data
-from ..model.secrets import without_secrets
+from ..model.scenario import template
+from ..model.scenario.scenario import Scenario
+from ..model.scenario.secrets import without_secrets
+from ..model.scenario.tables import Table, from_data, to_data
 from .atomic import replacing
 from .user_files import read_text
 

@@ -13,11 +13,11 @@ from msgspec.structs import replace
 
 from ..model import limits
 from ..model.errors import InputError
-from ..model.records import METRICS, TICK_S
-from ..model.run import RunInfo
-from ..model.scenario import Scenario
-from ..model.scenario_data import from_data, to_data
-from ..model.secrets import without_secrets
+from ..model.run.records import METRICS, TICK_S
+from ..model.run.run import RunInfo
+from ..model.scenario.scenario import Scenario
+from ..model.scenario.secrets import without_secrets
+from ..model.scenario.tables import from_data, to_data
 
 SUFFIX = ".llrun"
 APPLICATION_ID = 0x4C4C524E  # "LLRN"

@@ -12,12 +12,12 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from loadlens.engine.analysis.comparison import compare_sets
+from loadlens.engine.analysis.compare.comparison import compare_sets
+from loadlens.engine.analysis.compare.trial_groups import FIGURES, report_trials, trial_set
+from loadlens.engine.analysis.compare.verdicts import judge
 from loadlens.engine.analysis.summary import summarize
-from loadlens.engine.analysis.trial_groups import FIGURES, report_trials, trial_set
-from loadlens.engine.analysis.verdicts import judge
-from loadlens.engine.model.scenario import Engine, Load, Request, Scenario
-from loadlens.engine.runner.session import Session
+from loadlens.engine.model.scenario.scenario import Engine, Load, Request, Scenario
+from loadlens.engine.runner.session.session import Session
 from loadlens.engine.store.library import Library
 from support.nginx import nginx
 

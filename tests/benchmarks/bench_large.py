@@ -15,16 +15,16 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import numpy as np
 
-from loadlens.engine.analysis import plot_data
-from loadlens.engine.analysis.comparison import compare_sets
-from loadlens.engine.analysis.history import history_of
-from loadlens.engine.analysis.selection import WHOLE, Selection, select
+from loadlens.engine.analysis.compare.comparison import compare_sets
+from loadlens.engine.analysis.compare.history import history_of
+from loadlens.engine.analysis.compare.trial_groups import trial_set
+from loadlens.engine.analysis.plots import distributions as plot_data
+from loadlens.engine.analysis.run.selection import WHOLE, Selection, select
+from loadlens.engine.analysis.run.timeline import samples, timeline
 from loadlens.engine.analysis.summary import summary_of
-from loadlens.engine.analysis.timeline import samples, timeline
-from loadlens.engine.analysis.trial_groups import trial_set
-from loadlens.engine.model.run import RunInfo, new_id
-from loadlens.engine.model.scenario import Load, Request, Scenario
-from loadlens.engine.model.span import lay_out
+from loadlens.engine.model.run.run import RunInfo, new_id
+from loadlens.engine.model.scenario.scenario import Load, Request, Scenario
+from loadlens.engine.model.scenario.span import lay_out
 from loadlens.engine.store.library import Library
 from loadlens.engine.store.recorder import Recorder
 from loadlens.engine.store.run_file import edit_info, open_run

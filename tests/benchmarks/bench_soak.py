@@ -19,8 +19,8 @@ from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
 from loadlens.engine.analysis.summary import summarize
-from loadlens.ui.garbage import collect_on_gui_thread
-from loadlens.ui.main_window import MainWindow
+from loadlens.ui.runtime.garbage import collect_on_gui_thread
+from loadlens.ui.window.main_window import MainWindow
 from support.nginx import nginx
 from support.window import type_into
 

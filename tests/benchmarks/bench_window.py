@@ -23,14 +23,14 @@ from PySide6.QtWidgets import QApplication
 
 from loadlens.engine.analysis.summary import summarize
 from loadlens.engine.store.run_file import open_run
-from loadlens.ui.main_window import MainWindow
+from loadlens.ui.window.main_window import MainWindow
 from support.nginx import nginx
 from support.window import type_into
 
 RATE_PER_S, LIVE_S, PROBE_MS = 20_000, 15, 10
 FIRST_PAINT = """
 from PySide6.QtWidgets import QApplication
-from loadlens.ui.main_window import MainWindow
+from loadlens.ui.window.main_window import MainWindow
 application = QApplication([])
 window = MainWindow()
 window.begin()

@@ -15,7 +15,7 @@ RUNS = 1000
 CHILD = """
 import os, time
 from PySide6.QtWidgets import QApplication
-from loadlens.ui.main_window import MainWindow
+from loadlens.ui.window.main_window import MainWindow
 application = QApplication([])
 made = time.time()
 window = MainWindow()

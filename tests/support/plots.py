@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QPoint, Qt
 
-from loadlens.ui import theme
+from loadlens.ui.look import theme
 
 
 def shown(qtbot, widget, width=960, height=600):

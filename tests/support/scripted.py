@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
 from loadlens.engine.analysis.summary import summarize
-from loadlens.engine.model.scenario_data import from_data
-from loadlens.engine.runner.session import Session
+from loadlens.engine.model.scenario.tables import from_data
+from loadlens.engine.runner.session.session import Session
 
 OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
 CLOSE = object()

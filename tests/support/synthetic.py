@@ -3,10 +3,10 @@
 import numpy as np
 
 from loadlens.engine.analysis.summary import headline_of
-from loadlens.engine.model.records import blank_rows
-from loadlens.engine.model.run import Run, RunInfo
-from loadlens.engine.model.scenario import Load, Request, Scenario
-from loadlens.engine.model.span import lay_out
+from loadlens.engine.model.run.records import blank_rows
+from loadlens.engine.model.run.run import Run, RunInfo
+from loadlens.engine.model.scenario.scenario import Load, Request, Scenario
+from loadlens.engine.model.scenario.span import lay_out
 from loadlens.engine.store.library import Library
 from loadlens.engine.store.recorder import record_requests
 

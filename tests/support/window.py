@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QListView
 
-from loadlens.ui.main_window import MainWindow
+from loadlens.ui.window.main_window import MainWindow
 
 PATIENCE_MS = 40_000
 

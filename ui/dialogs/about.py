@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QHBoxLayout, QWidget
 
 from ...engine.store.library import home_folder
 from ...engine.version import VERSION
-from ..icons import app_icon
-from ..panels.controls import plain_label
+from ..look.icons import app_icon
+from ..widgets.controls import plain_label
 from .dialog import Dialog
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from PySide6.QtWidgets import QFormLayout, QLineEdit, QWidget
 
-from ..panels.controls import code_view, plain_label
+from ..widgets.controls import code_view, plain_label
 from .dialog import Dialog
 
 

@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QVBoxLayout, QWidget
 
-from ..panels.controls import plain_label
+from ..widgets.controls import plain_label
 
 
 class Dialog(QDialog):

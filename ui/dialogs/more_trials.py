@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from PySide6.QtWidgets import QCheckBox, QSpinBox, QWidget
 
-from ...engine.model.run import RunInfo
-from ..panels.controls import plain_item
-from ..panels.setup.field_row import Row
+from ...engine.model.run.run import RunInfo
 from ..state.overlay import distinct_names
+from ..widgets.controls import plain_item
+from ..widgets.field_row import Row
 from .dialog import Dialog
 
 _MOST_TRIALS = 50

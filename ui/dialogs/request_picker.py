@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
-from ...engine.formats.request_lists import Entry
+from ...engine.formats.requests.request_lists import Entry
 from ...engine.model import limits
-from ...engine.model.address import parse_url
-from ..panels.controls import plain_label
+from ...engine.model.scenario.address import parse_url
+from ..widgets.controls import plain_label
 from .dialog import Dialog
 
 _CHECKED, _UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked

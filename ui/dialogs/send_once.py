@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 from PySide6.QtWidgets import QDialogButtonBox, QGridLayout, QWidget
 
-from ...engine.model.scenario import Scenario
+from ...engine.model.scenario.scenario import Scenario
 from ...engine.model.units import format_ms
-from ...engine.runner.send_once import Exchange, send_once
-from ..background import Latest
-from ..panels.controls import Reason, code_view, plain_label
+from ...engine.runner.session.send_once import Exchange, send_once
+from ..runtime.background import Latest
+from ..widgets.controls import Reason, code_view, plain_label
 from .dialog import Dialog
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QGridLayout, QWidget
 
-from ..panels.controls import plain_label
+from ..widgets.controls import plain_label
 from .dialog import Dialog
 
 

@@ -8,7 +8,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from ...engine.model.errors import LoadlensError
-from ..background import Latest
+from ..runtime.background import Latest
 from .dialog import Dialog
 
 T = TypeVar("T")

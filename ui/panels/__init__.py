@@ -1,1 +1,1 @@
-"""Forms, lists and pages."""
+"""The URL bar, the form, the library and the start screen."""

@@ -23,10 +23,10 @@ from PySide6.QtWidgets import (
     QTreeWidgetItem,
 )
 
-from .. import theme
+from ..look import theme
 from ..state.library_rows import LibraryRow, describe
 from ..state.ticks import Ticks
-from .controls import plain_tip
+from ..widgets.controls import plain_tip
 
 Index = QModelIndex | QPersistentModelIndex
 _KEY = Qt.ItemDataRole.UserRole

@@ -4,11 +4,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QMenu, QToolButton, QVBoxLayout, QWidget
 
 from ..dialogs.dialog import Dialog
-from ..icons import set_icon
-from ..run_shelf import RunShelf
+from ..look.icons import set_icon
+from ..runtime.run_shelf import RunShelf
 from ..state.library_rows import rows_of
 from ..state.ticks import Ticks
-from .controls import code_view, icon_button
+from ..widgets.controls import code_view, icon_button
 from .library_list import LibraryList
 
 

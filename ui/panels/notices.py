@@ -7,8 +7,8 @@ from PySide6.QtGui import QAccessible, QAccessibleEvent
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 from shiboken6 import isValid
 
-from ..shell import Action
-from .controls import icon_button, plain_item, plain_label, plain_tip
+from ..pages.shell import Action
+from ..widgets.controls import icon_button, plain_item, plain_label, plain_tip
 
 _MOST = 3
 _PASSING_MS = 6000

@@ -13,12 +13,12 @@ from PySide6.QtWidgets import (
 )
 
 from ...engine.model.errors import InputError
-from .. import theme
-from ..icons import app_icon, set_icon
+from ..look import theme
+from ..look.icons import app_icon, set_icon
 from ..state import fields
 from ..state.draft import Draft
 from ..state.load_outline import outline_of
-from .controls import icon_button, plain_label
+from ..widgets.controls import icon_button, plain_label
 from .url_bar import AddressField
 
 _PITCH = (

@@ -15,12 +15,12 @@ from PySide6.QtWidgets import (
 )
 
 from ...engine.model import limits
-from ..icons import set_icon
-from ..shell import Action
+from ..look.icons import set_icon
+from ..pages.shell import Action
 from ..state import fields
 from ..state.draft import Draft
 from ..state.pasted import needs_importing
-from .controls import Reason, plain_item, plain_label, plain_tip, restyle
+from ..widgets.controls import Reason, plain_item, plain_label, plain_tip, restyle
 
 _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")
 _STEPS = 1000

@@ -1,1 +1,1 @@
-"""Plots: the only users of pyqtgraph."""
+"""What all plots are built on: the only users of pyqtgraph."""

@@ -7,7 +7,7 @@ import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QFontMetricsF, QPainter
 
-from .. import theme
+from ..look import theme
 from .items import pen_of
 from .marks import Dots, Line, Mark, Note, Rule, Shade
 from .scales import Range, Scale

@@ -9,7 +9,7 @@ from PySide6.QtCore import QEvent, QLineF, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import QFocusEvent, QFontMetricsF, QKeyEvent, QMouseEvent, QPainter, QPalette, QWheelEvent
 
 from ...engine.stats.robust import Floats
-from .. import theme
+from ..look import theme
 from .annotations import SMALL, Frame, Reading, paint_annotations, paint_readout, readings_at
 from .items import Items, pen_of
 from .marks import Area, Mark, Note, Rule, Series, Shade

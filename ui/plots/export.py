@@ -14,10 +14,10 @@ from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QApplication, QFileDialog, QMenu, QMessageBox
 
-from ...engine.formats.csv_export import spreadsheet_text
+from ...engine.formats.exports.csv_export import spreadsheet_text
 from ...engine.model.errors import LoadlensError
 from ...engine.store.atomic import replacing
-from .. import theme
+from ..look import theme
 from .marks import Area, Cells, Line, Series
 
 if TYPE_CHECKING:

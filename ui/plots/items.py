@@ -9,7 +9,7 @@ from PySide6.QtGui import QBrush, QColor, QPen, QTransform
 from PySide6.QtWidgets import QGraphicsItem, QGraphicsPathItem
 
 from ...engine.stats.robust import Floats
-from .. import theme
+from ..look import theme
 from .marks import Area, Cells, Dots, Line, Series, Stroke
 from .scales import Scale
 

@@ -7,7 +7,7 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QFontMetricsF, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from .. import theme
+from ..look import theme
 from .annotations import SMALL
 from .items import pen_of
 from .marks import Dots, Line, Mark, Rule, Stroke

@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 from ...engine.stats.robust import Floats
-from ..theme import Colour
+from ..look.theme import Colour
 
 Stroke = Literal["solid", "dash", "dot"]
 

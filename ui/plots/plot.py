@@ -6,11 +6,11 @@ from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QMenu, QSizePolicy
 
-from .. import theme
-from ..panels.controls import plain_item
+from ..look import theme
+from ..widgets.card import Card
+from ..widgets.controls import plain_item
 from . import export
 from .canvas import Canvas
-from .card import Card
 from .legend import Legend, keys_of
 from .marks import Mark
 from .scales import LATENCY, LATENCY_LINEAR, Range, Scale

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...engine.model.run import RunInfo
+from ...engine.model.run.run import RunInfo
 from ..state.run_view import RunView
 from .marks import Mark, Rule, Shade
 from .plot import Plot

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ...engine.analysis.compare.ranking import variant_groups
 from ...engine.analysis.demo_story import explain
-from ...engine.analysis.ranking import variant_groups
-from ...engine.analysis.request_timeline import Lane, request_timeline
-from ...engine.model.run import Run
+from ...engine.analysis.plots.request_timeline import Lane, request_timeline
+from ...engine.model.run.run import Run
 from .overlay import Side, read_sides
 from .run_view import Question, RunView, read_run
 

@@ -11,9 +11,9 @@ from typing import Any, Literal
 import tomli_w
 
 from ...engine.model.errors import InputError
-from ...engine.model.scenario import Load, Loop, Request, Scenario
-from ...engine.model.scenario_data import Table, from_data, to_data
-from ...engine.model.validation import validate
+from ...engine.model.scenario.scenario import Load, Loop, Request, Scenario
+from ...engine.model.scenario.tables import Table, from_data, to_data
+from ...engine.model.scenario.validation import validate
 from .fields import FIELDS, Field
 
 Shape = Literal["constant", "ramp", "steps", "stages"]

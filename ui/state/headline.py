@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ...engine.analysis.trial_groups import Figure
-from ...engine.analysis.verdicts import format_change
+from ...engine.analysis.compare.trial_groups import Figure
+from ...engine.analysis.compare.verdicts import format_change
 from ...engine.model.units import NO_DATA, format_ms, format_rate, format_share
 from .run_view import RunView
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from statistics import median
 
-from ...engine.model.run import RunInfo
-from ...engine.model.span import describe_load
+from ...engine.model.run.run import RunInfo
+from ...engine.model.scenario.span import describe_load
 from ...engine.model.units import format_ms, format_share
 from ...engine.store.library import Entry
 

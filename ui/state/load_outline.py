@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from ...engine.model import limits
-from ...engine.model.scenario import Load
-from ...engine.model.schedule import Schedule
-from ...engine.model.span import lay_out
+from ...engine.model.scenario.scenario import Load
+from ...engine.model.scenario.schedule import Schedule
+from ...engine.model.scenario.span import lay_out
 from ...engine.model.units import format_count, format_rate, format_seconds
 
 

@@ -4,14 +4,20 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from ...engine.analysis import plot_data
-from ...engine.analysis.comparison import Comparison, compare_sets
-from ...engine.analysis.plot_data import Band, Bars, RatioCurve
-from ...engine.analysis.selection import WHOLE, Selection
-from ...engine.analysis.timeline import Timeline, timeline
-from ...engine.analysis.trial_groups import TrialReport, TrialSet, find_repeats, report_trials, trial_set
-from ...engine.model.run import Run, RunInfo
-from ...engine.model.span import describe_load
+from ...engine.analysis.compare.comparison import Comparison, compare_sets
+from ...engine.analysis.compare.trial_groups import (
+    TrialReport,
+    TrialSet,
+    find_repeats,
+    report_trials,
+    trial_set,
+)
+from ...engine.analysis.plots import distributions as plot_data
+from ...engine.analysis.plots.distributions import Band, Bars, RatioCurve
+from ...engine.analysis.run.selection import WHOLE, Selection
+from ...engine.analysis.run.timeline import Timeline, timeline
+from ...engine.model.run.run import Run, RunInfo
+from ...engine.model.scenario.span import describe_load
 from ...engine.stats.robust import Floats
 from ...engine.stats.trials import MIN_TRIALS
 from ...engine.store.library import Entry

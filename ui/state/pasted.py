@@ -2,12 +2,12 @@
 
 from msgspec.structs import replace
 
-from ...engine.model.scenario import Scenario
+from ...engine.model.scenario.scenario import Scenario
 
 
 def needs_importing(text: str) -> bool:
     """Whether it is a command or several URLs, and not one address."""
-    from ...engine.formats.commands import is_command
+    from ...engine.formats.commands.pasted import is_command
 
     return is_command(text) or sum("://" in line for line in text.splitlines()) > 1
 

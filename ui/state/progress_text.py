@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from ...engine.model.units import format_seconds
 
 if TYPE_CHECKING:
-    from ...engine.runner.session import Progress
+    from ...engine.runner.session.session import Progress
 
 
 def describe_progress(progress: "Progress", warmup_s: float) -> str:

@@ -3,17 +3,17 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-from ...engine.analysis import plot_data
-from ...engine.analysis.comparison import can_be_trusted
-from ...engine.analysis.patterns import cache_parts, trend_line
-from ...engine.analysis.plot_data import Bars, Curve, Heatmap, HitRatio
-from ...engine.analysis.selection import WHOLE, Selection, select
+from ...engine.analysis.compare.comparison import can_be_trusted
+from ...engine.analysis.compare.trial_groups import Figure, TrialSet, trial_set
+from ...engine.analysis.compare.verdicts import MetricChange, judge
+from ...engine.analysis.plots import distributions as plot_data
+from ...engine.analysis.plots.distributions import Bars, Curve, Heatmap, HitRatio
+from ...engine.analysis.run.patterns import cache_parts, trend_line
+from ...engine.analysis.run.selection import WHOLE, Selection, select
+from ...engine.analysis.run.timeline import Samples, Timeline, samples, timeline
 from ...engine.analysis.summary import Summary, summary_of
-from ...engine.analysis.timeline import Samples, Timeline, samples, timeline
-from ...engine.analysis.trial_groups import Figure, TrialSet, trial_set
-from ...engine.analysis.verdicts import MetricChange, judge
-from ...engine.model.requirement import Requirement, parse_requirement
-from ...engine.model.run import Run, RunInfo
+from ...engine.model.run.run import Run, RunInfo
+from ...engine.model.scenario.requirement import Requirement, parse_requirement
 from ...engine.stats.trend import Line
 
 Span = tuple[float, float]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import count
 
-from ...engine.model.run import RunInfo
+from ...engine.model.run.run import RunInfo
 
 SetKey = tuple[str, str | None]
 
@@ -28,7 +28,7 @@ class Ticks:
 
     def tick(self, info: RunInfo, beside: str = "") -> None:
         """`beside` is the id of a ticked run, of which this one is a further trial."""
-        from ...engine.analysis.trial_groups import trial_key
+        from ...engine.analysis.compare.trial_groups import trial_key
 
         if info.id in self:
             return

@@ -11,8 +11,8 @@ from PySide6.QtCore import QObject, Signal
 
 from ...engine.model import limits
 from ...engine.model.errors import InputError, RunError
-from ...engine.model.scenario import Scenario
-from ...engine.model.secrets import split_secrets
+from ...engine.model.scenario.scenario import Scenario
+from ...engine.model.scenario.secrets import split_secrets
 from ...engine.store.atomic import replacing
 from ...engine.store.scenario_file import parse_scenario, read_scenario, scenario_text, write_scenario
 from ...engine.store.user_files import read_bytes
@@ -22,8 +22,8 @@ from ..state.draft import BLANK, Draft, locate
 from ..state.pasted import needs_importing, with_load_of
 
 if TYPE_CHECKING:
-    from ...engine.formats.request_lists import Entry
-    from ..main_window import MainWindow
+    from ...engine.formats.requests.request_lists import Entry
+    from ..window.main_window import MainWindow
 
 
 class Editor(QObject):
@@ -129,8 +129,8 @@ class Editor(QObject):
 
     def paste(self, text: str) -> bool:
         """Fills the form from a command or a list of URLs. Returns whether it did."""
-        from ...engine.formats.commands import is_command, parse_command
-        from ...engine.formats.request_lists import parse_url_list
+        from ...engine.formats.commands.pasted import is_command, parse_command
+        from ...engine.formats.requests.request_lists import parse_url_list
 
         window = self._window
         window.show_setup()
@@ -149,7 +149,7 @@ class Editor(QObject):
         return True
 
     def pick_requests(self, entries: Sequence["Entry"], source: str) -> bool:
-        from ...engine.formats.request_lists import mix_of
+        from ...engine.formats.requests.request_lists import mix_of
         from ..dialogs.request_picker import RequestPicker
 
         picker = RequestPicker(self._window, entries, source)

@@ -8,15 +8,15 @@ from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices, QGuiApplication
 
 from ...engine.model.errors import InputError, LoadlensError
-from ...engine.model.run import Run
-from ...engine.model.secrets import split_secrets
+from ...engine.model.run.run import Run
+from ...engine.model.scenario.secrets import split_secrets
 from ...engine.store.library import Library
 from ...engine.store.run_file import open_run
 from ...engine.store.schema import SUFFIX
 from ..dialogs.waiting import Waiting
 
 if TYPE_CHECKING:
-    from ..main_window import MainWindow
+    from ..window.main_window import MainWindow
 
 
 class Exporter:
@@ -25,7 +25,7 @@ class Exporter:
 
     def export(self, runs: Sequence[Run], key: str) -> None:
         """Several runs go into a folder."""
-        from ...engine.formats.exporting import FORMATS, export_run, export_trials
+        from ...engine.formats.exports.exporting import FORMATS, export_run, export_trials
 
         label, suffix = FORMATS[key]
         if len(runs) > 1:
@@ -40,14 +40,14 @@ class Exporter:
             return
 
         def write() -> None:
-            from ...engine.formats.html_report import write_report
+            from ...engine.formats.report.html_report import write_report
 
             write_report(path, sets)
 
         self._write(path, write)
 
     def copy_command(self) -> None:
-        from ...engine.formats.command_line import command_line
+        from ...engine.formats.commands.command_line import command_line
 
         if not (scenario := self._window.editor.scenario()):
             return

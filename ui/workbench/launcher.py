@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from ...engine.model.errors import InputError, LoadlensError
-from ...engine.model.follow_ups import again, open_loop_of
-from ...engine.model.run import Run, RunInfo
-from ...engine.model.scenario import Scenario
+from ...engine.model.run.follow_ups import again, open_loop_of
+from ...engine.model.run.run import Run, RunInfo
+from ...engine.model.scenario.scenario import Scenario
 from ...engine.model.units import format_rate, parse_quantity
 from ...engine.store.library import Library
-from ..panels.controls import restyle
-from ..shell import Job, JobT
+from ..pages.shell import Job, JobT
 from ..state.progress_text import describe_progress
+from ..widgets.controls import restyle
 
 if TYPE_CHECKING:
     from ..dialogs.send_once import SendOnce
-    from ..main_window import MainWindow
+    from ..window.main_window import MainWindow
 
 _TOPIC = "job"  # each job clears what the last one said
 
@@ -118,7 +118,7 @@ class Launcher:
     def _run(
         self, scenario: Scenario, then: Callable[[Sequence[Run]], object], after: Sequence[Run] = ()
     ) -> bool:
-        from ...engine.runner.experiment import ExperimentRunner
+        from ...engine.runner.batches.experiment import ExperimentRunner
 
         job = self.start(
             scenario,
@@ -174,7 +174,7 @@ class Launcher:
     def _end(
         self, job: Job, scenario: Scenario, error: Exception | None, then: Callable[[], object] | None
     ) -> None:
-        from ...engine.runner.session import StoppedEarly
+        from ...engine.runner.session.session import StoppedEarly
 
         window = self._window
         if isinstance(error, LoadlensError) and not isinstance(error, StoppedEarly):
@@ -249,7 +249,7 @@ class Launcher:
 
 def _for_form(info: RunInfo) -> Scenario:
     """A name that only came from the URL is left out, so that it follows the URL again."""
-    from ...engine.runner.session import default_name
+    from ...engine.runner.session.session import default_name
 
     scenario = again(info)
     nameless = replace(scenario, name="")

@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...engine.model.errors import InputError
-from ...engine.model.run import Run
+from ...engine.model.run.run import Run
 from ...engine.store.run_file import open_run
 from ...engine.store.schema import SUFFIX
 from ..dialogs.waiting import Waiting
 
 if TYPE_CHECKING:
-    from ...engine.formats.request_lists import Entry
-    from ..main_window import MainWindow
+    from ...engine.formats.requests.request_lists import Entry
+    from ..window.main_window import MainWindow
 
 _KINDS = (
     "All that Loadlens reads (*);;Runs (*.llrun);;Scenarios (*.toml);;HAR files and URL lists (*.har *.txt);;"
@@ -58,8 +58,8 @@ class Opener:
         dialog = Waiting(window, f"Reading {path.name}")
 
         def read() -> "Run | list[Entry]":
-            from ...engine.formats.importing import import_results
-            from ...engine.formats.request_lists import is_request_list, read_entries
+            from ...engine.formats.requests.request_lists import is_request_list, read_entries
+            from ...engine.formats.results.importing import import_results
 
             if is_request_list(path):
                 return read_entries(path)

@@ -5,12 +5,12 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ...engine.model.errors import InputError
-from ...engine.model.scenario import Scenario
-from ...engine.model.secrets import missing_secrets, secret_values
+from ...engine.model.scenario.scenario import Scenario
+from ...engine.model.scenario.secrets import missing_secrets, secret_values
 from ..dialogs.consent import ask_secrets, confirm_commands, confirm_hosts
 
 if TYPE_CHECKING:
-    from ..main_window import MainWindow
+    from ..window.main_window import MainWindow
 
 
 class Permits:
@@ -39,8 +39,8 @@ class Permits:
 
     def for_load(self, scenario: Scenario) -> dict[str, str] | None:
         """The secrets, once all has been agreed to. Raises InputError."""
-        from ...engine.runner.experiment import commands_of
-        from ...engine.runner.session import remote_hosts
+        from ...engine.runner.batches.experiment import commands_of
+        from ...engine.runner.session.session import remote_hosts
 
         commands = commands_of(scenario)
         if commands and commands != self._commands:

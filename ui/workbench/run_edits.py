@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...engine.model.errors import LoadlensError
-from ...engine.model.run import Run
+from ...engine.model.run.run import Run
 from ...engine.store.library import Entry
 from ...engine.store.run_file import edit_info, open_run
-from ..dialogs.run_details import RunDetails
+from ..dialogs.describe_run import RunDetails
 from ..dialogs.waiting import Waiting
 
 if TYPE_CHECKING:
-    from ..main_window import MainWindow
+    from ..window.main_window import MainWindow
 
 
 class RunEdits:

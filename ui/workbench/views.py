@@ -8,19 +8,19 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QTabWidget, QVBoxLayout, QWidget
 
 from ...engine.model.errors import InputError
-from ...engine.model.run import Run
+from ...engine.model.run.run import Run
 from ...engine.store.library import Entry
+from ..pages.shell import Page
 from ..panels.library_list import LibraryList
-from ..shell import Page
 from ..state.library_rows import LibraryRow
 from ..state.ticks import Ticks
 
 if TYPE_CHECKING:
-    from ..main_window import MainWindow
-    from ..pages.compare_page import ComparePage
-    from ..pages.demo_page import DemoPage
-    from ..pages.experiment_page import ExperimentPage
-    from ..pages.run_page import RunPage
+    from ..pages.compare.compare_page import ComparePage
+    from ..pages.demo.demo_page import DemoPage
+    from ..pages.experiment.experiment_page import ExperimentPage
+    from ..pages.run.run_page import RunPage
+    from ..window.main_window import MainWindow
 
 _TABS: tuple[Page, ...] = tuple(page for page in get_args(Page) if page != "start")
 _HIDDEN_AT_FIRST = ("demo", "doctor")
@@ -143,28 +143,28 @@ class Views(QTabWidget):
 
     def _build(self, name: Page) -> QWidget:
         if name == "run":
-            from ..pages.run_page import RunPage
+            from ..pages.run.run_page import RunPage
 
             return RunPage()
         if name == "compare":
-            from ..pages.compare_page import ComparePage
+            from ..pages.compare.compare_page import ComparePage
 
             page = ComparePage()
             page.more_trials.connect(self.more_trials_asked)
             return page
         if name == "experiment":
-            from ..pages.experiment_page import ExperimentPage
+            from ..pages.experiment.experiment_page import ExperimentPage
 
             return ExperimentPage(self._window)
         if name == "history":
-            from ..pages.history_page import HistoryPage
+            from ..pages.history.history_page import HistoryPage
 
             return HistoryPage(self._window)
         if name == "doctor":
-            from ..pages.doctor_page import DoctorPage
+            from ..pages.doctor.doctor_page import DoctorPage
 
             return DoctorPage(self._window)
-        from ..pages.demo_page import DemoPage
+        from ..pages.demo.demo_page import DemoPage
 
         return DemoPage(self._window)
 

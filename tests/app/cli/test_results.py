@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from loadlens.app.cli.application import dispatch
-from loadlens.engine.model.records import Outcome
-from loadlens.engine.model.run import Batch
+from loadlens.engine.model.run.records import Outcome
+from loadlens.engine.model.run.run import Batch
 from support.synthetic import make_run
 
 SHAPE = np.random.default_rng(0).lognormal(0, 0.1, 400)

@@ -4,11 +4,11 @@ import pytest
 import typer
 
 from loadlens.app.cli.scenario_flags import with_scenario_flags
-from loadlens.engine.formats.command_line import command_line
-from loadlens.engine.formats.commands import parse_command
+from loadlens.engine.formats.commands.command_line import command_line
+from loadlens.engine.formats.commands.pasted import parse_command
 from loadlens.engine.model.errors import InputError
-from loadlens.engine.model.scenario import Scenario
-from loadlens.engine.model.scenario_data import from_data
+from loadlens.engine.model.scenario.scenario import Scenario
+from loadlens.engine.model.scenario.tables import from_data
 
 URL = "http://127.0.0.1:9/a?b=1&c={{counter}}"
 

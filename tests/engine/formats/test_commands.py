@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from loadlens.engine.formats.commands import is_command, parse_command
-from loadlens.engine.formats.curl import parse_curl
-from loadlens.engine.formats.shell_words import split_words
+from loadlens.engine.formats.commands.own_curl import parse_curl
+from loadlens.engine.formats.commands.pasted import is_command, parse_command
+from loadlens.engine.formats.commands.shell_words import split_words
 from loadlens.engine.model.errors import InputError
-from loadlens.engine.model.validation import validate
-from loadlens.engine.runner.send_once import send_once
+from loadlens.engine.model.scenario.validation import validate
+from loadlens.engine.runner.session.send_once import send_once
 from support.recording_server import recording_server
 
 URL = "http://127.0.0.1:9/x"

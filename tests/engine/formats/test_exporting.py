@@ -10,10 +10,10 @@ import pytest
 from hdrh.histogram import HdrHistogram
 
 from loadlens.engine.analysis.summary import summarize
-from loadlens.engine.formats.exporting import export_run
-from loadlens.engine.formats.importing import import_results
+from loadlens.engine.formats.exports.exporting import export_run
+from loadlens.engine.formats.results.importing import import_results
 from loadlens.engine.model.errors import InputError
-from loadlens.engine.model.run import Batch
+from loadlens.engine.model.run.run import Batch
 from loadlens.engine.store.scenario_file import read_scenario
 from support.cli import loadlens, loadlens_json
 from support.synthetic import make_run

@@ -13,8 +13,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from loadlens.engine.analysis.summary import summarize
-from loadlens.engine.formats import result_file
-from loadlens.engine.formats.importing import import_results
+from loadlens.engine.formats.results.importing import import_results
+from loadlens.engine.formats.results.reading import result_file
 from loadlens.engine.model.errors import InputError
 from support.cli import loadlens, loadlens_json
 

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pytest
 
-from loadlens.engine.analysis.comparison import compare
-from loadlens.engine.formats.html_report import write_report
-from loadlens.engine.formats.importing import import_results
-from loadlens.engine.formats.markdown import comparison_markdown
-from loadlens.engine.model.records import Outcome
-from loadlens.engine.model.run import Batch, ErrorCause, Marker
-from loadlens.engine.model.scenario import Request, Scenario
+from loadlens.engine.analysis.compare.comparison import compare
+from loadlens.engine.formats.exports.markdown import comparison_markdown
+from loadlens.engine.formats.report.html_report import write_report
+from loadlens.engine.formats.results.importing import import_results
+from loadlens.engine.model.run.records import Outcome
+from loadlens.engine.model.run.run import Batch, ErrorCause, Marker
+from loadlens.engine.model.scenario.scenario import Request, Scenario
 from support.cli import loadlens
 from support.synthetic import make_run
 

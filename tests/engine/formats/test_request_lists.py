@@ -2,9 +2,14 @@ import json
 
 import pytest
 
-from loadlens.engine.formats.request_lists import is_request_list, mix_of, parse_url_list, read_entries
+from loadlens.engine.formats.requests.request_lists import (
+    is_request_list,
+    mix_of,
+    parse_url_list,
+    read_entries,
+)
 from loadlens.engine.model.errors import InputError
-from loadlens.engine.model.validation import validate
+from loadlens.engine.model.scenario.validation import validate
 from loadlens.engine.store.scenario_file import read_scenario
 from support.cli import loadlens
 

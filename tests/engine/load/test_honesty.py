@@ -11,9 +11,9 @@ import numpy as np
 import psutil
 import pytest
 
+from loadlens.engine.analysis.run.timeline import samples, timeline
 from loadlens.engine.analysis.summary import summarize
-from loadlens.engine.analysis.timeline import samples, timeline
-from loadlens.engine.runner.session import Session
+from loadlens.engine.runner.session.session import Session
 from support.nginx import nginx
 from support.scripted import OK, codes, measure, reply, running, scenario_for, scripted, wait_until
 

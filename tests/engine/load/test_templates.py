@@ -8,13 +8,13 @@ from urllib.parse import parse_qs, unquote
 import numpy as np
 import pytest
 
-from loadlens.engine.load.labels import Labeler
-from loadlens.engine.load.mix import cycle_of
-from loadlens.engine.load.requests import Requests, parts_of
-from loadlens.engine.load.values import zipf_ranks
+from loadlens.engine.load.replies.labels import Labeler
+from loadlens.engine.load.requests.mix import cycle_of
+from loadlens.engine.load.requests.requests import Requests, parts_of
+from loadlens.engine.load.requests.values import zipf_ranks
 from loadlens.engine.model.errors import InputError
-from loadlens.engine.runner.data_file import read_columns
-from loadlens.engine.runner.planning import make_plan
+from loadlens.engine.runner.planning.data_file import read_columns
+from loadlens.engine.runner.planning.run_plan import make_plan
 from support.scripted import CLOSE, measure, reply, scenario_for, scripted
 
 URL = "http://127.0.0.1:9/"

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from loadlens.engine.analysis.selection import Selection
+from loadlens.engine.analysis.run.selection import Selection
 from loadlens.engine.analysis.summary import summarize
-from loadlens.engine.model.run import Marker
-from loadlens.engine.model.validation import validate
-from loadlens.engine.model.variants import apply_variant
+from loadlens.engine.model.run.run import Marker
+from loadlens.engine.model.scenario.validation import validate
+from loadlens.engine.model.scenario.variants import apply_variant
 from loadlens.engine.store.run_file import open_run
 from loadlens.engine.store.scenario_file import read_scenario
 

@@ -7,12 +7,12 @@ from contextlib import closing, suppress
 import numpy as np
 import pytest
 
-from loadlens.engine.analysis.selection import Selection, select
+from loadlens.engine.analysis.run.selection import Selection, select
+from loadlens.engine.analysis.run.timeline import samples, timeline
 from loadlens.engine.analysis.summary import summarize
-from loadlens.engine.analysis.timeline import samples, timeline
 from loadlens.engine.model.errors import InputError
-from loadlens.engine.model.records import Outcome
-from loadlens.engine.model.run import Run, RunInfo
+from loadlens.engine.model.run.records import Outcome
+from loadlens.engine.model.run.run import Run, RunInfo
 from loadlens.engine.store.library import Library
 from loadlens.engine.store.recorder import Recorder
 from loadlens.engine.store.run_file import edit_info, open_run

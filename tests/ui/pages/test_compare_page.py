@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from PySide6.QtWidgets import QApplication
 
-from loadlens.engine.model.finding import Finding
-from loadlens.ui.pages.compare_page import ComparePage
+from loadlens.engine.model.run.finding import Finding
+from loadlens.ui.pages.compare.compare_page import ComparePage
 from loadlens.ui.plots.marks import Area
 from support.plots import drag, labels, settle, shown
 from support.synthetic import make_run

@@ -5,8 +5,8 @@ from PySide6.QtWidgets import QPushButton
 
 from loadlens.engine.analysis.summary import summarize
 from loadlens.engine.model.units import format_ms
-from loadlens.engine.runner.demos import DEMOS
-from loadlens.ui.pages.demo_views import DemoView
+from loadlens.engine.runner.batches.demos import DEMOS
+from loadlens.ui.pages.demo.demo_views import DemoView
 from loadlens.ui.state.demo_reading import read_demo
 from support.synthetic import make_run
 from support.window import make_window, until

@@ -2,7 +2,7 @@ from PySide6.QtGui import QGuiApplication
 
 from loadlens.engine.host.audit import Activity, audit_machine
 from loadlens.engine.model.units import format_rate
-from loadlens.ui.pages.check_list import CheckList
+from loadlens.ui.pages.doctor.check_list import CheckList
 from support.window import make_window, until
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 from loadlens.engine.demo.process import DemoServer
-from loadlens.engine.model.scenario import Load, Request, Scenario
-from loadlens.ui.pages.experiment_page import CAPACITY
+from loadlens.engine.model.scenario.scenario import Load, Request, Scenario
+from loadlens.ui.pages.experiment.experiment_page import CAPACITY
 from support.window import answering, make_window, naming, said, type_into, until
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 
-from loadlens.engine.model.environment import Environment
+from loadlens.engine.model.run.environment import Environment
 from loadlens.ui.plots.marks import Rule
 from support.synthetic import make_run
 from support.window import make_window, until

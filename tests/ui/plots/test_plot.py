@@ -8,12 +8,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QContextMenuEvent, QImage
 from PySide6.QtWidgets import QApplication
 
-from loadlens.ui import theme
+from loadlens.ui.look import theme
 from loadlens.ui.plots import export
-from loadlens.ui.plots.grid import PlotGrid
 from loadlens.ui.plots.marks import Line
 from loadlens.ui.plots.plot import Plot, link
 from loadlens.ui.plots.scales import LATENCY, SECONDS
+from loadlens.ui.widgets.grid import PlotGrid
 from support.plots import drag, pixel_at, shown
 
 X = np.arange(11.0)

@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 from msgspec.structs import fields, replace
 
-from loadlens.engine.model import scenario as model
 from loadlens.engine.model.errors import InputError
-from loadlens.engine.model.scenario import Load, Request, Scenario, Stage
+from loadlens.engine.model.scenario import scenario as model
+from loadlens.engine.model.scenario.scenario import Load, Request, Scenario, Stage
 from loadlens.engine.store.scenario_file import parse_scenario
 from loadlens.ui.state.draft import Draft, locate
 from loadlens.ui.state.fields import FIELDS

@@ -1,8 +1,8 @@
 import pytest
 
 from loadlens.engine.model.errors import InputError
-from loadlens.engine.model.scenario import Experiment, Request, Scenario
-from loadlens.engine.model.variants import apply_variant, variants_of
+from loadlens.engine.model.scenario.scenario import Experiment, Request, Scenario
+from loadlens.engine.model.scenario.variants import apply_variant, variants_of
 from loadlens.ui.state.experiment_plan import ExperimentPlan
 
 PLAIN = Scenario(requests=(Request(url="http://127.0.0.1:9/?n={{var n}}"),), vars={"n": 1})

@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QTextDocumentFragment
 
-from loadlens.engine.model.run import Batch
+from loadlens.engine.model.run.run import Batch
 from loadlens.engine.store.library import Library
 from loadlens.engine.store.run_file import open_run
 from support.synthetic import make_run

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
-from ..controls import icon_button
+from ...widgets.controls import icon_button
 
 MOST_ROWS_SHOWN = 6
 

@@ -3,8 +3,8 @@
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QToolButton, QVBoxLayout, QWidget
 
-from ...icons import set_icon
-from ..controls import plain_label
+from ...look.icons import set_icon
+from ...widgets.controls import plain_label
 
 
 class Fold(QWidget):

@@ -15,8 +15,8 @@ from ....engine.model.errors import InputError
 from ...state import fields
 from ...state.draft import Draft, locate
 from ...state.load_outline import outline_of
-from ..controls import Reason, choice_box
-from .field_row import FieldRow, Row
+from ...widgets.controls import Reason, choice_box
+from ...widgets.field_row import FieldRow, Row
 from .fold import Fold
 from .load_preview import LoadPreview
 from .request_list import RequestList

@@ -1,0 +1,1 @@
+"""Several runs: verdicts, rankings and history."""

@@ -1,0 +1,166 @@
+"""What a reader of a comparison should know before trusting its verdicts."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from ...model.run.finding import Finding
+from ...model.run.run import RunInfo
+from ...model.scenario.span import describe_load
+from ...model.units import format_ms, format_share
+from ...stats.trials import MAX_TRIALS
+from ..run.patterns import describe_modes, notable_modes
+from .differences import CanaryChange, Difference
+from .trial_groups import Figure, TrialSet
+from .verdicts import FLOORS, Basis, MetricChange
+
+HEADLINE: tuple[Figure, ...] = ("p50", "throughput", "p99")
+_MORE_ERRORS = 0.01
+_SHARE_MOVED = 0.05
+
+
+def not_enough_data(side: TrialSet) -> Finding:
+    message = f"Not enough data: {side.name} has too few successful requests for a verdict on latency."
+    return Finding("few_samples", "warning", message)
+
+
+def not_comparable(baseline: TrialSet, candidate: TrialSet) -> Iterator[Finding]:
+    """The variants of one experiment or demo differ on purpose, and raise nothing."""
+    for side in (baseline, candidate):
+        if len({(trial.info.variant, trial.info.source, _loads(trial.info)) for trial in side.trials}) > 1:
+            message = f"The runs in {side.name} are not repeats of one variant and load; compare each apart."
+            yield Finding("not_comparable", "warning", message)
+    a, b = baseline.trials[0].info, candidate.trials[0].info
+    if a.batch and b.batch and a.batch.id == b.batch.id:
+        return
+    reasons = []
+    if a.loop and b.loop and a.loop != b.loop:
+        reasons.append(
+            f"{baseline.name} is {a.loop}-loop and {candidate.name} is {b.loop}-loop, and a closed loop "
+            "leaves out the time that requests would have waited"
+        )
+    elif a.scenario and b.scenario and _loads(a) != _loads(b):
+        reasons.append(
+            f"their loads differ ({describe_load(a.scenario.load)} against "
+            f"{describe_load(b.scenario.load)}), and latency depends on load"
+        )
+    if a.source != b.source:
+        reasons.append(f"{a.source} and {b.source} each add their own delay")
+    elif a.transport != b.transport:
+        reasons.append(f"the {a.transport} and {b.transport} transports each add their own delay")
+    if reasons:
+        message = (
+            f"These runs are not like for like: {'; '.join(reasons)}. Repeat one with the other's settings."
+        )
+        yield Finding("not_comparable", "warning", message)
+
+
+def fails_more(side: TrialSet, other: TrialSet) -> bool:
+    return (side.error_share or 0) > (other.error_share or 0) + _MORE_ERRORS
+
+
+def failures(baseline: TrialSet, candidate: TrialSet) -> Iterator[Finding]:
+    for side, other in ((baseline, candidate), (candidate, baseline)):
+        if fails_more(side, other):
+            yield Finding(
+                "errors",
+                "warning",
+                f"{format_share(side.error_share)} of requests failed in {side.name}, against "
+                f"{format_share(other.error_share)} in {other.name}; quick failures flatter latency, so "
+                "fix them first.",
+            )
+        if bounded := [name for name in FLOORS if side.at_least(name)]:
+            yield Finding(
+                "lower_bound",
+                "info",
+                f"Some requests of {side.name} got no reply, so these are only lower bounds and cannot count "
+                f"in its favour: {', '.join(bounded)}.",
+            )
+
+
+def environment_changed(
+    differences: Sequence[Difference],
+    canaries: Sequence[CanaryChange],
+    metrics: Mapping[Figure, MetricChange],
+) -> Iterator[Finding]:
+    facts = [f"{d.key} {d.baseline} → {d.candidate}" for d in differences if d.area == "machine"]
+    if facts:
+        message = (
+            f"The machine differs ({'; '.join(facts[:4])}), which may explain a change; repeat both on one."
+        )
+        yield Finding("environment_changed", "warning", message)
+    for name, change in metrics.items():
+        along = [canary for canary in canaries if canary.could_explain(name, change.ratio)]
+        if change.decided and along:
+            yield Finding(
+                "environment_changed",
+                "warning",
+                f"As {name} got {change.verdict}, {along[0].phrase}, so the cause may be the machine "
+                "and not the server; run both again, taking turns.",
+            )
+            return
+
+
+def evidence(
+    basis: Basis, metrics: Mapping[Figure, MetricChange], more_trials: int | None
+) -> Iterator[Finding]:
+    if basis != "trials":
+        bar = (
+            "the noise of this scenario's repeated trials"
+            if basis == "repeats"
+            else f"{FLOORS['p50']:.0%} (p50, mean, throughput), {FLOORS['p90']:.0%} (p90, p95) or "
+            f"{FLOORS['p99']:.0%} (p99)"
+        )
+        message = f"This rests on single runs, so a change must exceed {bar}; five trials a side (--repeat 5) show smaller ones."
+        yield Finding("single_runs", "info", message)
+    elif unsettled := [name for name in HEADLINE if metrics[name].verdict == "inconclusive"]:
+        advice = (
+            f"about {more_trials} more {'trial' if more_trials == 1 else 'trials'} a side should settle "
+            + ("it" if len(unsettled) == 1 else "one of them")
+            if more_trials
+            else f"even {MAX_TRIALS} trials a side may not settle that, so run for longer or widen the margin"
+        )
+        yield Finding("more_trials", "info", f"There is no verdict on {', '.join(unsettled)}; {advice}.")
+
+
+def pattern_changes(baseline: TrialSet, candidate: TrialSet, shape_gap: float | None) -> Iterator[Finding]:
+    """`shape_gap` is the scaled KS distance, if it is large."""
+    if shape_gap:
+        yield Finding(
+            "shape_changed",
+            "info",
+            f"The shapes differ: scaled by their medians, the distributions are still {shape_gap:.2f} apart "
+            "(KS distance); look at the histograms.",
+        )
+    before, after = notable_modes(baseline.modes), notable_modes(candidate.modes)
+    moved = len(before) != len(after) or any(
+        abs(a.share - b.share) >= _SHARE_MOVED for a, b in zip(before, after, strict=True)
+    )
+    if before and after and moved:
+        message = f"The modes changed from {describe_modes(before)} to {describe_modes(after)}."
+        yield Finding("multimodal", "info", message)
+    if baseline.trend and candidate.trend:
+        drifts = [_drift(side) for side in (baseline, candidate)]
+        if drifts[0] != drifts[1]:
+            message = f"The median {drifts[0]} in {baseline.name} and {drifts[1]} in {candidate.name}."
+            yield Finding("trend", "warning" if candidate.trend.drifting else "info", message)
+
+
+def throughput_is_rate(baseline: TrialSet, candidate: TrialSet) -> Iterator[Finding]:
+    rates = [trial.rates for side in (baseline, candidate) for trial in side.trials]
+    if all(rate.target and (rate.completed or 0) >= 0.95 * rate.target for rate in rates):
+        yield Finding(
+            "throughput_is_rate",
+            "info",
+            "Both sides kept up, so throughput is only the rate that was asked for; "
+            "a capacity search finds how much each can take.",
+        )
+
+
+def _loads(info: RunInfo) -> tuple[tuple[float, float, int], ...]:
+    return tuple((span.from_per_s, span.to_per_s, span.users) for span in info.spans if not span.warmup)
+
+
+def _drift(side: TrialSet) -> str:
+    if not side.trend or not side.trend.drifting:
+        return "is steady"
+    slope = side.trend.slope_ms_per_s
+    return f"{'rises' if slope > 0 else 'falls'} by {format_ms(abs(slope))} each second"

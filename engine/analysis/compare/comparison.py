@@ -1,0 +1,214 @@
+"""Two sets of trials, compared. Encoded as JSON, a `Comparison` is the public comparison format."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ...model.errors import InputError
+from ...model.run.finding import Finding, worst_first
+from ...model.run.run import Run
+from ...stats.distances import ks_distance
+from ...stats.histogram import Histogram
+from ...stats.modes import MIN_SAMPLES
+from ...stats.trials import DEFAULT_MARGIN, MIN_TRIALS, trials_needed
+from ..run.patterns import JITTER_MS
+from ..run.selection import WHOLE, Selection
+from . import caveats as findings
+from .differences import CanaryChange, Difference, differences_between, moved_canaries
+from .trial_groups import FIGURES, Figure, TrialReport, TrialSet, report_trials, trial_set
+from .verdicts import Basis, MetricChange, basis_of, format_change, judge
+
+_SHAPES_DIFFER = 0.09  # reruns of one server stay below this, once scaled by their medians
+_CLOSE_SHAPES_DIFFER = 0.3  # among latencies of microseconds, jitter alone reshapes a narrow peak
+_KS_99 = 1.63
+_SUGGESTED_TRIALS = 5
+_LEAST_REQUESTS = 10
+
+
+class Shape(Struct, frozen=True):
+    """The KS distance is largest at `at_ms`, where the two CDFs read `shares`."""
+
+    ks: float | None = None
+    ks_scaled: float | None = None
+    differs: bool | None = None
+    at_ms: float | None = None
+    shares: tuple[float, float] | None = None
+
+
+class Comparison(Struct, frozen=True, kw_only=True):
+    baseline: str
+    candidate: str
+    trials: tuple[int, int]
+    metrics: dict[Figure, MetricChange]
+    shape: Shape
+    findings: tuple[Finding, ...]
+    conclusion: str
+    margin: float
+    basis: Basis  # where the intervals come from
+    more_trials: int | None  # to add on each side, if that is likely to settle the result
+    differences: tuple[Difference, ...]
+    canaries: tuple[CanaryChange, ...]  # those that moved
+    noise: tuple[TrialReport, TrialReport]
+
+
+def compare(
+    baseline: Run | Sequence[Run],
+    candidate: Run | Sequence[Run],
+    *,
+    margin: float = DEFAULT_MARGIN,
+    selection: Selection = WHOLE,
+    repeats: Sequence[Run] = (),
+) -> Comparison:
+    """Each side is a run or a set of trials. `repeats` gives the noise when a side has fewer than three."""
+    before, after = (
+        trial_set([side] if isinstance(side, Run) else side, selection) for side in (baseline, candidate)
+    )
+    return compare_sets(
+        before, after, margin=margin, repeats=trial_set(repeats, selection) if repeats else None
+    )
+
+
+def compare_sets(
+    baseline: TrialSet,
+    candidate: TrialSet,
+    *,
+    margin: float = DEFAULT_MARGIN,
+    repeats: TrialSet | None = None,
+) -> Comparison:
+    """Like `compare`, for sets that are read once and used again."""
+    if not 0 <= margin < 1:
+        raise InputError("must be at least 0% and below 100%", "margin")
+    sides = baseline, candidate
+    trials = len(baseline.trials), len(candidate.trials)
+    repeats = next((side for side in sides if len(side.trials) >= MIN_TRIALS), repeats)
+    basis = basis_of(*trials, len(repeats.trials) if repeats else 0)
+    scarce = [side for side in sides if not _has_enough(side)]
+    metrics: dict[Figure, MetricChange] = {}
+    for name in FIGURES:
+        change = judge(
+            name,
+            baseline.values(name),
+            candidate.values(name),
+            margin,
+            repeats.values(name) if repeats else (),
+        )
+        trusted = can_be_trusted(name, change, baseline, candidate)
+        metrics[name] = change if trusted else replace(change, verdict="inconclusive")
+    shape = Shape() if scarce else _shape(baseline, candidate)
+    more_trials = None if scarce else _more_trials(baseline, candidate, metrics, margin)
+    differences = differences_between(baseline.trials[0].info, candidate.trials[0].info)
+    canaries = moved_canaries(*([trial.info for trial in side.trials] for side in sides))
+    noise = report_trials(baseline), report_trials(candidate)
+    found = [
+        *(findings.not_enough_data(side) for side in scarce),
+        *findings.not_comparable(baseline, candidate),
+        *findings.failures(baseline, candidate),
+        *findings.environment_changed(differences, canaries, metrics),
+        *noise[0].findings,
+        *noise[1].findings,
+        *([] if scarce else findings.evidence(basis, metrics, more_trials)),
+        *([] if scarce else findings.pattern_changes(baseline, candidate, shape.differs and shape.ks_scaled)),
+        *findings.throughput_is_rate(baseline, candidate),
+    ]
+    return Comparison(
+        baseline=baseline.name,
+        candidate=candidate.name,
+        trials=trials,
+        metrics=metrics,
+        shape=shape,
+        findings=worst_first(found),
+        conclusion=_conclusion(baseline.name, candidate.name, metrics, margin, bool(scarce)),
+        margin=margin,
+        basis=basis,
+        more_trials=more_trials,
+        differences=differences,
+        canaries=canaries,
+        noise=noise,
+    )
+
+
+def _is_tiny(side: TrialSet) -> bool:
+    counts = [trial.counts.scheduled for trial in side.trials]
+    return None not in counts and sum(count or 0 for count in counts) < _LEAST_REQUESTS
+
+
+def _has_enough(side: TrialSet) -> bool:
+    return not _is_tiny(side) and bool(side.values("p50") or side.values("mean"))
+
+
+def can_be_trusted(name: Figure, change: MetricChange, baseline: TrialSet, candidate: TrialSet) -> bool:
+    """Neither a lower bound nor quick failures may make a side look good."""
+    if _is_tiny(baseline) or _is_tiny(candidate):
+        return False
+    if name == "throughput":
+        return True
+    flattered = {"better": (candidate,), "worse": (baseline,)}.get(change.verdict, (baseline, candidate))
+    if any(side.at_least(name) for side in flattered):
+        return False
+    return change.verdict == "worse" or not findings.fails_more(candidate, baseline)
+
+
+def _shape(baseline: TrialSet, candidate: TrialSet) -> Shape:
+    first, second = baseline.histogram, candidate.histogram
+    if min(first.count, second.count) < MIN_SAMPLES:
+        return Shape()
+    pair = (first.values_ns, first.counts), (second.values_ns, second.counts)
+    gap, scaled = ks_distance(*pair), ks_distance(*pair, scaled=True)
+    assert gap
+    least = _SHAPES_DIFFER if _shape_gap_ms(first, second) > JITTER_MS else _CLOSE_SHAPES_DIFFER
+    by_chance = _KS_99 * math.sqrt(1 / first.count + 1 / second.count)
+    return Shape(
+        ks=round(gap.distance, 4),
+        ks_scaled=round(scaled.distance, 4) if scaled else None,
+        differs=scaled.distance > max(least, by_chance) if scaled else None,
+        at_ms=gap.at / 1e6,
+        shares=(gap.first_share, gap.second_share),
+    )
+
+
+def _shape_gap_ms(first: Histogram, second: Histogram) -> float:
+    """How far apart the bodies of two distributions are, once scaled to one median."""
+    a, b = (np.maximum(histogram.percentiles((50, 5, 25, 75, 95)), 1) for histogram in (first, second))
+    return float(np.abs(a / a[0] - b / b[0]).max() * max(a[0], b[0])) / 1e6
+
+
+def _more_trials(
+    baseline: TrialSet, candidate: TrialSet, metrics: dict[Figure, MetricChange], margin: float
+) -> int | None:
+    """For the first headline figure that is open and can be settled."""
+    fewest = min(len(baseline.trials), len(candidate.trials))
+    if fewest < MIN_TRIALS:
+        return _SUGGESTED_TRIALS - fewest
+    for name in findings.HEADLINE:
+        before, after = baseline.values(name), candidate.values(name)
+        if metrics[name].verdict != "inconclusive" or min(len(before), len(after)) < MIN_TRIALS:
+            continue
+        if min(*before, *after) > 0 and judge(name, before, after, margin).verdict == "inconclusive":
+            needed = trials_needed(before, after, margin)
+            if needed:
+                return max(needed - fewest, 1)
+    return None
+
+
+def _conclusion(
+    baseline: str, candidate: str, metrics: dict[Figure, MetricChange], margin: float, scarce: bool
+) -> str:
+    parts = []
+    for verdict in ("worse", "better"):
+        changed = [
+            f"{name} ({format_change(m.ratio)})" for name, m in metrics.items() if m.verdict == verdict
+        ]
+        if changed:
+            parts.append(f"{verdict} in {', '.join(changed)}")
+    if parts:
+        return f"Against {baseline}, {candidate} is {', and '.join(parts)}."
+    if scarce:
+        return f"Not enough data to compare {candidate} with {baseline}."
+    same = [name for name, change in metrics.items() if change.verdict == "same"]
+    if len(same) == len(metrics):
+        return f"{candidate} is the same as {baseline}, to within {margin * 100:g}%."
+    agreement = f"; they agree to within {margin * 100:g}% in {', '.join(same)}" if same else ""
+    return f"No difference between {baseline} and {candidate} stands out from the noise{agreement}."

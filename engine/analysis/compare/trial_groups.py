@@ -1,0 +1,218 @@
+"""Sets of trials: their figures, their noise, and what explains it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import median
+from typing import Literal, get_args
+
+from msgspec import Struct
+
+from ...model.errors import InputError
+from ...model.run.finding import Finding
+from ...model.run.run import Run, RunInfo
+from ...model.units import format_ms, format_rate, format_share
+from ...stats.histogram import Histogram
+from ...stats.trials import MIN_TRIALS, noise, one_way_anova
+from ...store.library import Entry
+from ...store.run_file import open_run
+from ..plots.distributions import Curve, curve_of, latency_curve
+from ..run.figures import Counts, Distribution, Rates
+from ..run.patterns import ModeFigures, TrendFigures, modes_of, trend_line
+from ..run.selection import WHOLE, Selected, Selection, select
+from ..summary import main_figures
+
+Figure = Literal["p50", "p90", "p95", "p99", "mean", "throughput"]
+FIGURES: tuple[Figure, ...] = get_args(Figure)
+Grouping = Literal["tag", "batch", "host"]
+NOISY_ABOVE = 0.10
+
+
+@dataclass(frozen=True)
+class Trial:
+    selected: Selected
+    counts: Counts
+    rates: Rates
+    response: Distribution
+
+    @property
+    def info(self) -> RunInfo:
+        return self.selected.run.info
+
+    def figure(self, name: Figure) -> float | None:
+        """The latency of a run in which nothing succeeded is no result."""
+        if name == "throughput":
+            return self.rates.completed if self.counts.scheduled != 0 else None
+        failed = self.counts.ok == 0 and self.selected.selection.outcome is None
+        unanswered = name in self.response.at_least  # a lower bound still shows a change for the worse
+        return None if failed and not unanswered else self.response.figure(name)
+
+
+@dataclass(frozen=True)
+class TrialSet:
+    """One side of a comparison: a single run, or repeats of one."""
+
+    name: str
+    trials: tuple[Trial, ...]
+
+    def values(self, name: Figure) -> list[float]:
+        return [value for trial in self.trials if (value := trial.figure(name)) is not None]
+
+    def at_least(self, name: Figure) -> bool:
+        return any(name in trial.response.at_least for trial in self.trials)
+
+    @property
+    def error_share(self) -> float | None:
+        shares = [share for trial in self.trials if (share := trial.counts.error_share) is not None]
+        return sum(shares) / len(shares) if shares else None
+
+    @cached_property
+    def histogram(self) -> Histogram:
+        return Histogram.merged(trial.selected.histogram() for trial in self.trials)
+
+    @cached_property
+    def curve(self) -> Curve:
+        return curve_of(self.histogram) if self.histogram.count else latency_curve(self.trials[0].selected)
+
+    @cached_property
+    def modes(self) -> tuple[ModeFigures, ...]:
+        """Of the trial with the middle median: merging would turn noise between trials into modes."""
+        known = sorted((t for t in self.trials if t.figure("p50")), key=lambda trial: trial.response.p50 or 0)
+        return modes_of(known[len(known) // 2].selected.histogram()) if known else ()
+
+    @cached_property
+    def trend(self) -> TrendFigures | None:
+        """The median line, which drifts if most trials do."""
+        lines = [line for trial in self.trials if (line := trend_line(trial.selected))]
+        if not lines:
+            return None
+        slope, intercept = median(line.slope for line in lines), median(line.intercept for line in lines)
+        return TrendFigures(slope, intercept, 2 * sum(line.drifting for line in lines) > len(lines))
+
+
+class Spread(Struct, frozen=True):
+    """`noise` is (max − min) / median, and None for a single trial."""
+
+    min: float
+    median: float
+    max: float
+    noise: float | None
+
+
+class Explanation(Struct, frozen=True):
+    """A one-way ANOVA. `explained` is the share of the variance that lies between the groups."""
+
+    by: Grouping
+    metric: Figure
+    groups: int
+    p_value: float
+    explained: float
+
+    @property
+    def sentence(self) -> str:
+        p_value = "p < 0.001" if self.p_value < 0.001 else f"p = {self.p_value:.2g}"
+        if self.p_value >= 0.05:
+            return f"The {self.by} does not explain the noise in {self.metric} ({p_value})."
+        return f"The {self.by} explains {format_share(self.explained)} of the variance in {self.metric} ({p_value})."
+
+
+class TrialReport(Struct, frozen=True):
+    name: str
+    trials: int
+    metrics: dict[Figure, Spread]  # without the figures that no trial has
+    anova: tuple[Explanation, ...]
+    findings: tuple[Finding, ...]
+
+
+def trial_set(runs: Sequence[Run], selection: Selection = WHOLE, name: str = "") -> TrialSet:
+    """Trials that were cut short count only when there is no complete one."""
+    runs = [run for run in runs if run.info.status == "complete"] or runs
+    if not runs:
+        raise InputError("a set of trials needs at least one run")
+    distinct = {run.info.id: run for run in runs}.values()  # a copy of a run is no further evidence
+    parts = [select(run, selection, ("response",)) for run in distinct]
+    return TrialSet(name or runs[0].info.title, tuple(Trial(part, *main_figures(part)) for part in parts))
+
+
+def trial_key(info: RunInfo) -> tuple[str, str | None]:
+    """Equal for the trials of one variant in one batch."""
+    return (info.batch.id if info.batch else info.id), info.variant
+
+
+def same_work(first: RunInfo, second: RunInfo) -> bool:
+    """Whether both sent the same requests with the same load."""
+    if not first.scenario or not second.scenario:
+        return False
+    return first.scenario.load == second.scenario.load and first.scenario.requests == second.scenario.requests
+
+
+def find_repeats(info: RunInfo, entries: Sequence[Entry]) -> list[Run]:
+    """The run's own group of repeats, else the newest of this scenario on this host; else none.
+
+    Plain reruns never count, since the server was being changed between them.
+    """
+    groups: dict[tuple[str, str | None], list[Entry]] = {trial_key(info): []}
+    for entry in entries:
+        other = entry.info
+        if other.batch and other.status == "complete" and _same_setup(info, other):
+            groups.setdefault(trial_key(other), []).append(entry)
+    group = next((group for group in groups.values() if len(group) >= MIN_TRIALS), [])
+    return [open_run(entry.path) for entry in group]
+
+
+def report_trials(trials: TrialSet) -> TrialReport:
+    metrics: dict[Figure, Spread] = {
+        name: Spread(min(values), median(values), max(values), noise(values))
+        for name in FIGURES
+        if (values := trials.values(name))
+    }
+    anova = tuple(
+        found
+        for name in ("p50", "throughput")
+        for found in explain_noise(name, [(trial.info, trial.figure(name)) for trial in trials.trials])
+    )
+    findings = tuple(
+        _noisy(trials, name, spread, anova)
+        for name, spread in metrics.items()
+        if name in ("p50", "throughput") and (spread.noise or 0) > NOISY_ABOVE
+    )
+    return TrialReport(trials.name, len(trials.trials), metrics, anova, findings)
+
+
+def explain_noise(name: Figure, results: Sequence[tuple[RunInfo, float | None]]) -> Iterator[Explanation]:
+    """For each grouping that gives two groups or more, and a repeat within one."""
+    for by in get_args(Grouping):
+        groups: dict[object, list[float]] = {}
+        for info, value in results:
+            keys = {"tag": frozenset(info.tags), "batch": info.batch and info.batch.id, "host": _host(info)}
+            if value is not None:
+                groups.setdefault(keys[by], []).append(value)
+        if anova := one_way_anova(list(groups.values())):
+            yield Explanation(by, name, len(groups), anova.p_value, anova.explained)
+
+
+def format_figure(name: str, value: float | None) -> str:
+    return format_rate(value) if name == "throughput" else format_ms(value)
+
+
+def _host(info: RunInfo) -> str:
+    return info.environment.host if info.environment else ""
+
+
+def _same_setup(first: RunInfo, second: RunInfo) -> bool:
+    a, b = first.scenario, second.scenario
+    if not (a and b and same_work(first, second)):
+        return False
+    return (a.connection, a.server, a.vars, _host(first)) == (b.connection, b.server, b.vars, _host(second))
+
+
+def _noisy(trials: TrialSet, name: Figure, spread: Spread, anova: tuple[Explanation, ...]) -> Finding:
+    cause = next((found.by for found in anova if found.metric == name and found.p_value < 0.05), None)
+    advice = f"the {cause} explains it, so compare within one {cause}" if cause else "see loadlens doctor"
+    return Finding(
+        "noisy",
+        "warning",
+        f"The {name} of {trials.name} varies by {format_share(spread.noise)} over {len(trials.trials)} trials "
+        f"({format_figure(name, spread.min)} to {format_figure(name, spread.max)}), which hides small "
+        f"changes; {advice}.",
+    )

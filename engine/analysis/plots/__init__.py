@@ -1,0 +1,1 @@
+"""What each plot shows. The window and the HTML report both draw these."""

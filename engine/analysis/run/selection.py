@@ -1,0 +1,147 @@
+"""Picks a part of a run: a time window, a stage, a request, an outcome or a label."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct
+
+from ...model.errors import InputError
+from ...model.run.records import LEVELS, METRICS, TICK_S, Group, Metric, Outcome, Tally
+from ...model.run.run import Run, RunInfo
+from ...model.units import format_seconds
+from ...stats.histogram import Histogram
+
+
+class Selection(Struct, frozen=True, kw_only=True):
+    """Times are on the run's axis. The warm-up is left out unless `from_s` or `span` reaches into it.
+
+    `span`, `request` and `label` index `RunInfo.spans`, `request_names` and `labels`.
+    """
+
+    from_s: float | None = None
+    to_s: float | None = None
+    span: int | None = None
+    request: int | None = None
+    outcome: Outcome | None = None
+    label: int | None = None
+
+    @property
+    def narrows_requests(self) -> bool:
+        """Whether it picks by anything but time."""
+        return (self.request, self.outcome, self.label) != (None, None, None)
+
+    def admits(self, group: Group) -> bool:
+        wanted = (self.request, self.outcome, self.label)
+        found = (group.request, group.outcome, group.label)
+        return all(want is None or want == have for want, have in zip(wanted, found, strict=True))
+
+    def admitted(self, rows: np.ndarray) -> np.ndarray:
+        """The same test for rows of single requests."""
+        for column in ("request", "outcome", "label"):
+            if (wanted := getattr(self, column)) is not None:
+                rows = rows[rows[column] == wanted]
+        return rows
+
+
+WHOLE = Selection()
+_MOST_UNSAVED_S = 1.1
+
+
+@dataclass(frozen=True)
+class Selected:
+    """The tallies of a selection, and the time in which their requests were due."""
+
+    run: Run
+    selection: Selection
+    start_s: float
+    end_s: float
+    tallies: list[Tally]
+
+    @property
+    def duration_s(self) -> float:
+        return round(max(self.end_s - self.start_s, 0.0), 9)
+
+    @property
+    def tick_range(self) -> slice:
+        return slice(math.floor(self.start_s / TICK_S + 1e-6), math.ceil(self.end_s / TICK_S - 1e-6))
+
+    @property
+    def ticks(self) -> np.ndarray:
+        """The ticks of this time, which cover every request, whatever else the selection picks by."""
+        return self.run.data.series("ticks")[self.tick_range]
+
+    def gauges(self, name: Literal["workers", "server"]) -> np.ndarray:
+        """The readings that cover this time. Each is taken just after the time that it covers."""
+        rows = self.run.data.series(name, self.start_s, self.end_s + TICK_S)
+        return rows[(rows["at_s"] > self.start_s + TICK_S / 2) & (rows["at_s"] < self.end_s + TICK_S / 2)]
+
+    def where(self, test: Callable[[Group], bool]) -> "Selected":
+        return replace(self, tallies=[tally for tally in self.tallies if test(tally.group)])
+
+    def in_span(self, index: int) -> "Selected":
+        span = self.run.info.spans[index]
+        start_s, end_s = max(self.start_s, span.start_s), min(self.end_s, span.end_s)
+        return replace(self.where(lambda group: group.span == index), start_s=start_s, end_s=end_s)
+
+    def count(self, *outcomes: Outcome) -> int:
+        """Requests with these outcomes, or all."""
+        return sum(tally.count for tally in self.tallies if not outcomes or tally.group.outcome in outcomes)
+
+    def histogram(self, *metrics: Metric) -> Histogram:
+        """Response time by default. Connection errors count only when nothing else was selected."""
+        alone = self.selection.outcome == Outcome.CONNECTION_ERROR
+        return Histogram.merged(
+            tally.histogram(metric)
+            for tally in self.tallies
+            if alone or tally.group.outcome != Outcome.CONNECTION_ERROR
+            for metric in metrics or ("response",)
+        )
+
+
+def sending_end_s(run: Run) -> float:
+    """When sending ended, or how far a live run has come."""
+    info = run.info
+    if info.end_s is not None:
+        return info.end_s
+    reached_s = round(len(run.data.series("ticks")) * TICK_S, 1)
+    return min(reached_s, info.spans[-1].end_s) if info.spans else reached_s
+
+
+def snapped_tick(info: RunInfo, at_s: float) -> int:
+    """The nearest edge between stored histograms: 100 ms at first, later whole seconds."""
+    tick = round(at_s / TICK_S)
+    return tick if tick <= info.fine_ticks else round(at_s) * LEVELS[1]
+
+
+def select(run: Run, selection: Selection = WHOLE, metrics: Sequence[Metric] = METRICS) -> Selected:
+    """Reads only `metrics`. A window snaps to the stored edges, and is at least one interval wide."""
+    info = run.info
+    from_s, to_s = selection.from_s, selection.to_s
+    if from_s is not None and to_s is not None and from_s >= to_s:
+        raise InputError(f"the window from {format_seconds(from_s)} to {format_seconds(to_s)} is empty")
+    start_s, end_s = info.warmup_s, sending_end_s(run)
+    # Past the end there is nothing, and a round number lets the coarsest slots answer.
+    beyond = (math.ceil(end_s / TICK_S) // LEVELS[-1] + 1) * LEVELS[-1]
+    start_tick, end_tick = 0, beyond
+    if from_s is not None:
+        start_tick = snapped_tick(info, min(max(from_s, 0.0), beyond * TICK_S))
+        if from_s < end_s <= start_tick * TICK_S + 1e-9:  # rounded up past the last interval
+            start_tick -= 1 if start_tick <= info.fine_ticks else LEVELS[1]
+        start_s = round(start_tick * TICK_S, 1)
+    if to_s is not None and to_s < end_s:
+        least = start_tick + (1 if start_tick < info.fine_ticks else LEVELS[1])
+        end_tick = max(snapped_tick(info, to_s), least)
+        end_s = min(end_s, round(end_tick * TICK_S, 1))
+    if selection.span is not None and from_s is None:
+        start_s = 0.0
+    skipped = 0 if info.warmup_s and start_s >= info.warmup_s else None
+    tallies = run.data.tallies(start_tick, end_tick, metrics)
+    if info.end_s is None and info.status == "running":  # tallies are saved after the ticks are shown
+        saved_s = round(max((tally.last_done_ns for tally in tallies), default=0) / 1e9, 2)
+        end_s = min(end_s, max(saved_s, round(sending_end_s(run) - _MOST_UNSAVED_S, 1)))
+    kept = [tally for tally in tallies if tally.group.span != skipped and selection.admits(tally.group)]
+    selected = Selected(run, selection, start_s, max(start_s, end_s), kept)
+    return selected if selection.span is None else selected.in_span(selection.span)

@@ -1,0 +1,1 @@
+"""Command lines: other tools' in, and ours out."""

@@ -1,0 +1,1 @@
+"""Other tools' results, a file for each format."""

@@ -1,0 +1,151 @@
+"""All that passes between a worker and its parent: plain data, framed as MessagePack.
+
+Plan → Ready; Reach → Reached; Start → a Report each tick until the last. Failed can replace any answer.
+Times are `perf_counter_ns`, which all processes on a machine share.
+"""
+
+from typing import IO, Any
+
+import msgspec
+from msgspec import Struct
+
+from ..model.run.run import ErrorCause, Stall
+from ..model.scenario.address import Origin
+from ..model.scenario.scenario import Connection
+from ..model.scenario.span import Span
+
+
+class Message(Struct, frozen=True, tag=True):
+    pass
+
+
+class Slot(Struct, frozen=True):
+    """A template field. For `data`, the values are its column, already encoded for where they land."""
+
+    kind: str
+    arguments: tuple[str, ...] = ()
+    values: tuple[bytes, ...] = ()
+
+
+class Text(Struct, frozen=True):
+    """Literal pieces, with a slot between each two."""
+
+    pieces: tuple[bytes, ...]
+    slots: tuple[Slot, ...] = ()
+
+
+class RequestPlan(Struct, frozen=True, kw_only=True):
+    title: str  # for error examples; holds no secret
+    target: int
+    weight: float
+    method: str
+    head: Text  # request line and headers, without Content-Length and the empty line
+    body: Text
+    expect_status: tuple[int, ...]
+    expect_body: bytes
+
+
+class Address(Struct, frozen=True):
+    """An IP address and port, or without a port the path of a Unix socket."""
+
+    host: str
+    port: int = 0
+
+    def __str__(self) -> str:
+        if not self.port:
+            return f"unix:{self.host}"
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+
+class Target(Struct, frozen=True):
+    origin: Origin
+    addresses: tuple[Address, ...]  # to try in turn; the proxy's, if there is one
+
+
+class Plan(Message, frozen=True, kw_only=True):
+    worker: int = 0
+    workers: int = 1
+    requests: tuple[RequestPlan, ...]
+    targets: tuple[Target, ...]
+    spans: tuple[Span, ...]
+    closed_loop: bool
+    request_count: int | None
+    seed: int
+    connection: Connection
+    connection_cap: int  # for each target, over all workers
+    transport: str
+    precise: bool
+    split_header: str
+    cpus: tuple[int, ...] = ()
+
+    def own_part(self, total: int) -> int:
+        """This worker's part of users, connections or requests."""
+        return (total - self.worker + self.workers - 1) // self.workers
+
+
+class Reach(Message, frozen=True):
+    pass
+
+
+class Start(Message, frozen=True):
+    at_ns: int
+    addresses: tuple[Address, ...]
+
+
+class SetRate(Message, frozen=True):
+    at_s: float
+    rate_per_s: float
+
+
+class Stop(Message, frozen=True):
+    pass
+
+
+class Ready(Message, frozen=True):
+    pass
+
+
+class Reached(Message, frozen=True):
+    addresses: tuple[Address, ...]
+
+
+class Failed(Message, frozen=True):
+    reason: str
+
+
+class Report(Message, frozen=True, kw_only=True):
+    at_ns: int
+    rows: bytes  # records.ROW
+    newly_in_flight_ns: list[int]  # when those were sent that left since the last report and are still out
+    in_flight: int
+    backlog: int
+    oldest_due_ns: int  # of all that is pending; `at_ns` if nothing is
+    connections: int
+    capped: bool
+    cpu_percent: float
+    busy_percent: float
+    waiting_percent: float
+    stalls: list[Stall]
+    errors: list[ErrorCause]  # since the last report
+    labels: list[str]
+    split_header: str
+    end_ns: int | None = None  # in the last report: when sending ended
+
+
+Command = Plan | Reach | Start | SetRate | Stop
+Answer = Ready | Reached | Failed | Report
+
+COMMANDS = msgspec.msgpack.Decoder(Command)
+ANSWERS = msgspec.msgpack.Decoder(Answer)
+
+
+def framed(message: Message) -> bytes:
+    data = msgspec.msgpack.encode(message)
+    return len(data).to_bytes(4) + data
+
+
+def read_message(stream: IO[bytes], decoder: msgspec.msgpack.Decoder[Any]) -> Any:
+    """None once the other side has gone."""
+    size = int.from_bytes(stream.read(4))
+    data = stream.read(size)
+    return decoder.decode(data) if size and len(data) == size else None

@@ -1,0 +1,60 @@
+"""Builds a pool for each target, and checks that the target can be reached."""
+
+import asyncio
+
+from ...model.errors import RunError
+from ..protocol import Plan, Target
+from ..replies.causes import cause_of
+from ..replies.ledger import Ledger
+from .dialer import Dialer, tls_context
+from .http1 import Http1Transport
+from .pool import Pool, Transport
+
+_REACH_S = 4.0
+_ADVICE = {
+    "connection refused": "is the server running, and on this port?",
+    "certificate not trusted": "give its CA with cacert, or turn checking off with insecure",
+    "TLS failed": "does this port speak TLS?",
+}
+
+
+def pools_for(plan: Plan, ledger: Ledger) -> list[Pool]:
+    """Call it inside the event loop."""
+    secure = plan.connection.follow_redirects or any(t.origin.scheme == "https" for t in plan.targets)
+    tls = tls_context(plan.connection) if secure else None
+    cap = plan.own_part(plan.connection_cap)
+    ledger.keeps_bodies |= any(request.expect_body for request in plan.requests)
+    shared: Transport = Http1Transport()
+    # The slower transports take a while to import, so only the one in use is.
+    if plan.transport == "http2":
+        from .http2 import Http2Transport
+
+        return [Pool(Http2Transport(cap), Dialer(t, plan.connection, tls), ledger, cap) for t in plan.targets]
+    if plan.transport == "aiohttp":
+        from .aiohttp_transport import AiohttpTransport
+
+        shared = AiohttpTransport(plan.connection.cookie_jar)
+    return [Pool(shared, Dialer(target, plan.connection, tls), ledger, cap) for target in plan.targets]
+
+
+async def reach(pool: Pool, target: Target) -> None:
+    """Settles on the first address that answers. The connection stays, for the first request."""
+    failures = []
+    for address in target.addresses[:4]:
+        pool.dialer.address = address
+        try:
+            async with asyncio.timeout(_REACH_S if len(target.addresses) == 1 else _REACH_S / 2):
+                return pool.adopt(await pool.transport.reach(pool))
+        except OSError as error:
+            failures.append((address, cause_of(error)))
+    # A refusal on one IP family says less than what went wrong on the other.
+    address, cause = max(
+        failures, key=lambda failure: failure[1].name in ("certificate not trusted", "TLS failed")
+    )
+    what = (
+        "the proxy" if pool.dialer.connection.proxy else f"{target.origin.scheme}://{target.origin.authority}"
+    )
+    where = "" if what.endswith(f"/{address}") else f" at {address}"
+    detail = f" ({cause.detail})" if cause.detail else ""
+    advice = f"; {_ADVICE[cause.name]}" if cause.name in _ADVICE else ""
+    raise RunError(f"Cannot reach {what}{where}: {cause.name}{detail}{advice}")

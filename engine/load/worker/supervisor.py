@@ -1,0 +1,119 @@
+"""Keeps a worker's house while load runs: timeouts, pauses, a report each tick, and the end."""
+
+import asyncio
+from collections.abc import Callable
+from time import perf_counter_ns
+
+from ...model.run.records import TICK_NS, Outcome
+from ...model.run.run import Stall
+from ...model.units import format_ms
+from ..loops.driver import Driver
+from ..protocol import Plan, Report
+from ..replies.causes import Cause
+from ..transports.pool import Pool
+from .usage import UsageMeter
+
+_BEAT_NS = 10_000_000
+
+
+class Supervisor:
+    def __init__(
+        self, plan: Plan, driver: Driver, pools: list[Pool], start_ns: int, send: Callable[[Report], None]
+    ) -> None:
+        self._worker, self._driver, self._pools, self._start_ns, self._send = (
+            plan.worker,
+            driver,
+            pools,
+            start_ns,
+            send,
+        )
+        self._ledger = pools[0].ledger
+        self._loop = asyncio.get_running_loop()
+        self._timeout_ns = round(plan.connection.timeout_s * 1e9)
+        self._timed_out = Cause(
+            "timeout", f"no complete reply in {format_ms(self._timeout_ns / 1e6, keep_zeros=False)}"
+        )
+        self._meter = UsageMeter(perf_counter_ns())
+        self._sweep_at_ns = start_ns + self._timeout_ns
+        self._report_at_ns = start_ns + TICK_NS
+        self._reported_ns = 0
+        self._stalls: list[Stall] = []
+        self._in_flight = 0
+        self._ended = False
+        self._beat()
+
+    def stop(self) -> None:
+        if not self._ended:
+            self._end(self._driver.stop(perf_counter_ns()))
+
+    def _beat(self) -> None:
+        if self._ended:
+            return
+        now_ns = perf_counter_ns()
+        if paused_ns := self._meter.pause_ns(now_ns, _BEAT_NS):
+            start_s = max(now_ns - paused_ns - self._start_ns, 0) / 1e9
+            self._stalls.append(
+                Stall(round(start_s, 3), round(paused_ns / 1e9, 3), self._worker, self._in_flight)
+            )
+            self._driver.engine_late_until_ns = now_ns
+            # Replies piled up meanwhile. They are read before anything is called late.
+            self._sweep_at_ns = max(self._sweep_at_ns, now_ns + TICK_NS)
+        self._driver.tend(now_ns)
+        self._in_flight = sum(len(pool.channels) - len(pool.idle) for pool in self._pools)
+        if now_ns >= self._sweep_at_ns:
+            self._loop.call_later(0.001, self._sweep, now_ns - self._timeout_ns)  # after sockets are read
+        if not self._in_flight and (end_ns := self._driver.end_ns(now_ns)) is not None:
+            self._end(end_ns)
+            return
+        if now_ns >= self._report_at_ns:
+            self._report(None)
+        wait_ns = min(_BEAT_NS, max(self._report_at_ns - now_ns, 0) + 1_000_000)
+        self._loop.call_later(wait_ns / 1e9, self._beat)
+
+    def _sweep(self, sent_before_ns: int) -> None:
+        earliest_ns = perf_counter_ns()
+        for pool in self._pools:
+            for channel in pool.busy():
+                if 0 < channel.sent_ns <= sent_before_ns:
+                    channel.fail(Outcome.TIMEOUT, self._timed_out)
+                elif channel.sent_ns:
+                    earliest_ns = min(earliest_ns, channel.sent_ns)
+        self._sweep_at_ns = earliest_ns + self._timeout_ns
+
+    def _end(self, end_ns: int) -> None:
+        self._ended = True
+        for pool in self._pools:
+            pool.close()
+        self._report(end_ns)
+
+    def _report(self, end_ns: int | None) -> None:
+        now_ns = perf_counter_ns()
+        busy = [channel for pool in self._pools for channel in pool.busy()]
+        queue, usage = self._driver.queue(now_ns), self._meter.usage(now_ns, self._driver.spun_ns)
+        if usage.busy_percent > 90:
+            self._driver.engine_late_until_ns = now_ns + TICK_NS
+        report = Report(
+            at_ns=now_ns,
+            rows=self._ledger.take_rows(),
+            newly_in_flight_ns=[
+                channel.sent_ns
+                for channel in busy
+                if channel.sent_ns > self._reported_ns and channel.has_left()
+            ],
+            in_flight=len(busy),
+            backlog=queue.size,
+            oldest_due_ns=min([queue.oldest_due_ns, *[channel.due_ns for channel in busy]]),
+            connections=sum(pool.transport.connections(pool) for pool in self._pools),
+            capped=queue.capped,
+            cpu_percent=usage.cpu_percent,
+            busy_percent=usage.busy_percent,
+            waiting_percent=usage.waiting_percent,
+            stalls=self._stalls,
+            errors=self._ledger.take_errors(),
+            labels=self._ledger.labeler.labels,
+            split_header=self._ledger.labeler.header,
+            end_ns=end_ns,
+        )
+        self._send(report)
+        self._stalls, self._reported_ns = [], now_ns
+        self._report_at_ns = now_ns + TICK_NS - (now_ns - self._start_ns) % TICK_NS

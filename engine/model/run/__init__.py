@@ -1,0 +1,1 @@
+"""What a run leaves: its description, records and findings."""

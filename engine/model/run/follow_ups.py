@@ -1,0 +1,31 @@
+"""Runs that are offered after a run."""
+
+from msgspec.structs import replace
+
+from .. import limits
+from ..scenario.scenario import Experiment, Load, Scenario
+from .run import RunInfo
+
+
+def again(info: RunInfo, trials: int = 1) -> Scenario:
+    """The scenario of a saved run, under the name that the run has now."""
+    assert info.scenario
+    name = f"{info.name} {info.variant}" if info.variant else info.name
+    return replace(info.scenario, name=name[: limits.NAME_CHARS], experiment=Experiment(repeat=trials))
+
+
+def open_loop_of(info: RunInfo) -> Scenario | None:
+    """The same requests for the same time, on a schedule, at the rate that a closed loop reached."""
+    requests, measured_s = info.headline.requests, (info.end_s or 0) - info.warmup_s
+    if not (info.scenario and info.loop == "closed" and info.headline.completed_per_s and requests):
+        return None
+    if measured_s <= 0:
+        return None
+    scenario = again(info)
+    load = Load(
+        rate_per_s=min(float(f"{requests / measured_s:.3g}"), limits.RATE_PER_S),
+        duration_s=max(round(measured_s), 1),
+        warmup_s=scenario.load.warmup_s,
+        seed=scenario.load.seed,
+    )
+    return replace(scenario, name=f"{scenario.name[: limits.NAME_CHARS - 12]} (open loop)", load=load)

@@ -1,0 +1,177 @@
+"""A run: live, saved or imported."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal, Protocol
+
+import numpy as np
+from msgspec import Struct, field
+
+from ..scenario.scenario import Loop, Scenario
+from ..scenario.span import Span
+from .environment import Environment
+from .records import FINE_TICKS, FIRST_LABELS, METRICS, Metric, Series, Tally
+
+Status = Literal["running", "complete", "stopped", "failed", "interrupted"]
+
+
+def new_id() -> str:
+    return uuid.uuid4().hex
+
+
+class Marker(Struct, frozen=True):
+    at_s: float
+    text: str
+
+
+class Stall(Struct, frozen=True):
+    """A time when a worker did not run, and how many requests were in flight then."""
+
+    start_s: float
+    duration_s: float
+    worker: int
+    in_flight: int
+
+
+class ErrorCause(Struct, frozen=True):
+    """Failures with one cause. `local` says that this machine ran out of something."""
+
+    cause: str
+    count: int
+    example: str
+    local: bool = False
+
+
+class Batch(Struct, frozen=True, kw_only=True):
+    """Runs that were made together, as an experiment, repeated trials, a capacity search or a demo.
+
+    The trials of one variant share `id` and `RunInfo.variant`.
+    """
+
+    id: str
+    name: str
+    kind: Literal["experiment", "capacity", "demo"] = "experiment"
+    trial: int = 1  # from 1
+    trials: int = 1  # planned for each variant
+    position: int = 0  # of the variant, in the order listed
+    varied: str = ""  # what differs between variants, if it is one thing
+    value: float | str | None = None  # what that thing is in this run
+    rank_by: str = ""
+    demo: str = ""
+
+
+class Reported(Struct, frozen=True, kw_only=True):
+    """All that another tool's summary says. What it does not say is None or absent."""
+
+    requests: dict[str, int] = {}  # keys of the summary's `requests`
+    completed_per_s: float | None = None
+    target_per_s: float | None = None
+    latency_count: int | None = None
+    min_ms: float | None = None
+    mean_ms: float | None = None
+    stdev_ms: float | None = None
+    max_ms: float | None = None
+    percentiles_ms: tuple[tuple[float, float], ...] = ()  # (percent, ms), rising
+    service_percentiles_ms: tuple[tuple[float, float], ...] = ()
+    status_codes: dict[int, int] = {}
+    bytes_sent: int | None = None
+    bytes_received: int | None = None
+
+
+class Headline(Struct, frozen=True, kw_only=True):
+    """A copy of a few figures, so that the library lists runs without reading their data."""
+
+    requests: int | None = None
+    p50_ms: float | None = None
+    p99_ms: float | None = None
+    completed_per_s: float | None = None
+    error_share: float | None = None
+
+
+class RunInfo(Struct, frozen=True, kw_only=True):
+    id: str = field(default_factory=new_id)
+    name: str
+    variant: str | None = None
+    batch: Batch | None = None
+    tags: tuple[str, ...] = ()
+    note: str = ""
+    started: datetime | None = field(default_factory=lambda: datetime.now(UTC))
+    status: Status = "running"
+    failure: str = ""  # why, if the status is "failed"
+    source: str = "loadlens"  # else the tool that it was imported from
+    version: str = ""  # of the source
+    loop: Loop | None = None
+    scenario: Scenario | None = None  # of this one run, without secrets
+
+    spans: tuple[Span, ...] = ()  # as planned; `end_s` says how far the run came
+    end_s: float | None = None  # when sending ended; replies may come later
+    fine_ticks: int = FINE_TICKS  # how long histograms are kept for each 100 ms
+    request_names: tuple[str, ...] = ("",)
+    labels: tuple[str, ...] = FIRST_LABELS
+    split_header: str = ""  # the header that the labels come from
+    unrecorded: tuple[str, ...] = ()  # what an import lacks: "outcomes", "bytes_sent", "bytes_received"
+    reported: Reported | None = None  # set in place of recorded data
+
+    transport: str | None = None
+    workers: int | None = None
+    connection_cap: int | None = None
+    addresses: tuple[str, ...] = ()
+    local_target: bool = False
+    environment: Environment | None = None
+    markers: tuple[Marker, ...] = ()
+    stalls: tuple[Stall, ...] = ()
+    errors: tuple[ErrorCause, ...] = ()
+    server_name: str = ""  # the watched process
+    server_output: str = ""
+    headline: Headline = Headline()
+
+    @property
+    def warmup_s(self) -> float:
+        return self.spans[0].end_s if self.spans and self.spans[0].warmup else 0.0
+
+    @property
+    def title(self) -> str:
+        """What legends and tables call this run."""
+        return self.variant or self.name
+
+
+class Recording(Protocol):
+    """A run's data. It grows while the run is live, and any thread may read it."""
+
+    @property
+    def info(self) -> RunInfo: ...
+
+    @property
+    def path(self) -> Path | None:
+        """None while the run exists only in memory."""
+        ...
+
+    def series(self, name: Series, start_s: float = 0.0, end_s: float | None = None) -> np.ndarray:
+        """Read-only rows of `records.DTYPES[name]`, from the chunks that overlap this time."""
+        ...
+
+    def tallies(self, start_tick: int, end_tick: int, metrics: Sequence[Metric] = METRICS) -> list[Tally]:
+        """One tally for each group. Past `info.fine_ticks` the edges must be whole seconds."""
+        ...
+
+    def save_as(self, path: Path) -> None:
+        """Writes a complete copy. A file that is there is replaced only once the copy is whole."""
+        ...
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One type for live, saved and imported runs. Ask `analysis` for its figures."""
+
+    data: Recording
+
+    @property
+    def info(self) -> RunInfo:
+        return self.data.info
+
+    @property
+    def path(self) -> Path | None:
+        return self.data.path

@@ -1,0 +1,1 @@
+"""What to send and how: a scenario, its checks, and its schedule."""

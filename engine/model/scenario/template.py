@@ -1,0 +1,77 @@
+"""The syntax of `{{name arguments}}` fields."""
+
+import difflib
+import re
+from collections.abc import Callable, Mapping
+
+from msgspec import Struct
+
+from .. import limits
+from ..errors import InputError
+from .scenario import Value
+
+# A field starts with a letter, so JSON such as {"a":{"b":1}} is left alone.
+FIELD = re.compile(r"\{\{ *([A-Za-z]\w*)(?: ([^{}\r\n]*))?\}\}")
+_INTEGER = r"-?\d{1,18}"
+_USAGE = {
+    "counter": (rf"({_INTEGER})?", "{{counter}} or {{counter START}}"),
+    "random": (rf"{_INTEGER} +{_INTEGER}", "{{random LOW HIGH}}"),
+    "zipf": (rf"{_INTEGER} +{_INTEGER}( +\d(\.\d+)?)?", "{{zipf LOW HIGH}} or {{zipf LOW HIGH EXPONENT}}"),
+    "uuid": ("", "{{uuid}}"),
+    "data": (".+", "{{data COLUMN}}"),
+    "env": (r"\w+", "{{env NAME}}"),
+    "secret": (r"\w+", "{{secret NAME}}"),
+    "var": (r"\S+", "{{var NAME}}"),
+}
+
+
+class Field(Struct, frozen=True):
+    kind: str
+    argument: str
+
+
+def parse(text: str, field: str) -> list[str | Field]:
+    """Literal text and checked fields, in order."""
+    parts: list[str | Field] = []
+    position = 0
+    for match in FIELD.finditer(text):
+        parts += [text[position : match.start()], _checked(match, field)]
+        position = match.end()
+    return [part for part in (*parts, text[position:]) if part != ""]
+
+
+def substitute(text: str, kind: str, value_of: Callable[[str], str]) -> str:
+    """Fills the fields of one kind and leaves the others."""
+    return FIELD.sub(lambda m: value_of((m[2] or "").strip()) if m[1].lower() == kind else m[0], text)
+
+
+def fill_vars(text: str, values: Mapping[str, Value], field: str) -> str:
+    def value_of(name: str) -> str:
+        if name not in values:
+            raise InputError(
+                f"{{{{var {name}}}}} has no value; set it under [vars] or in each variant", field
+            )
+        value = values[name]
+        return str(value).lower() if isinstance(value, bool) else str(value)
+
+    return substitute(text, "var", value_of)
+
+
+def _checked(match: re.Match[str], field: str) -> Field:
+    kind, argument = match[1].lower(), (match[2] or "").strip()
+    if kind not in _USAGE:
+        nearest = difflib.get_close_matches(kind, _USAGE, 1)
+        advice = f"did you mean {_USAGE[nearest[0]][1]}?" if nearest else f"use {', '.join(_USAGE)}"
+        raise InputError(
+            f"unknown template {match[0][:40]}; {advice} (templates = false sends it as is)", field
+        )
+    pattern, usage = _USAGE[kind]
+    if not re.fullmatch(pattern, argument):
+        raise InputError(f"{match[0][:60]} should be written {usage}", field)
+    if kind in ("random", "zipf"):
+        low, high = map(int, argument.split()[:2])
+        if low > high:
+            raise InputError(f"in {match[0]} the low end is above the high end", field)
+        if kind == "zipf" and high - low >= limits.ZIPF_KEYS:
+            raise InputError(f"zipf takes {limits.ZIPF_KEYS:,} keys at most", field)
+    return Field(kind, argument)

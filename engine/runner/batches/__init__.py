@@ -1,0 +1,1 @@
+"""Runs in turn: experiments, capacity searches and demos."""

@@ -1,0 +1,166 @@
+"""The `[server]` of a scenario: what would be run, and keeping the right one up for each run."""
+
+import shlex
+import socket
+import tempfile
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+
+from ...demo.process import DemoServer
+from ...demo.settings import server_kind
+from ...host.managed_server import ManagedServer
+from ...model import limits
+from ...model.errors import RunError
+from ...model.scenario import template
+from ...model.scenario.address import parse_url, redirected
+from ...model.scenario.scenario import Scenario, Value
+from ...model.scenario.secrets import scrub, secret_value, secret_values
+from ...model.scenario.variants import apply_variant, variants_of
+from ...store.user_files import read_text
+
+_FIELD = "server.command"
+
+
+def commands_of(scenario: Scenario) -> list[str]:
+    """Each distinct command that running the scenario would start, for the user to accept."""
+    lines = []
+    for variant in variants_of(scenario) or (None,):
+        single = apply_variant(scenario, variant)
+        if (server := single.server) and server.command:
+            values = single.vars | {"port": server.port or single.vars.get("port", "PORT")}
+            line = shlex.join(template.fill_vars(word, values, _FIELD) for word in server.command)
+            line += f"  (in {server.directory})" if server.directory else ""
+            # A line break or an escape code could hide part of a command from its reader.
+            lines.append("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line))
+    return list(dict.fromkeys(lines))
+
+
+def check_server(single: Scenario) -> None:
+    """Raises now what would otherwise end an experiment halfway."""
+    if (server := single.server) and server.demo:
+        DemoServer(server.demo, _demo_settings(single))
+    elif server:
+        for word in server.command:
+            _fill_word(word, single, {"port": 1} | single.vars, lambda name, text: name)
+
+
+class ServerKeeper:
+    """Starts a run's server, unless the same one is up and may stay. It is the `Server` of a session."""
+
+    def __init__(self, secrets: Mapping[str, str], cancelled: Callable[[], bool]) -> None:
+        self._secrets, self._cancelled = secrets, cancelled
+        self._running: DemoServer | ManagedServer | None = None
+        self._running_for: object = None
+        self._copies: tempfile.TemporaryDirectory[str] | None = None
+        self._free_port = 0
+
+    @property
+    def pid(self) -> int | None:
+        return self._running.pid if self._running else None
+
+    def death(self) -> str | None:
+        return self._running.death() if self._running else None
+
+    def output(self) -> str:
+        return self._running.take_output() if isinstance(self._running, ManagedServer) else ""
+
+    def control(self, name: str) -> None:
+        if isinstance(running := self._running, DemoServer):
+            running.control(name)
+
+    def provide(self, single: Scenario) -> dict[str, Value]:
+        """Returns the variables that the run needs to reach it."""
+        server = single.server
+        if server is None:
+            self.stop()
+            return {}
+        port = self._port(single)
+        wanted = (server, single.vars, port)
+        if server.restart or wanted != self._running_for or self.death():
+            self.stop()
+            try:
+                self._start(single, port)
+            except RunError as error:
+                raise RunError(scrub(str(error), secret_values(single, self._secrets))) from None
+            self._running_for = wanted
+        return {"port": port}
+
+    def stop(self) -> None:
+        running, self._running, self._running_for = self._running, None, None
+        if running:
+            running.stop()
+        if self._copies:
+            self._copies.cleanup()
+            self._copies = None
+
+    def _port(self, single: Scenario) -> int:
+        """The port that is named, else the one that the requests go to, else a free one that is then kept."""
+        assert single.server
+        if single.server.port:
+            return single.server.port
+        if not self._free_port:
+            with socket.create_server(("127.0.0.1", 0)) as listener:
+                self._free_port = listener.getsockname()[1]
+        values = {"port": self._free_port} | single.vars
+        url, connect_to = (
+            template.FIELD.sub("1", template.fill_vars(text, values, "request[1].url"))
+            for text in (single.requests[0].url, single.connection.connect_to)
+        )
+        return redirected(parse_url(url).origin, connect_to)[1]
+
+    def _start(self, single: Scenario, port: int) -> None:
+        server = single.server
+        assert server
+        if server.demo:
+            self._running = DemoServer(server.demo, _demo_settings(single), port)
+            self._running.start()
+            return
+        values = single.vars | {"port": port}
+        command = [
+            self._with_secrets(_fill_word(word, single, values, self._copy)) for word in server.command
+        ]
+        unix_socket = template.fill_vars(single.connection.unix_socket, values, "connection.unix_socket")
+        folder = Path(server.directory) if server.directory else None
+        self._running = ManagedServer(command, port=port, unix_socket=unix_socket or None, folder=folder)
+        self._running.start(server.startup_timeout_s, self._cancelled)
+
+    def _copy(self, name: str, text: str) -> str:
+        try:
+            self._copies = self._copies or tempfile.TemporaryDirectory(
+                prefix="loadlens-", ignore_cleanup_errors=True
+            )
+            # A folder each, so that two files may share a name.
+            path = Path(tempfile.mkdtemp(dir=self._copies.name)) / Path(name).name.removesuffix(".in")
+            path.write_text(text, encoding="utf-8")
+        except OSError as error:
+            raise RunError(f"A copy of {name} could not be written: {error.strerror}") from error
+        return str(path)
+
+    def _with_secrets(self, word: str) -> str:
+        for kind in ("env", "secret"):
+            word = template.substitute(
+                word, kind, partial(secret_value, kind, given=self._secrets, field=_FIELD)
+            )
+        return word
+
+
+def _fill_word(
+    word: str, single: Scenario, values: Mapping[str, Value], copy: Callable[[str, str], str]
+) -> str:
+    """`copy` gets each {{file}}'s name and filled-in text, and returns the path that takes its place."""
+    folder = Path(single.server.directory if single.server else "")
+
+    def path_of(name: str) -> str:
+        text = read_text(folder / name, limits.SCENARIO_FILE_BYTES, _FIELD)
+        return copy(name, template.fill_vars(text, values, name))
+
+    return template.substitute(template.fill_vars(word, values, _FIELD), "file", path_of)
+
+
+def _demo_settings(single: Scenario) -> dict[str, Value]:
+    """Every variable but those that only the requests use, so that a misspelt setting is an error."""
+    assert single.server
+    known = server_kind(single.server.demo).settings.__struct_fields__
+    used = {"port", *((match[2] or "").strip() for match in template.FIELD.finditer(str(single.requests)))}
+    return {name: value for name, value in single.vars.items() if name in known or name not in used}

@@ -1,0 +1,170 @@
+"""Turns a scenario into the plan that workers follow: files read, names resolved, nothing left to decide."""
+
+import re
+import socket
+import sys
+import threading
+from collections.abc import Mapping
+from concurrent.futures import Future
+
+import psutil
+from msgspec.structs import replace
+
+from ...load.protocol import Address, Plan, Target
+from ...load.transports.dialer import tls_context
+from ...model.errors import InputError, RunError
+from ...model.scenario import template
+from ...model.scenario.address import Origin, is_loopback, parse_url, redirected
+from ...model.scenario.scenario import Connection, Request, Scenario, Value
+from ...model.scenario.secrets import secret_value, without_secrets
+from ...model.scenario.span import lay_out
+from ...model.scenario.validation import parse_cpus, transport_for, validate
+from ...model.scenario.variants import apply_variant, variants_of
+from .request_plan import RequestCompiler
+
+_DEFAULT_CONNECTIONS = 1000
+_RESOLVE_S = 5.0
+
+
+def make_plan(scenario: Scenario, values: Mapping[str, Value], secrets: Mapping[str, str]) -> Plan:
+    """The plan of the first worker. Raises InputError, or RunError for a name that does not resolve."""
+    values = {**scenario.vars, **values}
+    validate(replace(scenario, vars=values))
+    load, engine = scenario.load, scenario.engine
+    connection = _filled(scenario.connection, values, secrets)
+    compilers = [RequestCompiler(request, n, values, secrets) for n, request in enumerate(scenario.requests)]
+    origins = list(
+        dict.fromkeys(c.url.origin for c, r in zip(compilers, scenario.requests, strict=True) if r.weight)
+    )
+    titles = [_title(request) for request in without_secrets(scenario).requests]
+    requests = tuple(
+        compiler.compile(connection, origins.index(compiler.url.origin) if request.weight else 0, title)
+        for compiler, request, title in zip(compilers, scenario.requests, titles, strict=True)
+    )
+    transport = transport_for(scenario)
+    if connection.cacert or connection.cert or connection.ciphers:
+        tls_context(connection)
+    if transport == "aiohttp" and connection.unix_socket and any(o.scheme == "https" for o in origins):
+        raise InputError("the aiohttp transport has no TLS over a Unix socket", "connection.unix_socket")
+    _check_bind(connection.bind)
+    spans = lay_out(load)
+    users = max(span.users for span in spans)
+    cap = connection.connections or max(_DEFAULT_CONNECTIONS, users)
+    return Plan(
+        workers=min(engine.workers, cap, users or cap),
+        requests=requests,
+        targets=tuple(Target(origin, _addresses(origin, connection)) for origin in origins),
+        spans=spans,
+        closed_loop=load.loop == "closed",
+        request_count=load.requests,
+        seed=load.seed,
+        connection=connection,
+        connection_cap=cap,
+        transport=transport,
+        precise=engine.pacing == "precise",
+        split_header=engine.split_header,
+        cpus=_cpus(engine.pin),
+    )
+
+
+def for_worker(plan: Plan, worker: int) -> Plan:
+    """Pinned workers take the listed CPUs in turn."""
+    return replace(plan, worker=worker, cpus=(plan.cpus[worker % len(plan.cpus)],) if plan.cpus else ())
+
+
+def request_names(scenario: Scenario) -> tuple[str, ...]:
+    """A lone request needs no name; in a mix each gets a different one."""
+    requests = without_secrets(scenario).requests
+    if len(requests) == 1:
+        return (requests[0].name,)
+    names = [_title(request) for request in requests]
+    return tuple(name if names.count(name) == 1 else f"{name} #{n}" for n, name in enumerate(names, 1))
+
+
+def default_name(scenario: Scenario) -> str:
+    """The scenario's name, or else its first address."""
+    url = without_secrets(scenario).requests[0].url.strip()
+    return scenario.name or re.sub(r"^(\w+://)?([^/?#]*@)?|[?#].*", "", url).rstrip("/")[:80]
+
+
+def remote_hosts(scenario: Scenario, secrets: Mapping[str, str] | None = None) -> list[str]:
+    """The hosts other than this machine that any run of the scenario would load. Asks no resolver."""
+    hosts: dict[str, None] = {}
+    for variant in variants_of(scenario) or (None,):
+        single = apply_variant(scenario, variant)
+        values = {"port": 1} | single.vars
+        connection = _filled(single.connection, values, secrets or {})
+        for number, request in enumerate(single.requests):
+            origin = RequestCompiler(request, number, values, secrets or {}).url.origin
+            if not connection.unix_socket:
+                hosts[redirected(origin, connection.connect_to)[0]] = None
+        if connection.proxy:
+            hosts[parse_url(connection.proxy, "connection.proxy").origin.host] = None
+    return [host for host in hosts if not is_loopback(host) and host != socket.gethostname().lower()]
+
+
+def _title(request: Request) -> str:
+    path = re.sub(r"^(\w+://)?[^/?#]*", "", request.url.strip()) or "/"
+    return request.name or f"{request.method} {path[:80]}"
+
+
+def _filled(connection: Connection, values: Mapping[str, Value], secrets: Mapping[str, str]) -> Connection:
+    changes = {}
+    for key in ("proxy", "connect_to", "unix_socket"):
+        field = f"connection.{key}"
+        text = template.fill_vars(getattr(connection, key), values, field)
+        for kind in ("env", "secret"):
+            text = template.substitute(
+                text, kind, lambda name, k=kind, f=field: secret_value(k, name, secrets, f)
+            )
+        changes[key] = text
+    return replace(connection, **changes)
+
+
+def _addresses(origin: Origin, connection: Connection) -> tuple[Address, ...]:
+    if connection.unix_socket:
+        if not hasattr(socket, "AF_UNIX"):
+            raise InputError("this system has no Unix sockets", "connection.unix_socket")
+        return (Address(connection.unix_socket),)
+    if connection.proxy:
+        origin = parse_url(connection.proxy, "connection.proxy").origin
+    host, port = redirected(origin, connection.connect_to)
+    # A resolver that hangs cannot be interrupted, only left behind.
+    answer: Future[list[str]] = Future()
+
+    def resolve() -> None:
+        try:
+            answer.set_result(
+                [str(entry[4][0]) for entry in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
+            )
+        except (OSError, UnicodeError) as error:
+            answer.set_exception(error)
+
+    threading.Thread(target=resolve, daemon=True).start()
+    try:
+        return tuple(Address(found, port) for found in dict.fromkeys(answer.result(_RESOLVE_S)))
+    except TimeoutError as error:
+        raise RunError(f"Cannot reach {host}: looking up the name took over {_RESOLVE_S:g} s") from error
+    except (OSError, UnicodeError) as error:
+        raise RunError(
+            f"Cannot reach {host}: the name is unknown ({getattr(error, 'strerror', error)})"
+        ) from error
+
+
+def _check_bind(address: str) -> None:
+    if address:
+        try:
+            with socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET) as sock:
+                sock.bind((address, 0))
+        except OSError as error:
+            raise InputError(f"{address} is not an address of this machine", "connection.bind") from error
+
+
+def _cpus(pin: str) -> tuple[int, ...]:
+    cpus = parse_cpus(pin)
+    if cpus and sys.platform not in ("linux", "win32"):
+        raise InputError("this system cannot pin a process to a CPU", "engine.pin")
+    count = psutil.cpu_count() or 1
+    if any(cpu >= count for cpu in cpus):
+        raise InputError(f"this machine has CPUs 0 to {count - 1}", "engine.pin")
+    return tuple(cpus)

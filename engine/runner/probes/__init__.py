@@ -1,0 +1,1 @@
+"""What watches the server during a run."""

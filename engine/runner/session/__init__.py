@@ -1,0 +1,1 @@
+"""One run: its workers, and collecting what they report."""

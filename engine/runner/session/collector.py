@@ -1,0 +1,139 @@
+"""Merges the workers' reports into one recording."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from msgspec.structs import replace
+
+from ...load.protocol import Plan, Report
+from ...load.replies.labels import label_number
+from ...model.run.records import FIRST_LABELS, ROW, TICK_NS, TICK_S, UNKNOWN
+from ...model.run.run import ErrorCause, Stall
+from ...model.scenario.schedule import Schedule
+from ...store.recorder import Recorder
+
+_WRITE_EVERY_TICKS = 5
+_MOST_STALLS = 200
+_MOST_CAUSES = 100
+
+
+class Collector:
+    def __init__(self, plan: Plan, recorder: Recorder, start_ns: int, scrub: Callable[[str], str]) -> None:
+        self._plan, self._recorder, self._start_ns, self._scrub = plan, recorder, start_ns, scrub
+        self.schedule = None if plan.closed_loop else Schedule(plan.spans, plan.seed, plan.request_count)
+        self._latest: dict[int, Report] = {}
+        self._running = set(range(plan.workers))
+        self._planned_ticks = self._written_tick = self._settled_ns = 0
+        self._labels = list(FIRST_LABELS)
+        self._label_maps: dict[int, list[int]] = {worker: [] for worker in self._running}
+        self._errors: dict[str, ErrorCause] = {}
+        self._stalls: list[Stall] = []
+
+    @property
+    def done(self) -> bool:
+        return not self._running
+
+    @property
+    def pending(self) -> int:
+        return sum(report.in_flight + report.backlog for report in list(self._latest.values()))
+
+    @property
+    def end_s(self) -> float:
+        """When sending ended; for a worker that died, when it was last heard."""
+        ends_ns = [report.end_ns or report.at_ns for report in self._latest.values()]
+        planned_s = self.schedule.end_ns / 1e9 if self.schedule else self._plan.spans[-1].end_s
+        return min(max(max(ends_ns, default=0) - self._start_ns, 0) / 1e9, planned_s)
+
+    def take(self, worker: int, report: Report) -> None:
+        previous = self._latest.get(worker)
+        self._latest[worker] = report
+        self._add_rows(worker, report, previous.at_ns if previous else 0)
+        if report.end_ns is None:
+            self._add_gauges(worker, report)
+        else:
+            self._running.discard(worker)
+        self._add_events(report)
+        self._advance()
+
+    def lose(self, worker: int) -> None:
+        self._running.discard(worker)
+
+    def close(self) -> None:
+        """Writes all that is left."""
+        self._plan_ticks(math.ceil(self.end_s / TICK_S - 1e-6))
+        self._describe()
+        self._recorder.write_all()
+
+    def _add_rows(self, worker: int, report: Report, previous_ns: int) -> None:
+        rows = np.frombuffer(bytearray(report.rows), ROW)
+        fresh = rows["sent_ns"][rows["sent_ns"] > previous_ns]
+        sent_ns = np.concatenate((fresh, np.array(report.newly_in_flight_ns, np.int64)))
+        self._recorder.count_sent(sent_ns - self._start_ns)
+        # A change of rate that reached a paused worker late could place requests in time already written.
+        floors = {"due_ns": self._settled_ns, "sent_ns": UNKNOWN, "first_byte_ns": UNKNOWN, "done_ns": 0}
+        for column, floor in floors.items():
+            rows[column] = np.maximum(rows[column] - self._start_ns, floor)
+        known = self._label_maps[worker]
+        known += [label_number(self._labels, self._scrub(label)) for label in report.labels[len(known) :]]
+        if len(known) > len(FIRST_LABELS):
+            rows["label"] = np.array(known)[rows["label"]]
+        self._recorder.add(rows)
+
+    def _add_gauges(self, worker: int, report: Report) -> None:
+        at_ns = report.at_ns - self._start_ns
+        tick = at_ns // TICK_NS - 1
+        row = self._recorder.ticks(tick, tick + 1)
+        for column in ("in_flight", "backlog", "connections"):
+            row[column] = np.nansum((row[column][0], getattr(report, column)))
+        row["oldest_ms"] = np.fmax(row["oldest_ms"], (report.at_ns - report.oldest_due_ns) / 1e6)
+        row["capped"] = np.fmax(row["capped"], report.capped)
+        usage = (report.cpu_percent, report.busy_percent, report.waiting_percent)
+        self._recorder.add_gauge("workers", ((tick + 1) * TICK_S, worker, *usage))
+
+    def _add_events(self, report: Report) -> None:
+        for error in report.errors:
+            if known := self._errors.get(error.cause):
+                self._errors[error.cause] = replace(known, count=known.count + error.count)
+            elif len(self._errors) < _MOST_CAUSES:
+                self._errors[error.cause] = replace(error, example=self._scrub(error.example))
+        self._stalls += report.stalls
+        if len(self._stalls) > _MOST_STALLS:
+            self._stalls.remove(min(self._stalls, key=lambda stall: stall.duration_s))
+
+    def _advance(self) -> None:
+        """Shows, and now and then writes, the ticks that every running worker has reported."""
+        if not self._running or not self._running <= self._latest.keys():
+            return
+        reports = [self._latest[worker] for worker in self._running]
+        complete = (min(report.at_ns for report in reports) - self._start_ns) // TICK_NS
+        self._plan_ticks(complete)
+        self._recorder.show(complete)
+        if complete == 1 or complete >= self._written_tick + _WRITE_EVERY_TICKS:
+            self._written_tick = complete - complete % _WRITE_EVERY_TICKS
+            # A tick's grace, for a reply that a transport had stamped but not yet handed over.
+            oldest_ns = min(report.oldest_due_ns for report in reports) - self._start_ns - TICK_NS
+            self._settled_ns = max(self._settled_ns, oldest_ns - oldest_ns % TICK_NS)
+            self._describe()
+            self._recorder.write(self._settled_ns)
+
+    def _plan_ticks(self, end: int) -> None:
+        for tick in range(self._planned_ticks, end):
+            row, start_s = self._recorder.ticks(tick, tick + 1), tick * TICK_S
+            if self.schedule:
+                row["target_per_s"] = self.schedule.mean_rate_per_s(start_s, start_s + TICK_S)
+            else:
+                row["users"] = next((s.users for s in self._plan.spans if start_s + TICK_S / 2 < s.end_s), 0)
+        self._planned_ticks = max(self._planned_ticks, end)
+
+    def _describe(self) -> None:
+        headers = [report.split_header for report in self._latest.values() if report.split_header]
+        now = {
+            "labels": tuple(self._labels),
+            "split_header": headers[0] if headers else "",
+            "errors": tuple(self._errors.values()),
+            "stalls": tuple(self._stalls),
+        }
+        file = self._recorder.file
+        if any(getattr(file.info, name) != value for name, value in now.items()):
+            file.update(**now)

@@ -1,0 +1,269 @@
+"""One run, from a scenario to a saved file."""
+
+import os
+import queue
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Literal, NamedTuple, Protocol, TypeVar
+
+from ...analysis.summary import headline_of
+from ...host.environment import describe_machine
+from ...load.protocol import Address, Failed, Plan, Reach, Reached, Ready, Report, SetRate, Start, Stop
+from ...model import limits
+from ...model.errors import InputError, RunError
+from ...model.run.environment import Environment
+from ...model.run.run import Batch, Marker, Run, RunInfo, Status
+from ...model.scenario.address import is_loopback
+from ...model.scenario.scenario import Scenario, Value
+from ...model.scenario.secrets import scrub, secret_values
+from ...model.units import format_rate
+from ...store.library import Library
+from ...store.recorder import Recorder
+from ...store.run_writer import RunWriter
+from ...version import VERSION
+from ..planning.run_plan import default_name, for_worker, make_plan, remote_hosts, request_names
+from ..probes.server_watch import ServerWatch
+from .collector import Collector
+from .workers import Workers
+
+__all__ = ["Progress", "Server", "Session", "StoppedEarly", "default_name", "remote_hosts"]
+
+T = TypeVar("T")
+Phase = Literal["starting", "warm-up", "running", "draining", "done"]
+
+_LEAD_NS = 20_000_000  # a command reaches every worker before it takes effect
+_START_S = 60.0
+_STOP_S = 3.0  # then a worker that does not answer is killed
+_MOST_MARKERS = 1000
+
+
+class Server(Protocol):
+    """A server that the caller started. If it also has `output()`, that text is saved with the run."""
+
+    @property
+    def pid(self) -> int | None: ...
+
+    def death(self) -> str | None: ...
+
+
+class Progress(NamedTuple):
+    phase: Phase
+    elapsed_s: float = 0.0
+    total_s: float | None = None
+    fraction: float | None = None
+    pending: int = 0
+
+
+class StoppedEarly(RunError):
+    """Stop came before the first request, so there is no run."""
+
+
+class Session:
+    """`execute` blocks; all else may be called from any thread meanwhile.
+
+    `values` are variables that are not stored, such as a port. Afterwards, `problem` says why the run is in
+    no file, and `note` tells anything else about where it went.
+    """
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        *,
+        out: Path | None = None,
+        library: Library | None = None,
+        secrets: Mapping[str, str] | None = None,
+        values: Mapping[str, Value] | None = None,
+        variant: str | None = None,
+        batch: Batch | None = None,
+        server: Server | None = None,
+    ) -> None:
+        self.scenario = scenario
+        self.run: Run | None = None
+        self.problem = self.note = ""
+        self._out, self._library = out and out.absolute(), library or Library()
+        self._secrets, self._values = secrets or {}, values or {}
+        self._variant, self._batch, self._server = variant, batch, server
+        self._hidden = secret_values(scenario, self._secrets)
+        self._orders: queue.SimpleQueue[float | Marker] = queue.SimpleQueue()
+        self._collector: Collector | None = None
+        self._start_ns = 0
+        self._stopping = self._done = False
+        self._failure = ""
+
+    def stop(self) -> None:
+        self._stopping = True
+
+    def set_rate(self, rate_per_s: float) -> None:
+        """Holds from now to the run's end, and leaves a marker."""
+        if self.scenario.load.loop == "closed":
+            raise InputError("a closed loop has no rate to change", "load.rate")
+        if not 0 <= rate_per_s <= limits.RATE_PER_S:
+            raise InputError(f"use a rate from 0 to {limits.RATE_PER_S:,}/s", "load.rate")
+        self._orders.put(float(rate_per_s))
+
+    def mark(self, text: str) -> None:
+        self._orders.put(Marker(round(self._elapsed_s(), 3), " ".join(text.split())[: limits.NAME_CHARS]))
+
+    def progress(self) -> Progress:
+        run, collector = self.run, self._collector
+        if not run or not collector:
+            return Progress("done" if self._done else "starting")
+        info, elapsed_s = run.info, self._elapsed_s()
+        if self._done:
+            return Progress("done", info.end_s or 0.0, info.end_s, 1.0)
+        end_s = collector.schedule.end_ns / 1e9 if collector.schedule else info.spans[-1].end_s
+        total_s = end_s if end_s < limits.RUN_S else None
+        fraction = min(elapsed_s / total_s, 1.0) if total_s else None
+        if (count := self.scenario.load.requests) and not collector.schedule:
+            measured = run.data.series("ticks")["sent"][round(info.warmup_s * 10) :]
+            fraction = max(min(int(measured.sum()) / count, 1.0), fraction or 0.0)
+        phase = "warm-up" if elapsed_s < info.warmup_s else "running" if elapsed_s < end_s else "draining"
+        return Progress(phase, elapsed_s, total_s, fraction, collector.pending)
+
+    def execute(self) -> Run:
+        """Raises InputError or RunError if no load could be sent. After that it always returns the run."""
+        try:
+            self._check_out()
+            plan = make_plan(self.scenario, self._values, self._secrets)
+            environment = describe_machine()  # before the workers, whose start would disturb its canaries
+            with Workers(plan.workers, plan.cpus[: plan.workers]) as workers:
+                for number in range(plan.workers):
+                    workers.send(for_worker(plan, number), number)
+                started_pid = self._server.pid if self._server else None
+                watch = ServerWatch(self.scenario.engine.watch_pid or started_pid, plan)
+                for _ in range(plan.workers):
+                    self._await(workers, Ready)
+                workers.send(Reach(), 0)
+                addresses = self._await(workers, Reached).addresses
+                file = self._create_file(plan, addresses, environment, watch.name)
+                recorder = Recorder(file, raw=self.scenario.engine.raw)
+                self._start_ns = time.perf_counter_ns() + _LEAD_NS
+                workers.send(Start(self._start_ns, addresses))
+                self._collector = collector = Collector(plan, recorder, self._start_ns, self._scrub)
+                self.run = run = Run(file)
+                stopped = self._record(
+                    workers, collector, file, lambda: watch.sample(recorder, self._elapsed_s())
+                )
+            collector.close()
+            self._finish(
+                run, file, collector, "failed" if self._failure else "stopped" if stopped else "complete"
+            )
+            return run
+        except OSError as error:
+            raise RunError(f"The engine could not run: {error.strerror or error}") from error
+        finally:
+            self._done = True
+
+    def _scrub(self, text: str) -> str:
+        return scrub(text, self._hidden)
+
+    def _elapsed_s(self) -> float:
+        return max(time.perf_counter_ns() - self._start_ns, 0) / 1e9 if self._start_ns else 0.0
+
+    def _check_out(self) -> None:
+        """A place that cannot be written is better refused before the run than after."""
+        if not self._out:
+            return
+        try:
+            if self._out.exists() and not self._out.is_file():
+                raise RunError(f"{self._out} cannot be written: it is not a regular file")
+        except OSError as error:
+            raise RunError(f"{self._out} cannot be written: {error.strerror}") from error
+        if not self._out.parent.is_dir():
+            raise RunError(f"{self._out} cannot be written: its folder does not exist")
+        if not os.access(self._out.parent, os.W_OK):
+            raise RunError(f"{self._out} cannot be written: its folder is read-only")
+
+    def _await(self, workers: Workers, kind: type[T]) -> T:
+        deadline = time.monotonic() + _START_S
+        while not self._stopping and time.monotonic() < deadline:
+            _, answer = workers.receive(0.05) or (0, None)
+            if isinstance(answer, kind):
+                return answer
+            if isinstance(answer, Failed) and not self._stopping:
+                raise RunError(self._scrub(answer.reason))
+        if self._stopping:
+            raise StoppedEarly("The run was stopped before it began")
+        raise RunError(f"A worker process did not start in {_START_S:g} s")
+
+    def _create_file(
+        self, plan: Plan, addresses: tuple[Address, ...], environment: Environment, server_name: str
+    ) -> RunWriter:
+        info = RunInfo(
+            name=default_name(self.scenario),
+            variant=self._variant,
+            batch=self._batch,
+            tags=self.scenario.tags,
+            version=VERSION,
+            loop=self.scenario.load.loop,
+            scenario=self.scenario,
+            spans=plan.spans,
+            request_names=request_names(self.scenario),
+            split_header=plan.split_header,
+            transport=plan.transport,
+            workers=plan.workers,
+            connection_cap=plan.connection_cap,
+            addresses=tuple(dict.fromkeys(map(str, addresses))),
+            local_target=any(not address.port or is_loopback(address.host) for address in addresses),
+            environment=environment,
+            server_name=server_name,
+        )
+        path = self._out or self._library.path_for(info)
+        if path.exists():  # it is replaced only by a run that completes
+            path = path.with_stem(f"{path.stem}-{info.id[:10]}")
+        return RunWriter(path, info)
+
+    def _record(
+        self, workers: Workers, collector: Collector, file: RunWriter, sample: Callable[[], None]
+    ) -> bool:
+        """Until every worker has ended. Returns whether it was cut short."""
+        stop_by = None
+        while not collector.done:
+            worker, answer = workers.receive(0.05) or (None, None)
+            if isinstance(answer, Report):
+                collector.take(worker or 0, answer)
+                sample()
+            elif isinstance(answer, Failed):
+                self._failure = self._failure or self._scrub(answer.reason)
+            elif worker is not None:
+                collector.lose(worker)
+            elif stop_by and time.monotonic() > stop_by:
+                self._failure = self._failure or "A worker process did not answer Stop and was killed"
+                break
+            self.problem = file.problem
+            if self._server and not self._failure:
+                self._failure = self._scrub(self._server.death() or "")
+            if (self._stopping or self._failure) and not stop_by and not collector.done:
+                workers.send(Stop())
+                stop_by = time.monotonic() + _STOP_S
+            while not self._orders.empty():
+                self._carry_out(self._orders.get(), workers, collector, file)
+        return stop_by is not None
+
+    def _carry_out(
+        self, order: float | Marker, workers: Workers, collector: Collector, file: RunWriter
+    ) -> None:
+        if not isinstance(order, Marker):
+            at_s = round(self._elapsed_s() + 2 * _LEAD_NS / 1e9, 3)
+            if not collector.schedule or at_s * 1e9 >= collector.schedule.end_ns:
+                return
+            workers.send(SetRate(at_s, order))
+            collector.schedule = collector.schedule.with_rate(at_s, order)
+            order = Marker(at_s, f"rate {format_rate(order)}")
+        file.update(markers=(*file.info.markers, order)[-_MOST_MARKERS:])
+
+    def _finish(self, run: Run, file: RunWriter, collector: Collector, status: Status) -> None:
+        output = getattr(self._server, "output", str)()
+        file.update(end_s=collector.end_s, failure=self._failure, server_output=self._scrub(output))
+        file.finish(status=status, headline=headline_of(run))
+        self.problem = file.problem
+        if not self._out or not file.path or file.path == self._out:
+            return
+        if status != "complete":
+            self.note = f"{self._out} was kept, as this run did not complete. The run is in {file.path}"
+            return
+        try:
+            file.move_to(self._out)
+        except RunError as error:
+            self.problem = str(error)

@@ -1,0 +1,106 @@
+"""Starts worker processes and talks to them."""
+
+import os
+import queue
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Collection
+from contextlib import suppress
+from typing import IO, Self
+
+from ...child import child_command
+from ...load.protocol import ANSWERS, Answer, Failed, Message, framed, read_message
+
+_WORKER = "loadlens.engine.load.worker.worker"
+_PIPE_BYTES = 2**20  # the most that Linux gives without privileges
+_TUNING = {
+    "OPENBLAS_NUM_THREADS": "1",  # numpy would otherwise start a spinning thread for each core
+    # Each TLS read allocates 256 KB, which glibc might otherwise map and unmap every time.
+    "MALLOC_MMAP_THRESHOLD_": str(4 * 2**20),
+    "MALLOC_TRIM_THRESHOLD_": str(16 * 2**20),
+}
+
+
+class Workers:
+    """A worker that ends unasked answers None, after a `Failed` that says how."""
+
+    def __init__(self, count: int, pinned: Collection[int] = ()) -> None:
+        self._pinned = pinned
+        self._allowed: set[int] = set()
+        self.processes: list[subprocess.Popen[bytes]] = []
+        self._answers: queue.Queue[tuple[int, Answer | None]] = queue.Queue(maxsize=20 * count)
+        self._threads: list[threading.Thread] = []
+        self._count = count
+        self._closing = False
+
+    def __enter__(self) -> Self:
+        if self._pinned and sys.platform == "linux":
+            # This thread and the listeners keep off the workers' CPUs, where recording would delay sends.
+            self._allowed = os.sched_getaffinity(0)
+            os.sched_setaffinity(0, self._allowed.difference(self._pinned) or self._allowed)
+        try:
+            for number in range(self._count):
+                pipe = subprocess.PIPE
+                process = subprocess.Popen(
+                    child_command(_WORKER), stdin=pipe, stdout=pipe, stderr=pipe, env=os.environ | _TUNING
+                )
+                self.processes.append(process)
+                assert process.stdout
+                _widen(process.stdout)
+                self._threads.append(
+                    threading.Thread(target=self._listen, args=(number, process), daemon=True)
+                )
+                self._threads[-1].start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing = True
+        if self._allowed and sys.platform == "linux":
+            os.sched_setaffinity(0, self._allowed)
+        for process in self.processes:
+            process.kill()
+        for thread in self._threads:
+            while thread.is_alive():
+                self.receive(0)  # it may be waiting for room
+                thread.join(0.01)
+        for process in self.processes:
+            with suppress(OSError), process:  # closes the pipes and collects the exit status
+                pass
+
+    def send(self, message: Message, only: int | None = None) -> None:
+        data = framed(message)
+        for process in self.processes if only is None else [self.processes[only]]:
+            assert process.stdin
+            with suppress(OSError):  # its death is reported by its listener
+                process.stdin.write(data)
+                process.stdin.flush()
+
+    def receive(self, timeout_s: float) -> tuple[int, Answer | None] | None:
+        try:
+            return self._answers.get(timeout=timeout_s)
+        except queue.Empty:
+            return None
+
+    def _listen(self, number: int, process: subprocess.Popen[bytes]) -> None:
+        assert process.stdout and process.stderr
+        while answer := read_message(process.stdout, ANSWERS):
+            self._answers.put((number, answer))
+        if not self._closing:
+            last_words = process.stderr.read().decode(errors="replace").strip().splitlines()[-1:]
+            code = process.wait()
+            how = f"was killed ({signal.strsignal(-code)})" if code < 0 else f"exited with code {code}"
+            self._answers.put((number, Failed(": ".join([f"A worker process {how}", *last_words]))))
+            self._answers.put((number, None))
+
+
+def _widen(pipe: IO[bytes]) -> None:
+    """Lets a worker hand over a whole report with one write."""
+    with suppress(ImportError, AttributeError, OSError):
+        import fcntl
+
+        fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)

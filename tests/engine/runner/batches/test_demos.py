@@ -1,0 +1,130 @@
+"""Each demo's effect, at short scale and with wide margins."""
+
+import pytest
+
+from loadlens.engine.analysis.compare.comparison import compare
+from loadlens.engine.analysis.compare.ranking import variant_groups
+from loadlens.engine.analysis.demo_story import explain, miss_shares, peak_per_s
+from loadlens.engine.analysis.plots.request_timeline import request_timeline
+from loadlens.engine.analysis.summary import summarize
+from loadlens.engine.model.errors import InputError
+from loadlens.engine.model.scenario.validation import validate
+from loadlens.engine.model.units import format_ms, format_rate, format_share
+from loadlens.engine.runner.batches.demos import DEMOS, DemoRunner, demo_scenario
+
+
+def play(name, **settings):
+    runs = DemoRunner(name, settings).execute()
+    assert {run.info.status for run in runs} == {"complete"}
+    return runs, [summarize(run) for run in runs], " ".join(explain(name, runs))
+
+
+def test_coordinated_omission():
+    runs, (closed, opened), story = play("coordinated-omission", slower=0.4)
+    assert 60 < closed.response_ms.count <= 123 and closed.response_ms.p95 < 200
+    assert opened.response_ms.count == 240 and 1150 < opened.response_ms.p90 < 1600
+    assert format_ms(opened.response_ms.p90) in story
+    above, below = request_timeline(runs)
+    assert (~above.omitted).sum() == closed.response_ms.count
+    assert above.omitted.sum() > 40 or closed.response_ms.count <= 120
+    assert len(below.start_s) == 240 and not below.omitted.any()
+
+
+def test_stall():
+    runs, (closed, opened), story = play("stall", period_s=2, freeze_ms=600, duration=2)
+    assert closed.response_ms.p90 < 100 and closed.response_ms.max > 400
+    assert 300 < opened.response_ms.p90 < opened.response_ms.p99 < 1000
+    assert opened.limited_by != "engine"
+    assert request_timeline(runs)[0].omitted.sum() > 60
+    assert format_ms(opened.response_ms.p99) in story
+
+
+def test_caching():
+    _, (one, many, cold, warm), story = play("caching", duration=1.5)
+    assert 0.3 < many.rate.completed / one.rate.completed < 3
+    assert many.response_ms.mean > 3 * one.response_ms.mean
+    assert warm.rate.completed > 10 * many.rate.completed
+    assert cold.cache.miss_ms.count == 30 and cold.response_ms.max > 10 * cold.response_ms.p50
+    assert warm.cache.hit_ratio == 1
+    assert format_rate(warm.rate.completed) in story
+
+
+def test_cache_proxy():
+    runs, (origin, cached, falling), story = play(
+        "cache-proxy", duration=2, edits_percent_per_s=40, origin_ms=20
+    )
+    assert 35 < origin.rate.completed < 58
+    assert cached.rate.completed > 5 * origin.rate.completed
+    assert falling.cache.miss_ms.p50 > 1.5 * falling.cache.hit_ms.p50
+    _, middle, last = miss_shares(runs[2])
+    assert last > middle
+    assert format_share(last) in story and format_ms(falling.cache.miss_ms.p50) in story
+
+
+def test_same_statistics():
+    _, (first, second), story = play("same-statistics", rate=500, duration=2)
+    for figure in ("mean", "p50"):
+        assert first.response_ms.figure(figure) == pytest.approx(second.response_ms.figure(figure), rel=0.2)
+    if max(first.response_ms.stdev, second.response_ms.stdev) > 3.25:
+        pytest.skip("the machine's own jitter is as wide as the peaks")
+    assert (len(first.modes), len(second.modes)) == (2, 1)
+    assert format_ms(first.response_ms.stdev) in story
+
+
+def test_hidden_trend():
+    _, (summary,), story = play("hidden-trend", slope_ms_per_s=15, duration=4)
+    assert summary.trend.slope_ms_per_s == pytest.approx(15, rel=0.25)
+    assert f"{summary.trend.slope_ms_per_s:.2f}" in story
+
+
+def test_blocking_vs_async():
+    _, summaries, story = play("blocking-vs-async", wait_ms=100, duration=0.5)
+    blocking, awaited = summaries[2], summaries[5]
+    assert 50 < blocking.rate.completed < 95 and blocking.response_ms.p95 > 1000
+    assert awaited.rate.completed > 4 * blocking.rate.completed
+    assert "breaks" in story and "meets" in story
+
+
+def test_compression():
+    _, (plain, gzip, brotli, zstd, cached), story = play("compression", duration=0.4)
+    for packed in (gzip, brotli, zstd):
+        assert packed.bytes.per_reply < plain.bytes.per_reply / 2
+    assert cached.bytes.per_reply == pytest.approx(brotli.bytes.per_reply, rel=0.01)
+    assert min(plain.rate.completed, cached.rate.completed) > 2 * brotli.rate.completed
+    assert format_rate(cached.rate.completed) in story
+
+
+def test_engine_limit():
+    (slow, fast), (summary, _), story = play("engine-limit", ramp=60_000, duration=2)
+    assert summary.limited_by == "engine" and "its own engine" in story
+    assert peak_per_s(fast) > peak_per_s(slow)
+
+
+def test_noise():
+    runs, _, story = play("noise", work_ms=150, slowdown_percent=200, repeat=3, duration=0.2)
+    before, unchanged, slower = variant_groups(runs)
+    assert compare(before, unchanged).metrics["p50"].ratio == pytest.approx(1, abs=0.25)
+    assert compare(before, slower).metrics["p50"].verdict == "worse" and "“worse”" in story
+
+
+@pytest.mark.parametrize("name", DEMOS)
+def test_the_defaults_shown_are_those_of_the_file_and_every_extreme_is_valid(name):
+    knobs = DEMOS[name].knobs
+    assert demo_scenario(name, {knob.key: knob.default for knob in knobs}) == demo_scenario(name)
+    for knob in knobs:
+        for value in (knob.low, knob.high):
+            assert DemoRunner(name, {knob.key: value}).planned
+    assert "did not finish" in explain(name, [])[0]
+
+
+def test_the_published_scale_has_a_timeout_to_match():
+    scenario = validate(demo_scenario("coordinated-omission", {"slower": "20"}))
+    assert (scenario.load.rate_per_s, scenario.load.duration_s, scenario.vars["slow_ms"]) == (2, 120, 59_000)
+    assert scenario.connection.timeout_s > 59
+
+
+@pytest.mark.parametrize("settings", [{"rate": "0"}, {"rate": "fast"}, {"speed": 1}])
+def test_a_bad_setting_is_named(settings):
+    with pytest.raises(InputError) as caught:
+        demo_scenario("stall", settings)
+    assert caught.value.field == next(iter(settings))

@@ -1,0 +1,209 @@
+"""Runs, or sets of trials, against the first of them: overlaid or side by side, above their figures."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtWidgets import QApplication, QHBoxLayout, QSplitter, QStackedWidget, QVBoxLayout, QWidget
+
+from ....engine.analysis.run.selection import WHOLE, Selection
+from ....engine.formats.exports.markdown import comparison_markdown
+from ....engine.model.run.finding import Finding
+from ....engine.model.run.records import TICK_S
+from ....engine.model.units import format_seconds
+from ....engine.store.library import Entry
+from ...plots.legend import Key, Legend
+from ...plots.plot import link
+from ...runtime.background import Latest
+from ...state.overlay import Group, Side, read_sides
+from ...widgets.card import ViewSwitch, link_button
+from ...widgets.controls import plain_label
+from ...widgets.findings_banner import FindingsBanner
+from ...widgets.grid import GAP_PX, PlotGrid
+from ...widgets.picker import Picker
+from .compare_tables import CompareTables, findings_of
+from .overlays import KINDS, OverlayPlot
+from .side_by_side import SideBySide
+
+_OVERVIEW = "overview"
+_COPY = "Copy as Markdown"
+_EMPTY = "Tick runs in the library to lay them over each other.\nThe first one is the baseline."
+_MOST_IN_TWO_ROWS = 3  # runs, side by side
+
+
+class ComparePage(QWidget):
+    more_trials = Signal(object, int)  # the sets of trials, and how many to add to each
+    drawn = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.sides: list[Side] = []
+        self.selection = WHOLE
+        self._groups: Sequence[Group] = ()
+        self._library: Sequence[Entry] = ()
+        self._work = Latest(self)
+
+        self.legend = Legend(1.0)
+        self.reset = link_button("", lambda: self.select(WHOLE))
+        self.arrangement = ViewSwitch(("Overlay", "Side by side"))
+        self.shown = Picker("Plots to show")
+        self.shown.set_choices(
+            [(_OVERVIEW, "All plots"), *((k, kind.title) for k, kind in KINDS.items())], None
+        )
+        self.banner = FindingsBanner()
+        self.plots = plots = {kind: OverlayPlot(kind) for kind in KINDS}
+        columns = (("latency", "throughput"), ("histogram", "cdf"), ("percentiles", "ratio"))
+        self.grid = PlotGrid([[plots[kind] for kind in column] for column in columns], widths=(6, 5, 5))
+        self.apart = SideBySide()
+        self.tables = CompareTables()
+        self.offer = link_button("", self._ask_for_trials)
+        self.copy = link_button(_COPY, self.copy_markdown)
+        self.tables.header.addWidget(self.offer)
+        self.tables.header.addWidget(self.copy)
+        self.empty = plain_label(_EMPTY, "quiet", wrap=True)
+        self.empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._lay_out()
+
+        link([plots["latency"], plots["throughput"]])
+        link([plots["percentiles"], plots["ratio"]])
+        for kind, plot in plots.items():
+            plot.keyed, plot.legend.hidden = False, self.legend.hidden
+            self.legend.toggled.connect(plot.redraw)
+            plot.enlarge_asked.connect(self._name_enlarged)
+            if kind in columns[0]:
+                plot.canvas.selectable = True
+                plot.canvas.dragged.connect(self.select_time)
+        self.arrangement.changed.connect(self._arrange)
+        self.shown.activated.connect(self._arrange)
+        self._draw([])
+
+    def _lay_out(self) -> None:
+        top = QHBoxLayout()
+        top.setContentsMargins(2, 0, 0, 0)
+        top.addWidget(self.legend, 1)
+        for widget in (self.reset, self.arrangement, self.shown):
+            top.addWidget(widget, 0, Qt.AlignmentFlag.AlignTop)
+        self._stack = QStackedWidget()
+        self._stack.addWidget(self.grid)
+        self._stack.addWidget(self.apart)
+        self.splitter = QSplitter(Qt.Orientation.Vertical, handleWidth=GAP_PX, childrenCollapsible=False)
+        self.splitter.addWidget(self._stack)
+        self.splitter.addWidget(self.tables)
+        self.splitter.setStretchFactor(0, 1)
+        self.splitter.splitterMoved.connect(lambda: setattr(self, "_fit_tables", False))
+        self._fit_tables = True  # until the user has moved the divider
+        self._content = QWidget()
+        column = QVBoxLayout(self._content)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(GAP_PX - 1)
+        column.addLayout(top)
+        column.addWidget(self.banner)
+        column.addWidget(self.splitter, 1)
+        whole = QVBoxLayout(self)
+        whole.setContentsMargins(GAP_PX, 6, GAP_PX, GAP_PX)
+        whole.addWidget(self.empty)
+        whole.addWidget(self._content)
+
+    @property
+    def busy(self) -> bool:
+        return self._work.busy
+
+    def set_runs(self, groups: Sequence[Group]) -> None:
+        """Each group is a colour and its trials. The others are compared with the first."""
+        self._groups = [(colour, list(runs)) for colour, runs in groups if runs]
+        self.select(WHOLE)
+
+    def set_library(self, entries: Sequence[Entry]) -> None:
+        """Where to look for repeats of the baseline, from the next `set_runs` on."""
+        self._library = entries
+
+    def show_view(self, view: str, *, side_by_side: bool = False) -> None:
+        """`overview`, or a key of `overlays.KINDS`."""
+        self.shown.setCurrentIndex([_OVERVIEW, *KINDS].index(view))
+        self.arrangement.choose("Side by side" if side_by_side else "Overlay")
+        self._arrange()
+
+    def select(self, selection: Selection) -> None:
+        self.selection, groups, library = selection, self._groups, self._library
+        if groups:
+            self._work.run(lambda: read_sides(groups, selection, library), self._draw, self._fail)
+        else:
+            self._work.cancel()
+            self._draw([])
+
+    def select_time(self, from_s: float, to_s: float) -> None:
+        from_s = round(max(from_s, 0.0), 1)
+        self.select(Selection(from_s=from_s, to_s=round(max(to_s, from_s + TICK_S), 1)))
+
+    def copy_markdown(self) -> None:
+        QApplication.clipboard().setText(
+            comparison_markdown([s.comparison for s in self.sides if s.comparison])
+        )
+        self.copy.setMinimumWidth(self.copy.width())
+        self.copy.setText("Copied")
+        QTimer.singleShot(2000, self, lambda: self.copy.setText(_COPY))
+
+    def _draw(self, sides: list[Side]) -> None:
+        if [side.name for side in sides] != [side.name for side in self.sides]:
+            self.legend.hidden.clear()
+            for plot in self.plots.values():
+                plot.canvas.zoom = None
+        self.sides = sides
+        self.empty.setText(_EMPTY)
+        self.empty.setVisible(not sides)
+        self._content.setVisible(bool(sides))
+        self.legend.set_keys([Key(side.name, side.colour) for side in sides])
+        from_s, to_s = self.selection.from_s, self.selection.to_s
+        window_s = None if from_s is None or to_s is None else (from_s, to_s)
+        self.reset.setText(" to ".join(map(format_seconds, window_s or ())) + ": show all")
+        self.reset.setVisible(bool(window_s))
+        ends_s = [band.x[-1] for side in sides for band in side.over_time.values() if len(band.x)]
+        for plot in self.plots.values():
+            if plot.canvas.selectable:
+                plot.canvas.selected, plot.canvas.x_reach = window_s, (0.0, float(max(ends_s, default=1)))
+            plot.show_sides(sides)
+        self.tables.show_sides(sides)
+        self.banner.set_findings(_headlines(sides))
+        count = self._trials_wanted()
+        self.offer.setText(f"Run {count} more trial{'s' * (count != 1)} of each")
+        self.offer.setVisible(count > 0)
+        self.copy.setVisible(len(sides) > 1)
+        self._arrange()
+        if self._fit_tables and sides:
+            wanted = self.tables.table.full_height() + self.tables.header.sizeHint().height() + 12
+            height = min(max(wanted, 110), max(self.height() // 3, 190))
+            self.splitter.setSizes([max(self.splitter.height() - height - GAP_PX, 1), height])
+        self.drawn.emit()
+
+    def _fail(self, why: str) -> None:
+        self._draw([])
+        self.empty.setText(why)
+
+    def _arrange(self) -> None:
+        view, apart = self.shown.value, self.arrangement.current != "Overlay"
+        self.grid.enlarge(self.plots.get(view))
+        if apart and self.sides:
+            overview = ["latency", "histogram"] if len(self.sides) <= _MOST_IN_TWO_ROWS else ["latency"]
+            self.apart.show_sides(self.sides, overview if view == _OVERVIEW else [view])
+        self._stack.setCurrentWidget(self.apart if apart else self.grid)
+
+    def _name_enlarged(self) -> None:
+        self.shown.setCurrentIndex([None, *self.plots.values()].index(self.grid.enlarged))
+
+    def _trials_wanted(self) -> int:
+        """None are offered unless every run can be made again."""
+        if not all(side.runs[0].info.scenario for side in self.sides):
+            return 0
+        return max((side.comparison.more_trials or 0 for side in self.sides if side.comparison), default=0)
+
+    def _ask_for_trials(self) -> None:
+        self.more_trials.emit([list(side.runs) for side in self.sides], self._trials_wanted())
+
+
+def _headlines(sides: Sequence[Side]) -> list[Finding]:
+    """The conclusions, unless a warning says that they cannot be taken at their word."""
+    found = findings_of(sides)
+    grave = [finding for finding in found if finding.code == "not_comparable" or finding.severity == "error"]
+    conclusions = [Finding("conclusion", "info", s.comparison.conclusion) for s in sides if s.comparison]
+    if len(sides) == 1:
+        conclusions = [Finding("", "info", "Tick another run to compare it with this one.")]
+    return [*grave, *conclusions, *(finding for finding in found if finding not in grave)][:8]

@@ -1,0 +1,1 @@
+"""The Demo page and its plots."""

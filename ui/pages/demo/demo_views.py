@@ -1,0 +1,195 @@
+"""For each demo, the plots and figures that make its point."""
+
+from collections.abc import Callable, Sequence
+
+from PySide6.QtWidgets import QVBoxLayout, QWidget
+
+from ....engine.analysis.summary import Summary
+from ....engine.model.units import format_bytes, format_ms, format_rate
+from ...look import theme
+from ...plots.plot import Plot, link
+from ...plots.scales import LATENCY_LINEAR, RATE
+from ...plots.time_plot import TimePlot
+from ...state.demo_reading import DemoReading
+from ...widgets.bar_table import BarTable, Column
+from ...widgets.card import Card
+from ...widgets.grid import GAP_PX, PlotGrid
+from ...widgets.table import Cell, FigureTable, Row
+from ..compare.compare_tables import figures_table
+from ..compare.overlays import OverlayPlot
+from ..experiment.sweep_plots import limit_rules
+from ..run.histogram_plot import HistogramPlot
+from ..run.hit_ratio_plot import HitRatioPlot
+from ..run.latency_plot import LatencyPlot
+from . import demo_plots
+from .request_bars import RequestBars
+
+Rows = list[tuple[int, list[Card]]]  # a share of the height, or 0 for what it needs; and the cards
+_Measure = tuple[Callable[[Summary], float | None], Callable[[float | None], str]]
+_MEASURES: dict[str, _Measure] = {
+    "Throughput": (lambda summary: summary.rate.completed, format_rate),
+    "Bytes per reply": (lambda summary: summary.bytes.per_reply, format_bytes),
+    "Samples": (lambda summary: summary.response_ms.count, lambda count: f"{count or 0:,}"),
+    "Mean": (lambda summary: summary.response_ms.mean, format_ms),
+    "Median": (lambda summary: summary.response_ms.p50, format_ms),
+    "Deviation": (lambda summary: summary.response_ms.stdev, format_ms),
+    "p90": (lambda summary: summary.response_ms.p90, format_ms),
+    "p95": (lambda summary: summary.response_ms.p95, format_ms),
+    "p99": (lambda summary: summary.response_ms.p99, format_ms),
+    "Max": (lambda summary: summary.response_ms.max, format_ms),
+}
+
+
+class DemoView(QWidget):
+    """`cards` go by their titles."""
+
+    def __init__(self, reading: DemoReading) -> None:
+        super().__init__()
+        self.cards: dict[str, Card] = {}
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(GAP_PX)
+        for share, cards in _VIEWS[reading.name](reading):
+            self.cards |= {card.title.text(): card for card in cards}
+            column.addWidget(PlotGrid([[card] for card in cards]) if len(cards) > 1 else cards[0], share)
+
+
+class Figures(Card):
+    """A table that takes the height of its rows."""
+
+    def __init__(self, headings: Sequence[str], rows: Sequence[Row], text_columns: int = 1) -> None:
+        super().__init__("Figures")
+        self.title.hide()
+        self.table = FigureTable("Figures")
+        self.table.set_rows(headings, rows, text_columns)
+        self.body.addWidget(self.table)
+        theme.changed.connect(self._fit)
+
+    def showEvent(self, event: object) -> None:
+        self._fit()
+
+    def _fit(self) -> None:
+        self.table.setFixedHeight(self.table.full_height())
+
+
+def _figures(reading: DemoReading, *names: str) -> Card:
+    rows = [
+        (
+            Cell(view.info.title, dot=colour),
+            *(_MEASURES[name][1](_MEASURES[name][0](view.summary)) for name in names),
+        )
+        for colour, view in enumerate(reading.views)
+    ]
+    return Figures(("", *names), rows)
+
+
+def _bars(reading: DemoReading, title: str, *names: str, alike: int = 1) -> Card:
+    """Each `alike` variants in a row share a colour."""
+    table = BarTable(title)
+    columns = [
+        Column(name, [_MEASURES[name][0](view.summary) for view in reading.views], _MEASURES[name][1])
+        for name in names
+    ]
+    table.set_rows(
+        [view.info.title for view in reading.views],
+        [row // alike for row in range(len(reading.views))],
+        columns,
+    )
+    return table
+
+
+def _overlay(reading: DemoReading, kind: str) -> Card:
+    plot = OverlayPlot(kind)
+    plot.show_sides(reading.sides)
+    return plot
+
+
+def _of_last_run(reading: DemoReading, plot: TimePlot | HistogramPlot) -> Card:
+    if len(reading.views) > 1:
+        plot.title.setText(f"{plot.title.text()} of the last run")
+    plot.views.hide()
+    plot.show_view(reading.views[-1])
+    return plot
+
+
+def _omission(reading: DemoReading) -> Rows:
+    plots: list[Plot] = []
+    end_s = max((float(lane.start_s[-1]) for lane in reading.lanes), default=0.0)
+    slowest_ms = max((float((lane.end_s - lane.start_s).max()) * 1000 for lane in reading.lanes), default=0.0)
+    for colour, lane in enumerate(reading.lanes):
+        plots.append(plot := RequestBars(f"Each request of the {lane.run.info.title}"))
+        plot.canvas.x_reach, plot.canvas.y_reach = (0.0, end_s), (0.0, slowest_ms * 1.16)
+        plot.show_lane(lane, colour)
+    link(plots)
+    lanes: Rows = [(4, [plot]) for plot in plots]
+    figures = _figures(reading, "Samples", "Median", "p90", "p95", "p99", "Max")
+    return [*lanes, (4, [_overlay(reading, "percentiles")]), (0, [figures])]
+
+
+def _caching(reading: DemoReading) -> Rows:
+    return [
+        (2, [_bars(reading, "Throughput and latency", "Throughput", "Mean", "p99")]),
+        (3, [_overlay(reading, "percentiles")]),
+    ]
+
+
+def _cache_proxy(reading: DemoReading) -> Rows:
+    return [
+        (3, [_bars(reading, "Throughput and latency", "Throughput", "Median", "p99")]),
+        (4, [_of_last_run(reading, HistogramPlot())]),
+        (4, [_of_last_run(reading, HitRatioPlot())]),
+    ]
+
+
+def _twins(reading: DemoReading) -> Rows:
+    return [
+        (0, [_figures(reading, "Samples", "Mean", "Median", "Deviation")]),
+        (3, [_overlay(reading, "histogram")]),
+        (2, [_overlay(reading, "cdf")]),
+    ]
+
+
+def _trend(reading: DemoReading) -> Rows:
+    latency = LatencyPlot()
+    latency.linear = True
+    return [(2, [_of_last_run(reading, HistogramPlot())]), (3, [_of_last_run(reading, latency)])]
+
+
+def _blocking(reading: DemoReading) -> Rows:
+    rate = demo_plots.by_users("Throughput by users", RATE, reading.views, _MEASURES["Throughput"][0])
+    wait = demo_plots.by_users(
+        "p95 by users", LATENCY_LINEAR, reading.views, _MEASURES["p95"][0], *limit_rules(["p95<1s"])
+    )
+    bars = _bars(reading, "Throughput and latency", "Throughput", "p95", alike=3)
+    return [(4, [rate, wait]), (3, [bars])]
+
+
+def _compression(reading: DemoReading) -> Rows:
+    return [
+        (1, [_bars(reading, "Throughput and size", "Throughput", "Bytes per reply")]),
+        (1, [demo_plots.size_against_speed(reading.views)]),
+    ]
+
+
+def _engine_limit(reading: DemoReading) -> Rows:
+    rate, busy = demo_plots.against_target(reading.views), demo_plots.engine_busy(reading.views)
+    link((rate, busy))
+    return [(3, [rate]), (2, [busy])]
+
+
+def _noise(reading: DemoReading) -> Rows:
+    return [(1, [demo_plots.trial_spread(reading.sides)]), (0, [Figures(*figures_table(reading.sides))])]
+
+
+_VIEWS: dict[str, Callable[[DemoReading], Rows]] = {
+    "coordinated-omission": _omission,
+    "stall": _omission,
+    "caching": _caching,
+    "cache-proxy": _cache_proxy,
+    "same-statistics": _twins,
+    "hidden-trend": _trend,
+    "blocking-vs-async": _blocking,
+    "compression": _compression,
+    "engine-limit": _engine_limit,
+    "noise": _noise,
+}

@@ -1,0 +1,56 @@
+"""One bar for each request of a run. Those that a closed loop never sent are outlines."""
+
+import numpy as np
+
+from ....engine.analysis.plots.request_timeline import Lane
+from ....engine.stats.robust import Floats
+from ...plots.marks import Area, Line, Mark, Shade
+from ...plots.plot import Plot
+from ...plots.scales import LATENCY_LINEAR, SECONDS
+
+_THICKNESS = 0.75  # of the usual time between requests
+
+
+class RequestBars(Plot):
+    def __init__(self, title: str) -> None:
+        help = "A bar stands where its request was due, and is as tall as the wait for the reply. Drag to zoom in."
+        super().__init__(title, SECONDS, LATENCY_LINEAR, "This run was not made.", help)
+        self.sent = self.omitted = 0
+
+    def show_lane(self, lane: Lane, colour: int) -> None:
+        took_ms, omitted = (lane.end_s - lane.start_s) * 1000, lane.omitted
+        self.sent, self.omitted = int((~omitted).sum()), int(omitted.sum())
+        width_s = _THICKNESS * _pitch_s(lane.start_s[~omitted])
+        x, y = _outlines(lane.start_s[~omitted], took_ms[~omitted], width_s)
+        name = f"{self.sent:,} sent"
+        marks: list[Mark] = [Area(name, x, np.zeros(len(x)), y, colour, 1.0)]
+        if self.omitted:
+            # Neighbours share a side, which keeps narrow outlines hollow.
+            outline = _outlines(lane.start_s[omitted], took_ms[omitted], _pitch_s(lane.start_s[omitted]))
+            marks.insert(0, Line(f"{self.omitted:,} never sent", *outline, "muted", width=0.7, opacity=0.45))
+            # The request just before each run of omitted ones is the one that held them back.
+            waits = np.flatnonzero(~omitted[:-1] & omitted[1:])
+            waits = waits[took_ms[waits] > took_ms[waits].max(initial=0) / 4]
+            marks += [
+                Shade(lane.start_s[n], lane.end_s[n], "waiting for one reply", colour)
+                for n in map(int, waits)
+            ]
+            stems = _stems(lane.start_s[waits] + width_s / 2, took_ms[waits])
+            marks.append(Line("", *stems, colour, width=2.4))
+        self.draw(marks)
+
+
+def _pitch_s(start_s: Floats) -> float:
+    return float(np.median(np.diff(start_s))) if len(start_s) > 1 else 0.01
+
+
+def _outlines(start_s: Floats, height: Floats, width_s: float) -> tuple[Floats, Floats]:
+    floor = np.zeros(len(height))
+    x = np.column_stack((start_s, start_s, start_s + width_s, start_s + width_s))
+    return x.ravel(), np.column_stack((floor, height, height, floor)).ravel()
+
+
+def _stems(at_s: Floats, height: Floats) -> tuple[Floats, Floats]:
+    """Lines, which stay visible however narrow a bar becomes."""
+    ends = np.column_stack((np.zeros(len(height)), height, np.full(len(height), np.nan)))
+    return np.repeat(at_s, 3), ends.ravel()

@@ -1,0 +1,1 @@
+"""Widgets that pages, panels and dialogs share."""
