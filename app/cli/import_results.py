@@ -65,7 +65,7 @@ def command(
 
 
 @contextmanager
-def _progress_bar() -> Iterator[result_file.Progress]:
+def _progress_bar() -> Iterator[result_file.OnProgress]:
     with Progress(console=messages, transient=True, disable=not messages.is_terminal) as bar:
         task = bar.add_task("Importing", total=1)
         yield lambda fraction: bar.update(task, completed=fraction)

@@ -9,9 +9,9 @@ from aiohttp import web
 
 from .behaviour import Behaviour, Slots, reply_after
 from .settings import (
+    DemoSettings,
     NoiseSettings,
     OmissionSettings,
-    Settings,
     SlotSettings,
     StallSettings,
     TrendSettings,
@@ -74,7 +74,7 @@ class Creeping(Behaviour):
         return await reply_after(self._random.gauss(center_ms, self._settings.deviation_ms))
 
 
-class Waiting(Behaviour):
+class Delaying(Behaviour):
     def __init__(self, settings: WaitSettings) -> None:
         self._wait_ms = settings.wait_ms
         self._pool = ThreadPoolExecutor(settings.threads) if settings.blocking else None
@@ -106,7 +106,7 @@ class Limited(Behaviour):
 
 
 class Instant(Behaviour):
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: DemoSettings) -> None:
         pass
 
     async def reply(self, request: web.BaseRequest) -> web.Response:

@@ -32,7 +32,7 @@ _BEHAVIOURS: dict[str, Callable[[Any], Behaviour]] = {
     "cache-proxy": CacheProxy,
     "same-statistics": delays.Twin,
     "hidden-trend": delays.Creeping,
-    "blocking-vs-async": delays.Waiting,
+    "blocking-vs-async": delays.Delaying,
     "compression": Compressing,
     "engine-limit": delays.Instant,
     "noise": delays.Noisy,

@@ -13,27 +13,27 @@ Seconds = Annotated[float, Meta(gt=0, le=3600)]
 Count = Annotated[int, Meta(ge=1, le=1000)]
 
 
-class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class DemoSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     pass
 
 
-class OmissionSettings(Settings, frozen=True):
+class OmissionSettings(DemoSettings, frozen=True):
     fast_replies: Annotated[int, Meta(ge=0)] = 120
     fast_ms: Milliseconds = 25
     slow_ms: Milliseconds = 2950
 
 
-class StallSettings(Settings, frozen=True):
+class StallSettings(DemoSettings, frozen=True):
     work_ms: Milliseconds = 5
     freeze_ms: Milliseconds = 1000
     period_s: Seconds = 5
 
 
-class FibonacciSettings(Settings, frozen=True):
+class FibonacciSettings(DemoSettings, frozen=True):
     cache: bool = False
 
 
-class ProxySettings(Settings, frozen=True):
+class ProxySettings(DemoSettings, frozen=True):
     cache: bool = True
     origin_ms: Milliseconds = 40
     hit_ms: Milliseconds = 2
@@ -41,33 +41,33 @@ class ProxySettings(Settings, frozen=True):
     edits_percent_per_s: Annotated[float, Meta(ge=0, le=100)] = 0
 
 
-class TwinSettings(Settings, frozen=True):
+class TwinSettings(DemoSettings, frozen=True):
     shape: Literal["two-modes", "skewed"] = "two-modes"
 
 
-class TrendSettings(Settings, frozen=True):
+class TrendSettings(DemoSettings, frozen=True):
     start_ms: Milliseconds = 20
     slope_ms_per_s: Annotated[float, Meta(ge=0, le=1000)] = 0.5
     deviation_ms: Milliseconds = 3
 
 
-class WaitSettings(Settings, frozen=True):
+class WaitSettings(DemoSettings, frozen=True):
     blocking: bool = True
     wait_ms: Milliseconds = 500
     threads: Count = 8
 
 
-class CompressionSettings(Settings, frozen=True):
+class CompressionSettings(DemoSettings, frozen=True):
     level: Annotated[int, Meta(ge=1, le=9)] = 9
     cache: bool = False
 
 
-class NoiseSettings(Settings, frozen=True):
+class NoiseSettings(DemoSettings, frozen=True):
     work_ms: Milliseconds = 20
     slowdown_percent: Annotated[float, Meta(ge=0, le=1000)] = 0
 
 
-class SlotSettings(Settings, frozen=True):
+class SlotSettings(DemoSettings, frozen=True):
     slots: Count = 4
     work_ms: Milliseconds = 20
 
@@ -80,7 +80,7 @@ class Control(NamedTuple):
 
 
 class ServerKind(NamedTuple):
-    settings: type[Settings]
+    settings: type[DemoSettings]
     description: str
     path: str = "/"
     controls: tuple[Control, ...] = ()
@@ -102,10 +102,10 @@ SERVERS = {
     "hidden-trend": ServerKind(TrendSettings, "gets slower every second"),
     "blocking-vs-async": ServerKind(WaitSettings, "waits on a thread pool, or without one"),
     "compression": ServerKind(CompressionSettings, "compresses a 24 KB page as Accept-Encoding asks"),
-    "engine-limit": ServerKind(Settings, "replies at once"),
+    "engine-limit": ServerKind(DemoSettings, "replies at once"),
     "noise": ServerKind(NoiseSettings, "has a steady, randomly spread latency"),
     "slots": ServerKind(SlotSettings, "works on a fixed number of requests at a time"),
-    "bare": ServerKind(Settings, "replies to GET without parsing it, to outrun the engine"),
+    "bare": ServerKind(DemoSettings, "replies to GET without parsing it, to outrun the engine"),
 }
 
 
@@ -115,7 +115,7 @@ def server_kind(name: str) -> ServerKind:
     return SERVERS[name]
 
 
-def read_settings(name: str, values: Mapping[str, object]) -> Settings:
+def read_settings(name: str, values: Mapping[str, object]) -> DemoSettings:
     """Checks named values, which may be text as typed, against the server's settings."""
     kind = server_kind(name).settings
     for key, value in values.items():

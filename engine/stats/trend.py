@@ -19,7 +19,7 @@ _MIN_INDEPENDENT_POINTS = 5
 
 
 @dataclass(frozen=True)
-class Line:
+class TrendLine:
     """`slope_low` and `slope_high` bound the slope with 99% confidence."""
 
     slope: float
@@ -31,7 +31,7 @@ class Line:
     spike_y: Floats
 
 
-def fit_trend(x: ArrayLike, y: ArrayLike, min_change: float = 0.0) -> Line | None:
+def fit_trend(x: ArrayLike, y: ArrayLike, min_change: float = 0.0) -> TrendLine | None:
     """The line through a series whose `x` ascend, or None if it has too few points.
 
     It drifts when the slope is clear and the change is large: `MIN_DRIFT`, and at least `min_change`.
@@ -60,7 +60,7 @@ def fit_trend(x: ArrayLike, y: ArrayLike, min_change: float = 0.0) -> Line | Non
     expected = np.maximum(intercept + slope * all_x, all_y.min())
     excess = all_y - expected
     spikes = (all_y > _SPIKE_FACTOR * expected) & (excess > max(6 * robust_sigma(excess), min_change))
-    return Line(slope, intercept, low, high, bool(drifting), all_x[spikes], all_y[spikes])
+    return TrendLine(slope, intercept, low, high, bool(drifting), all_x[spikes], all_y[spikes])
 
 
 def _inliers(x: Floats, y: Floats) -> tuple[Floats, Floats]:

@@ -50,7 +50,7 @@ class RunFile:
     """The `Recording` in one SQLite database."""
 
     def __init__(
-        self, db: sqlite3.Connection, path: Path | None, info: RunInfo, progress: schema.Progress | None
+        self, db: sqlite3.Connection, path: Path | None, info: RunInfo, progress: schema.WriterState | None
     ) -> None:
         self._lock = threading.RLock()
         self._path, self._info, self._progress = path, info, progress

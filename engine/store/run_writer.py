@@ -49,7 +49,7 @@ class RunWriter(RunFile):
             db, path = self._begin(None, info), None
         if draft:
             _remove(draft)
-        super().__init__(db, path, info, schema.Progress.of_this_process())
+        super().__init__(db, path, info, schema.WriterState.of_this_process())
         self._ticks = np.zeros(0, TICK)
 
     @staticmethod
@@ -61,7 +61,7 @@ class RunWriter(RunFile):
         with db:
             schema.write_info(db, info)
             schema.write_scenario(db, info)
-            schema.write_meta(db, "progress", schema.Progress.of_this_process())
+            schema.write_meta(db, "progress", schema.WriterState.of_this_process())
         return db
 
     def update(self, **changes: Any) -> None:

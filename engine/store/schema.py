@@ -47,7 +47,7 @@ _TABLES = (
 )
 
 
-class Progress(msgspec.Struct, frozen=True):
+class WriterState(msgspec.Struct, frozen=True):
     """Present until the run is finished: who writes it, and how far the data is."""
 
     pid: int
@@ -56,7 +56,7 @@ class Progress(msgspec.Struct, frozen=True):
     settled_tick: int = 0  # the 10 s and 100 s slots before this are written
 
     @classmethod
-    def of_this_process(cls) -> "Progress":
+    def of_this_process(cls) -> "WriterState":
         return cls(os.getpid(), psutil.Process().create_time() - psutil.boot_time())
 
     def writer_is_alive(self) -> bool:
@@ -161,7 +161,7 @@ def _scenario_of(text: str) -> Scenario:
     return from_data(msgspec.json.decode(text, type=dict))
 
 
-def read_info(db: sqlite3.Connection) -> tuple[RunInfo, Progress | None]:
+def read_info(db: sqlite3.Connection) -> tuple[RunInfo, WriterState | None]:
     meta = dict(db.execute("SELECT key, value FROM meta WHERE key IN ('info', 'scenario', 'progress')"))
     if "info" not in meta:
         raise ValueError("it describes no run")
@@ -171,7 +171,7 @@ def read_info(db: sqlite3.Connection) -> tuple[RunInfo, Progress | None]:
             info = replace(info, scenario=_scenario_of(meta["scenario"]))
         except InputError as error:
             raise ValueError(f"its scenario is wrong: {error}") from error
-    progress = msgspec.json.decode(meta["progress"], type=Progress) if "progress" in meta else None
+    progress = msgspec.json.decode(meta["progress"], type=WriterState) if "progress" in meta else None
     if info.status == "running" and not (progress and progress.writer_is_alive()):
         info = interrupted(info, progress)
     times_s = [info.end_s or 0, *(edge for span in info.spans for edge in (span.start_s, span.end_s))]
@@ -185,7 +185,7 @@ def read_info(db: sqlite3.Connection) -> tuple[RunInfo, Progress | None]:
     return info, progress
 
 
-def interrupted(info: RunInfo, progress: Progress | None) -> RunInfo:
+def interrupted(info: RunInfo, progress: WriterState | None) -> RunInfo:
     reached_s = round(progress.ticks * TICK_S, 1) if progress else 0.0
     planned_s = info.spans[-1].end_s if info.spans else reached_s
     return replace(info, status="interrupted", end_s=min(reached_s, info.end_s or planned_s))

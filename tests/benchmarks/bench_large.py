@@ -18,7 +18,7 @@ import numpy as np
 from loadlens.engine.analysis.compare.comparison import compare_sets
 from loadlens.engine.analysis.compare.history import history_of
 from loadlens.engine.analysis.compare.trial_groups import trial_set
-from loadlens.engine.analysis.plots import distributions as plot_data
+from loadlens.engine.analysis.plots import distributions
 from loadlens.engine.analysis.run.selection import WHOLE, Selection, select
 from loadlens.engine.analysis.run.timeline import samples, timeline
 from loadlens.engine.analysis.summary import summary_of
@@ -78,9 +78,9 @@ def prepare(folder):
 def figures(run, selection):
     selected = select(run, selection)
     summary_of(selected)
-    plot_data.histogram_bars(selected.histogram())
+    distributions.histogram_bars(selected.histogram())
     for metric in ("response", "service"):
-        plot_data.latency_curve(selected, metric)
+        distributions.latency_curve(selected, metric)
 
 
 def open_whole(path):
@@ -88,17 +88,17 @@ def open_whole(path):
     figures(run, WHOLE)
     timeline(run)
     samples(run)
-    plot_data.heatmap(run)
+    distributions.heatmap(run)
 
 
 def overlay(folder):
     runs = [open_run(path) for path in sorted(folder.iterdir())]
     sets = [trial_set([run]) for run in runs]
-    edges_ms = plot_data.log_edges([each.histogram for each in sets])
+    edges_ms = distributions.log_edges([each.histogram for each in sets])
     for run, each in zip(runs, sets, strict=True):
         timeline(run)
-        plot_data.histogram_bars(each.histogram, edges_ms)
-        plot_data.ratio_curve(sets[0].curve, each.curve)
+        distributions.histogram_bars(each.histogram, edges_ms)
+        distributions.ratio_curve(sets[0].curve, each.curve)
         compare_sets(sets[0], each)
 
 

@@ -12,7 +12,7 @@ from .dialog import Dialog
 _NOTE_CHARS = 20_000
 
 
-class RunDetails(Dialog):
+class DescribeRun(Dialog):
     def __init__(self, parent: QWidget, info: RunInfo, count: int) -> None:
         super().__init__(parent, "Name, tags and note", f"For {count} runs." if count > 1 else "", "Save")
         self.name = QLineEdit(info.title, maxLength=limits.NAME_CHARS)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
-from ...engine.formats.requests.request_lists import Entry
+from ...engine.formats.requests.request_lists import ListedRequest
 from ...engine.model import limits
 from ...engine.model.scenario.address import parse_url
 from ..widgets.controls import plain_label
@@ -19,7 +19,7 @@ _MOST_LISTED = 5000
 class RequestPicker(Dialog):
     """Only the first host starts ticked: a browser's recording also holds other people's servers."""
 
-    def __init__(self, parent: QWidget, entries: Sequence[Entry], source: str) -> None:
+    def __init__(self, parent: QWidget, entries: Sequence[ListedRequest], source: str) -> None:
         text = (
             "The ticked ones become a mix, weighted by how often each came. Nothing is sent until you run it."
         )
@@ -34,8 +34,8 @@ class RequestPicker(Dialog):
         tree.setHeaderLabels(["Request", "Times", "Status"])
         tree.header().setStretchLastSection(False)
         tree.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        self._items: list[tuple[QTreeWidgetItem, Entry]] = []
-        hosts: defaultdict[str, list[Entry]] = defaultdict(list)
+        self._items: list[tuple[QTreeWidgetItem, ListedRequest]] = []
+        hosts: defaultdict[str, list[ListedRequest]] = defaultdict(list)
         for entry in entries:
             hosts[entry.host].append(entry)
         for number, (host, members) in enumerate(hosts.items()):
@@ -49,10 +49,10 @@ class RequestPicker(Dialog):
         self.resize(720, 500)
         self._count()
 
-    def picked(self) -> list[Entry]:
+    def picked(self) -> list[ListedRequest]:
         return [entry for item, entry in self._items if item.checkState(0) == _CHECKED]
 
-    def _add_host(self, host: str, entries: list[Entry], *, first: bool) -> None:
+    def _add_host(self, host: str, entries: list[ListedRequest], *, first: bool) -> None:
         parent = QTreeWidgetItem([host, f"{sum(entry.count for entry in entries):,}"])
         parent.setFlags(parent.flags() | Qt.ItemFlag.ItemIsAutoTristate)
         only_assets = all(entry.is_asset for entry in entries)

@@ -49,17 +49,17 @@ class Frame:
 
 
 @dataclass(frozen=True)
-class Reading:
+class Readout:
     name: str
     colour: theme.Colour
     x: float
     y: float
 
 
-def readings_at(marks: Sequence[Mark], frame: Frame, place: float) -> list[Reading]:
+def readings_at(marks: Sequence[Mark], frame: Frame, place: float) -> list[Readout]:
     """The value of each named series at a place on the x axis, the highest first."""
     reach = _REACH_PX / max(frame.box.width(), 1) * (frame.x_range[1] - frame.x_range[0])
-    found: dict[str, Reading] = {}
+    found: dict[str, Readout] = {}
     for mark in marks:
         if not (isinstance(mark, Line) or (isinstance(mark, Dots) and mark.read_out)):
             continue
@@ -72,7 +72,7 @@ def readings_at(marks: Sequence[Mark], frame: Frame, place: float) -> list[Readi
         within = isinstance(mark, Line) and np.nanmin(places) <= place <= np.nanmax(places)
         if (within or abs(places[index] - place) <= reach) and np.isfinite(mark.y[index]):
             x = frame.x.value(float(places[index]))
-            found.setdefault(mark.name, Reading(mark.name, mark.colour, x, float(mark.y[index])))
+            found.setdefault(mark.name, Readout(mark.name, mark.colour, x, float(mark.y[index])))
     return sorted(found.values(), key=lambda reading: -reading.y)
 
 
@@ -98,7 +98,7 @@ def paint_annotations(painter: QPainter, frame: Frame, marks: Sequence[Mark]) ->
             labels.put(mark.label, mark.colour, above, 0.5, 1)
 
 
-def paint_readout(painter: QPainter, frame: Frame, place: float, readings: Sequence[Reading]) -> None:
+def paint_readout(painter: QPainter, frame: Frame, place: float, readings: Sequence[Readout]) -> None:
     box, x_px = frame.box, round(frame.x_px(place)) + 0.5
     painter.setPen(pen_of(theme.colour("faint")))
     painter.drawLine(QLineF(x_px, box.top(), x_px, box.bottom()))

@@ -10,7 +10,7 @@ from PySide6.QtGui import QFocusEvent, QFontMetricsF, QKeyEvent, QMouseEvent, QP
 
 from ...engine.stats.robust import Floats
 from ..look import theme
-from .annotations import SMALL, Frame, Reading, paint_annotations, paint_readout, readings_at
+from .annotations import SMALL, Frame, Readout, paint_annotations, paint_readout, readings_at
 from .items import Items, pen_of
 from .marks import Area, Mark, Note, Rule, Series, Shade
 from .scales import Range, Scale, Ticks
@@ -66,7 +66,7 @@ class Canvas(pg.GraphicsView):
         return Frame(area, self.x_scale, self.y_scale, self.x_range, self.y_range)
 
     @property
-    def readings(self) -> list[Reading]:
+    def readings(self) -> list[Readout]:
         return [] if self.crosshair is None else readings_at(self.marks, self.frame, self.crosshair)
 
     def restyle(self) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Kind = Literal[
+FieldKind = Literal[
     "text", "secret", "file", "folder", "lines", "body", "words", "command", "toml", "flag", "choice"
 ]
 Choice = tuple[str | bool | None, str]  # a value, and what it is called
@@ -14,7 +14,7 @@ class Field:
     key: str  # as in a scenario file: "load.rate"; "request.…" is of the selected request
     label: str
     help: str
-    kind: Kind = "text"
+    kind: FieldKind = "text"
     example: str = ""  # shown while the field is empty: the default, or a sample
     choices: tuple[Choice, ...] = ()  # the first is the default
     on_by_default: bool = False

@@ -12,7 +12,7 @@ from ...engine.analysis.compare.trial_groups import (
     report_trials,
     trial_set,
 )
-from ...engine.analysis.plots import distributions as plot_data
+from ...engine.analysis.plots import distributions
 from ...engine.analysis.plots.distributions import Band, Bars, RatioCurve
 from ...engine.analysis.run.selection import WHOLE, Selection
 from ...engine.analysis.run.timeline import Timeline, timeline
@@ -64,7 +64,7 @@ def read_sides(
     needs_repeats = len(sets) > 1 and len(first.trials) < MIN_TRIALS
     repeated = find_repeats(first.trials[0].info, library) if needs_repeats else []
     repeats = trial_set(repeated, selection) if repeated else None
-    edges_ms = plot_data.log_edges([trials.histogram for trials in sets])
+    edges_ms = distributions.log_edges([trials.histogram for trials in sets])
     most_points = min(max(_POINTS_IN_ALL // len(sets), 150), 600)
     sides = []
     for (colour, runs), trials in zip(groups, sets, strict=True):
@@ -76,11 +76,11 @@ def read_sides(
                 runs=runs,
                 trials=trials,
                 over_time={name: _band([pick(line) for line in lines]) for name, pick in _LINES.items()},
-                bars=plot_data.histogram_bars(trials.histogram, edges_ms),
-                band=plot_data.percentile_band(histograms) if histograms else None,
+                bars=distributions.histogram_bars(trials.histogram, edges_ms),
+                band=distributions.percentile_band(histograms) if histograms else None,
                 report=report_trials(trials),
                 comparison=None if trials is first else compare_sets(first, trials, repeats=repeats),
-                ratio=None if trials is first else plot_data.ratio_curve(first.curve, trials.curve),
+                ratio=None if trials is first else distributions.ratio_curve(first.curve, trials.curve),
             )
         )
     return sides
@@ -89,7 +89,7 @@ def read_sides(
 def _band(lines: list[tuple[Floats, Floats]]) -> Band:
     """A single line keeps its gaps."""
     (x, y), *others = lines
-    return plot_data.time_band(lines) if others else Band(x, y, y, y)
+    return distributions.time_band(lines) if others else Band(x, y, y, y)
 
 
 def distinct_names(infos: Sequence[RunInfo]) -> list[str]:

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 from ...engine.model.units import format_seconds
 
 if TYPE_CHECKING:
-    from ...engine.runner.session.session import Progress
+    from ...engine.runner.session.session import RunProgress
 
 
-def describe_progress(progress: "Progress", warmup_s: float) -> str:
+def describe_progress(progress: "RunProgress", warmup_s: float) -> str:
     """Counts the measured time, as the form does."""
     if progress.phase == "starting":
         return "Starting…"

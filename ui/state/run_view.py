@@ -6,7 +6,7 @@ from functools import lru_cache
 from ...engine.analysis.compare.comparison import can_be_trusted
 from ...engine.analysis.compare.trial_groups import Figure, TrialSet, trial_set
 from ...engine.analysis.compare.verdicts import MetricChange, judge
-from ...engine.analysis.plots import distributions as plot_data
+from ...engine.analysis.plots import distributions
 from ...engine.analysis.plots.distributions import Bars, Curve, Heatmap, HitRatio
 from ...engine.analysis.run.patterns import cache_parts, trend_line
 from ...engine.analysis.run.selection import WHOLE, Selection, select
@@ -14,7 +14,7 @@ from ...engine.analysis.run.timeline import Samples, Timeline, samples, timeline
 from ...engine.analysis.summary import Summary, summary_of
 from ...engine.model.run.run import Run, RunInfo
 from ...engine.model.scenario.requirement import Requirement, parse_requirement
-from ...engine.stats.trend import Line
+from ...engine.stats.trend import TrendLine
 
 Span = tuple[float, float]
 _IN_TILES: tuple[Figure, ...] = ("p50", "p90", "p99", "throughput")
@@ -48,7 +48,7 @@ class RunView:
     warming_up: bool  # then the figures are of the warm-up
     summary: Summary
     timeline: Timeline
-    trend: Line | None
+    trend: TrendLine | None
     heatmap: Heatmap | None
     samples: Samples | None
     hit_ratio: HitRatio
@@ -90,7 +90,7 @@ def read_run(question: Question) -> RunView:
         selected = select(run, Selection(from_s=0.0))
     summary, histogram = summary_of(selected), selected.histogram()
     baseline = _baseline(question)
-    edges_ms = plot_data.log_edges([histogram, *([baseline.trials.histogram] if baseline else [])])
+    edges_ms = distributions.log_edges([histogram, *([baseline.trials.histogram] if baseline else [])])
     hits, misses = (part.histogram() for part in cache_parts(selected))
     split = hits.count and misses.count
     return RunView(
@@ -100,19 +100,22 @@ def read_run(question: Question) -> RunView:
         summary=summary,
         timeline=timeline(run, selection, zoom_s, _MOST_POINTS),
         trend=trend_line(selected) if summary.trend else None,
-        heatmap=plot_data.heatmap(run, selection, zoom_s) if question.heatmap else None,
+        heatmap=distributions.heatmap(run, selection, zoom_s) if question.heatmap else None,
         samples=samples(run, selection, zoom_s, _MOST_SAMPLES) if question.samples else None,
-        hit_ratio=plot_data.hit_ratio(run),
-        bars=plot_data.histogram_bars(histogram, edges_ms),
-        cache_bars=(plot_data.histogram_bars(hits, edges_ms), plot_data.histogram_bars(misses, edges_ms))
+        hit_ratio=distributions.hit_ratio(run),
+        bars=distributions.histogram_bars(histogram, edges_ms),
+        cache_bars=(
+            distributions.histogram_bars(hits, edges_ms),
+            distributions.histogram_bars(misses, edges_ms),
+        )
         if split
         else None,
-        response=plot_data.latency_curve(selected),
-        service=plot_data.latency_curve(selected, "service"),
-        cache_curves=(plot_data.curve_of(hits), plot_data.curve_of(misses)) if split else None,
+        response=distributions.latency_curve(selected),
+        service=distributions.latency_curve(selected, "service"),
+        cache_curves=(distributions.curve_of(hits), distributions.curve_of(misses)) if split else None,
         requirements=tuple(parse_requirement(result.expression) for result in summary.requirements),
         baseline=baseline,
-        baseline_bars=baseline and plot_data.histogram_bars(baseline.trials.histogram, edges_ms),
+        baseline_bars=baseline and distributions.histogram_bars(baseline.trials.histogram, edges_ms),
         changes=_changes(baseline.trials, run, selection) if baseline and not warming_up else {},
     )
 

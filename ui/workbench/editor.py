@@ -22,7 +22,7 @@ from ..state.draft import BLANK, Draft, locate
 from ..state.pasted import needs_importing, with_load_of
 
 if TYPE_CHECKING:
-    from ...engine.formats.requests.request_lists import Entry
+    from ...engine.formats.requests.request_lists import ListedRequest
     from ..window.main_window import MainWindow
 
 
@@ -148,7 +148,7 @@ class Editor(QObject):
         window.notices.post(said, ("Undo", self.bring_back), topic="scenario")
         return True
 
-    def pick_requests(self, entries: Sequence["Entry"], source: str) -> bool:
+    def pick_requests(self, entries: Sequence["ListedRequest"], source: str) -> bool:
         from ...engine.formats.requests.request_lists import mix_of
         from ..dialogs.request_picker import RequestPicker
 

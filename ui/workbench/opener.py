@@ -11,7 +11,7 @@ from ...engine.store.schema import SUFFIX
 from ..dialogs.waiting import Waiting
 
 if TYPE_CHECKING:
-    from ...engine.formats.requests.request_lists import Entry
+    from ...engine.formats.requests.request_lists import ListedRequest
     from ..window.main_window import MainWindow
 
 _KINDS = (
@@ -57,7 +57,7 @@ class Opener:
         window = self._window
         dialog = Waiting(window, f"Reading {path.name}")
 
-        def read() -> "Run | list[Entry]":
+        def read() -> "Run | list[ListedRequest]":
             from ...engine.formats.requests.request_lists import is_request_list, read_entries
             from ...engine.formats.results.importing import import_results
 
@@ -65,7 +65,7 @@ class Opener:
                 return read_entries(path)
             return import_results(path, library=window.runs.library, progress=dialog.report)
 
-        def take(result: "Run | list[Entry]") -> None:
+        def take(result: "Run | list[ListedRequest]") -> None:
             window.preferences.remember_file(path)
             if isinstance(result, Run):
                 runs.append(result)

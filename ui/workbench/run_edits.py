@@ -8,7 +8,7 @@ from ...engine.model.errors import LoadlensError
 from ...engine.model.run.run import Run
 from ...engine.store.library import Entry
 from ...engine.store.run_file import edit_info, open_run
-from ..dialogs.describe_run import RunDetails
+from ..dialogs.describe_run import DescribeRun
 from ..dialogs.waiting import Waiting
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ class RunEdits:
 
     def describe(self) -> None:
         if entries := self.saved():
-            dialog = RunDetails(self._window, entries[0].info, len(entries))
+            dialog = DescribeRun(self._window, entries[0].info, len(entries))
             if dialog.ask():
                 self.change(entries, dialog.changes())
 

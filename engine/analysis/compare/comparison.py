@@ -16,7 +16,7 @@ from ...stats.modes import MIN_SAMPLES
 from ...stats.trials import DEFAULT_MARGIN, MIN_TRIALS, trials_needed
 from ..run.patterns import JITTER_MS
 from ..run.selection import WHOLE, Selection
-from . import caveats as findings
+from . import caveats
 from .differences import CanaryChange, Difference, differences_between, moved_canaries
 from .trial_groups import FIGURES, Figure, TrialReport, TrialSet, report_trials, trial_set
 from .verdicts import Basis, MetricChange, basis_of, format_change, judge
@@ -103,15 +103,15 @@ def compare_sets(
     canaries = moved_canaries(*([trial.info for trial in side.trials] for side in sides))
     noise = report_trials(baseline), report_trials(candidate)
     found = [
-        *(findings.not_enough_data(side) for side in scarce),
-        *findings.not_comparable(baseline, candidate),
-        *findings.failures(baseline, candidate),
-        *findings.environment_changed(differences, canaries, metrics),
+        *(caveats.not_enough_data(side) for side in scarce),
+        *caveats.not_comparable(baseline, candidate),
+        *caveats.failures(baseline, candidate),
+        *caveats.environment_changed(differences, canaries, metrics),
         *noise[0].findings,
         *noise[1].findings,
-        *([] if scarce else findings.evidence(basis, metrics, more_trials)),
-        *([] if scarce else findings.pattern_changes(baseline, candidate, shape.differs and shape.ks_scaled)),
-        *findings.throughput_is_rate(baseline, candidate),
+        *([] if scarce else caveats.evidence(basis, metrics, more_trials)),
+        *([] if scarce else caveats.pattern_changes(baseline, candidate, shape.differs and shape.ks_scaled)),
+        *caveats.throughput_is_rate(baseline, candidate),
     ]
     return Comparison(
         baseline=baseline.name,
@@ -148,7 +148,7 @@ def can_be_trusted(name: Figure, change: MetricChange, baseline: TrialSet, candi
     flattered = {"better": (candidate,), "worse": (baseline,)}.get(change.verdict, (baseline, candidate))
     if any(side.at_least(name) for side in flattered):
         return False
-    return change.verdict == "worse" or not findings.fails_more(candidate, baseline)
+    return change.verdict == "worse" or not caveats.fails_more(candidate, baseline)
 
 
 def _shape(baseline: TrialSet, candidate: TrialSet) -> Shape:
@@ -182,7 +182,7 @@ def _more_trials(
     fewest = min(len(baseline.trials), len(candidate.trials))
     if fewest < MIN_TRIALS:
         return _SUGGESTED_TRIALS - fewest
-    for name in findings.HEADLINE:
+    for name in caveats.HEADLINE:
         before, after = baseline.values(name), candidate.values(name)
         if metrics[name].verdict != "inconclusive" or min(len(before), len(after)) < MIN_TRIALS:
             continue

@@ -11,7 +11,7 @@ from ...model.units import format_ms, format_seconds, format_share
 from ...stats.histogram import Histogram
 from ...stats.modes import MIN_SAMPLES, find_modes
 from ...stats.robust import Floats
-from ...stats.trend import Line, fit_trend
+from ...stats.trend import TrendLine, fit_trend
 from ...stats.warmup import Settling, find_warmup
 from .figures import PERCENTILES
 from .selection import Selected
@@ -83,7 +83,7 @@ def notable_modes(modes: tuple[ModeFigures, ...]) -> tuple[ModeFigures, ...]:
     )
 
 
-def trend_line(selected: Selected) -> Line | None:
+def trend_line(selected: Selected) -> TrendLine | None:
     """The line of `TrendFigures` with its spikes, in ms over s. None when the load itself changes."""
     return fit_trend(*_steady_medians(selected), JITTER_MS) if has_answers(selected) else None
 
@@ -166,7 +166,7 @@ def _multimodal(modes: tuple[ModeFigures, ...], selected: Selected) -> Finding:
     return Finding("multimodal", "info", f"{number} modes: {', '.join(parts)}; {advice}.")
 
 
-def _drift(line: Line, selected: Selected) -> Finding:
+def _drift(line: TrendLine, selected: Selected) -> Finding:
     start, end = (max(line.intercept + line.slope * at_s, 0) for at_s in (selected.start_s, selected.end_s))
     verb, advice = (
         ("rises", "look for a growing queue or a leak, and run for longer")

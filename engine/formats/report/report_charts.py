@@ -7,7 +7,7 @@ import numpy as np
 
 from ...analysis.compare.ranking import Ranking
 from ...analysis.compare.trial_groups import Figure, TrialSet
-from ...analysis.plots import distributions as plot_data
+from ...analysis.plots import distributions
 from ...analysis.run.selection import select
 from ...analysis.run.timeline import Timeline, timeline
 from ...model.units import format_count, format_ms, format_rate, format_seconds, format_share
@@ -31,7 +31,7 @@ def colour_of(index: int) -> str:
 def charts_of_run(side: TrialSet) -> list[Chart]:
     selected = side.trials[0].selected
     run, info = selected.run, selected.run.info
-    service = plot_data.latency_curve(select(run, selected.selection, ("service",)), "service")
+    service = distributions.latency_curve(select(run, selected.selection, ("service",)), "service")
     lines = _percentile_series(side.curve, "response time", "c0")
     lines += _percentile_series(service, "service time", "c1", dashed=True)
     points = "A summary has these points only." if side.curve.points else ""
@@ -83,9 +83,9 @@ def charts_of_sets(sides: Sequence[TrialSet]) -> list[Chart]:
     percentiles = []
     for index, side in enumerate(sides):
         if len(side.trials) > 1:
-            band = plot_data.percentile_band([trial.selected.histogram() for trial in side.trials])
+            band = distributions.percentile_band([trial.selected.histogram() for trial in side.trials])
             percentiles.append(
-                Series("", colour_of(index), plot_data.nines(band.x), band.low, "band", band.high)
+                Series("", colour_of(index), distributions.nines(band.x), band.low, "band", band.high)
             )
         percentiles += _percentile_series(side.curve, side.name, colour_of(index))
     timelines = [
@@ -98,7 +98,7 @@ def charts_of_sets(sides: Sequence[TrialSet]) -> list[Chart]:
         for index, (side, trials) in enumerate(zip(sides, timelines, strict=True)):
             lines = [(getattr(each, part).time_s, getattr(getattr(each, part), column)) for each in trials]
             if len(lines) > 1:
-                band = plot_data.time_band(lines)
+                band = distributions.time_band(lines)
                 series.append(Series("", colour_of(index), band.x, band.low, "band", band.high))
                 lines = [(band.x, band.median)]
             series.append(Series(side.name, colour_of(index), *lines[0]))
@@ -144,17 +144,19 @@ def charts_of_sweep(ranking: Ranking | None) -> list[Chart]:
     return list(filter(None, charts))
 
 
-def _percentile_series(curve: plot_data.Curve, name: str, colour: str, dashed: bool = False) -> list[Series]:
+def _percentile_series(
+    curve: distributions.Curve, name: str, colour: str, dashed: bool = False
+) -> list[Series]:
     kind = "points" if curve.points else "dashed" if dashed else "line"
     shown = curve.percent < 100  # the axis never reaches the maximum
-    return [Series(name, colour, plot_data.nines(curve.percent[shown]), curve.ms[shown], kind)]
+    return [Series(name, colour, distributions.nines(curve.percent[shown]), curve.ms[shown], kind)]
 
 
 def _distribution(sides: Sequence[TrialSet]) -> Chart | None:
-    edges = plot_data.log_edges([side.histogram for side in sides])
+    edges = distributions.log_edges([side.histogram for side in sides])
     series = []
     for index, side in enumerate(sides):
-        bars = plot_data.histogram_bars(side.histogram, edges)
+        bars = distributions.histogram_bars(side.histogram, edges)
         if len(bars.shares):
             outline = np.concatenate(([0], bars.shares.repeat(2), [0]))
             series.append(

@@ -25,7 +25,7 @@ _ASSET = re.compile(
 
 
 @dataclass(frozen=True)
-class Entry:
+class ListedRequest:
     """`count` alike requests. `is_asset` marks a HAR file's images, styles, scripts and fonts."""
 
     request: Request
@@ -45,14 +45,14 @@ def is_request_list(path: Path) -> bool:
     return bool(_HAR.match(head)) or any(_LINE.fullmatch(line) for _, line in _lines(head)[:2])
 
 
-def read_entries(path: Path) -> list[Entry]:
+def read_entries(path: Path) -> list[ListedRequest]:
     text = read_text(path, _MOST_HAR_BYTES)
     if _HAR.match(text):
         return _gathered((_captured(*found) for found in har_requests(text, str(path))), path)
     return parse_url_list(text, str(path))
 
 
-def parse_url_list(text: str, name: str = "the list") -> list[Entry]:
+def parse_url_list(text: str, name: str = "the list") -> list[ListedRequest]:
     """One URL a line, perhaps after a method. A title, empty lines and # comments are skipped."""
     if len(text) > _MOST_LIST_BYTES:
         raise InputError(f"{name} is larger than the limit of {_MOST_LIST_BYTES // 2**20} MiB")
@@ -64,13 +64,13 @@ def parse_url_list(text: str, name: str = "the list") -> list[Entry]:
         if match:
             try:
                 request = Request(url=match[2], method=(match[1] or "GET").upper())
-                entries.append(Entry(request, parse_url(request.url).origin.authority))
+                entries.append(ListedRequest(request, parse_url(request.url).origin.authority))
             except InputError as error:
                 raise InputError(f"line {number} of {name}: {error.reason}") from error
     return _gathered(entries, name)
 
 
-def mix_of(entries: Sequence[Entry]) -> Scenario:
+def mix_of(entries: Sequence[ListedRequest]) -> Scenario:
     """Each request is weighted by how often it came."""
     if not 1 <= len(entries) <= limits.REQUEST_KINDS:
         raise InputError(f"a mix has 1 to {limits.REQUEST_KINDS} requests, and {len(entries):,} are picked")
@@ -94,13 +94,15 @@ def _lines(text: str) -> list[tuple[int, str]]:
     return [(number, line) for number, line in numbered if line.strip(",;") and not line.startswith("#")]
 
 
-def _captured(request: Request, status: int) -> Entry:
+def _captured(request: Request, status: int) -> ListedRequest:
     url = parse_url(request.url)
-    return Entry(request, url.origin.authority, 1, bool(_ASSET.search(url.target.partition("?")[0])), status)
+    return ListedRequest(
+        request, url.origin.authority, 1, bool(_ASSET.search(url.target.partition("?")[0])), status
+    )
 
 
-def _gathered(entries: Iterable[Entry], name: Path | str) -> list[Entry]:
-    found: dict[tuple[str, str, str], Entry] = {}
+def _gathered(entries: Iterable[ListedRequest], name: Path | str) -> list[ListedRequest]:
+    found: dict[tuple[str, str, str], ListedRequest] = {}
     for entry in entries:
         key = (entry.request.method, entry.request.url, entry.request.body)
         found[key] = replace(found[key], count=found[key].count + 1) if key in found else entry

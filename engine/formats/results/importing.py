@@ -12,7 +12,7 @@ from ...store.run_writer import RunWriter
 from . import ab_results, autocannon_results, hgrm, hlog, jmeter, k6, oha, vegeta, wrk_results
 from .reading.imported import Import, Reader, Unit
 from .reading.request_log import foreign_text
-from .reading.result_file import Progress, ResultFile
+from .reading.result_file import OnProgress, ResultFile
 
 # Tables come first, as their cells can quote anything; wrk2 prints an .hgrm table within its report.
 _READERS: tuple[Reader, ...] = (
@@ -52,7 +52,7 @@ def import_results(
     out: Path | None = None,
     unit: Unit | None = None,
     name: str = "",
-    progress: Progress = lambda fraction: None,
+    progress: OnProgress = lambda fraction: None,
 ) -> Run:
     """Saves the run as `out`, or else in the library, and only once it is whole.
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...model.run.records import UNKNOWN, Outcome
 from ...store.run_writer import RunWriter
-from .reading.delimited import Batch, batches, find_header, find_rows
+from .reading.delimited import RowBlock, batches, find_header, find_rows
 from .reading.imported import Import
 from .reading.request_log import RequestLog, failure_of
 
@@ -63,7 +63,7 @@ def _is_sample(row: list[str]) -> bool:
     return len(row) >= len(_FIRST) and row[1].isdigit() and row[7].lower() in ("true", "false")
 
 
-def _add(log: RequestLog, batch: Batch, kept: np.ndarray) -> None:
+def _add(log: RequestLog, batch: RowBlock, kept: np.ndarray) -> None:
     elapsed_ns = batch.numbers("elapsed", whole=True) * 1e6
     rows = log.new_rows(log.times.read(batch, "timestamp"), elapsed_ns, batch.texts("label"))
     verdicts = list(map(_verdict, batch.texts("responsecode"), batch.texts("success")))

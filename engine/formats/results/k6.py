@@ -9,7 +9,7 @@ from msgspec import Struct
 from ...model.run.records import Outcome
 from ...model.run.run import Reported
 from ...store.run_writer import RunWriter
-from .reading.delimited import Batch, batches, find_header
+from .reading.delimited import RowBlock, batches, find_header
 from .reading.imported import Import, json_start, ok_rate, points
 from .reading.request_log import RequestLog, failure_of
 
@@ -78,13 +78,13 @@ def read_csv(job: Import) -> RunWriter | None:
         wanted = {name for name in set(metrics) if name.strip().lower() == "http_req_duration"}
         if kept := [index for index, name in enumerate(metrics) if name in wanted]:
             columns = {name: [cells[index] for index in kept] for name, cells in batch.columns.items()}
-            _add(log, Batch(batch.file, batch.separator, [batch.lines[index] for index in kept], columns))
+            _add(log, RowBlock(batch.file, batch.separator, [batch.lines[index] for index in kept], columns))
     # Bytes are counted for each iteration, not for each request.
     unrecorded = ("bytes_sent", "bytes_received", *["outcomes"] * ("status" not in layout.places))
     return log.record(job.described(source="k6", unrecorded=unrecorded, note=_LOOP_NOTE), job.progress)
 
 
-def _add(log: RequestLog, batch: Batch) -> None:
+def _add(log: RequestLog, batch: RowBlock) -> None:
     latency_ns, ended_ns = batch.numbers("metricvalue") * 1e6, log.times.read(batch, "timestamp")
     # k6 stamps the end of a request. With whole seconds, that second is all that is known.
     start_ns = ended_ns - latency_ns.clip(0, 1e15).astype(np.int64) if (ended_ns % 10**9).any() else ended_ns

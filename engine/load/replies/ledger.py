@@ -4,7 +4,7 @@ import struct
 
 from ...model.run.records import UNKNOWN, Outcome
 from ...model.run.run import ErrorCause
-from ..requests.requests import ROW_TAIL, Kind
+from ..requests.requests import ROW_TAIL, RequestKind
 from .causes import Cause
 from .labels import Labeler
 from .reply_body import decoded
@@ -26,7 +26,7 @@ class Ledger:
         self._counts: dict[str, int] = {}
         self._examples: dict[str, tuple[str, bool]] = {}
 
-    def judge(self, kind: Kind, status: int, reply: bytes, body: bytes) -> Outcome:
+    def judge(self, kind: RequestKind, status: int, reply: bytes, body: bytes) -> Outcome:
         """The outcome of a reply that has a check or an error status. An expected status is no error."""
         if status not in kind.expect_status:
             line = reply[:100].partition(b"\r")[0].decode(errors="replace")
@@ -41,12 +41,14 @@ class Ledger:
             return Outcome.CHECK_FAILED
         return Outcome.OK
 
-    def blame(self, cause: Cause, kind: Kind, count: int = 1) -> None:
+    def blame(self, cause: Cause, kind: RequestKind, count: int = 1) -> None:
         self._counts[cause.name] = self._counts.get(cause.name, 0) + count
         if cause.name not in self._examples:
             self._examples[cause.name] = (": ".join(filter(None, (kind.title, cause.detail))), cause.local)
 
-    def never_left(self, kind: Kind, due_ns: int, now_ns: int, outcome: Outcome, cause: Cause | None) -> None:
+    def never_left(
+        self, kind: RequestKind, due_ns: int, now_ns: int, outcome: Outcome, cause: Cause | None
+    ) -> None:
         tail = ROW_TAIL.pack(0, kind.number, 1, UNKNOWN, UNKNOWN)
         self.rows += ROW.pack(due_ns, UNKNOWN, UNKNOWN, now_ns, 0, 0, outcome, 0, 1, tail)
         if cause:

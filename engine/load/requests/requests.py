@@ -14,7 +14,7 @@ from .values import Source, source_for
 ROW_TAIL = struct.Struct("<IHIqq")
 
 
-class Kind:
+class RequestKind:
     """What every request of one name has in common."""
 
     __slots__ = ("checked", "expect_body", "expect_status", "is_head", "number", "plain", "target", "title")
@@ -27,7 +27,7 @@ class Kind:
         self.plain = not (self.checked or self.is_head)
 
 
-Outgoing = tuple[Kind, bytes, bytes]  # kind, wire bytes, row tail; a plain tuple for speed
+Outgoing = tuple[RequestKind, bytes, bytes]  # kind, wire bytes, row tail; a plain tuple for speed
 
 
 class Parts(NamedTuple):
@@ -50,7 +50,7 @@ class Requests:
     """`at(index)` gives the request with that index. `fixed` is set if they are all the same."""
 
     def __init__(self, plan: Plan, cycle: Ints) -> None:
-        self.kinds = [Kind(number, request) for number, request in enumerate(plan.requests)]
+        self.kinds = [RequestKind(number, request) for number, request in enumerate(plan.requests)]
         builders = [_builder(plan, kind, cycle) for kind in self.kinds]
         order, period = [builders[number] for number in cycle], len(cycle)
         self.at: Callable[[int], Outgoing] = order[0] if period == 1 else lambda i: order[i % period](i)
@@ -58,7 +58,7 @@ class Requests:
         self.fixed = self.at(0) if period == 1 and not (only.head.slots or only.body.slots) else None
 
 
-def _builder(plan: Plan, kind: Kind, cycle: Ints) -> Callable[[int], Outgoing]:
+def _builder(plan: Plan, kind: RequestKind, cycle: Ints) -> Callable[[int], Outgoing]:
     request, number, pack = plan.requests[kind.number], kind.number, ROW_TAIL.pack
     head, body = (
         _filler(text, (plan.seed, plan.worker, number, place), cycle, number)

@@ -8,7 +8,7 @@ from typing import Protocol
 from ...model.run.records import UNKNOWN, Outcome
 from ..replies.causes import Cause, cause_of
 from ..replies.ledger import ROW, Ledger
-from ..requests.requests import ROW_TAIL, Kind, Outgoing
+from ..requests.requests import ROW_TAIL, Outgoing, RequestKind
 from .dialer import Dialer
 
 _pack = ROW.pack
@@ -22,7 +22,7 @@ class Channel:
         *("due_ns", "first_ns", "kind", "label", "ledger", "open", "pool"),
         *("queued", "received", "rows", "sent_ns", "setup_ns", "tail"),
     )
-    kind: Kind
+    kind: RequestKind
 
     def __init__(self, pool: "Pool") -> None:
         self.pool, self.ledger = pool, pool.ledger

@@ -25,14 +25,14 @@ _USAGE = {
 }
 
 
-class Field(Struct, frozen=True):
+class Placeholder(Struct, frozen=True):
     kind: str
     argument: str
 
 
-def parse(text: str, field: str) -> list[str | Field]:
+def parse(text: str, field: str) -> list[str | Placeholder]:
     """Literal text and checked fields, in order."""
-    parts: list[str | Field] = []
+    parts: list[str | Placeholder] = []
     position = 0
     for match in FIELD.finditer(text):
         parts += [text[position : match.start()], _checked(match, field)]
@@ -57,7 +57,7 @@ def fill_vars(text: str, values: Mapping[str, Value], field: str) -> str:
     return substitute(text, "var", value_of)
 
 
-def _checked(match: re.Match[str], field: str) -> Field:
+def _checked(match: re.Match[str], field: str) -> Placeholder:
     kind, argument = match[1].lower(), (match[2] or "").strip()
     if kind not in _USAGE:
         nearest = difflib.get_close_matches(kind, _USAGE, 1)
@@ -74,4 +74,4 @@ def _checked(match: re.Match[str], field: str) -> Field:
             raise InputError(f"in {match[0]} the low end is above the high end", field)
         if kind == "zipf" and high - low >= limits.ZIPF_KEYS:
             raise InputError(f"zipf takes {limits.ZIPF_KEYS:,} keys at most", field)
-    return Field(kind, argument)
+    return Placeholder(kind, argument)

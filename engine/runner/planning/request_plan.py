@@ -15,13 +15,13 @@ from ...model.scenario import template
 from ...model.scenario.address import Url, encode_target, parse_url
 from ...model.scenario.scenario import Connection, Request, Value
 from ...model.scenario.secrets import secret_value
-from ...model.scenario.template import Field
+from ...model.scenario.template import Placeholder
 from ...model.scenario.validation import CONTROL, split_header
 from ...store.user_files import read_bytes, read_text
 from .data_file import read_columns
 
 Encode = Callable[[str], str]
-Parts = list[bytes | tuple[Field, Encode]]
+Parts = list[bytes | tuple[Placeholder, Encode]]
 
 
 def _in_url(value: str) -> str:

@@ -12,7 +12,7 @@ from ...load.protocol import Plan
 from ...load.replies.causes import Cause
 from ...load.replies.ledger import Ledger
 from ...load.replies.reply_body import decoded, head_of
-from ...load.requests.requests import Kind, Requests
+from ...load.requests.requests import RequestKind, Requests
 from ...load.transports.targets import pools_for, reach
 from ...model.errors import InputError, RunError
 from ...model.run.records import ROW, Outcome
@@ -40,7 +40,7 @@ class _KeepingLedger(Ledger):
     keeps_bodies = True
     head = body = b""
 
-    def judge(self, kind: Kind, status: int, reply: bytes, body: bytes) -> Outcome:
+    def judge(self, kind: RequestKind, status: int, reply: bytes, body: bytes) -> Outcome:
         self.head, self.body = head_of(reply), decoded(reply, body)
         return super().judge(kind, status, reply, body)
 

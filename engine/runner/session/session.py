@@ -27,7 +27,7 @@ from ..probes.server_watch import ServerWatch
 from .collector import Collector
 from .workers import Workers
 
-__all__ = ["Progress", "Server", "Session", "StoppedEarly", "default_name", "remote_hosts"]
+__all__ = ["RunProgress", "RunningServer", "Session", "StoppedEarly", "default_name", "remote_hosts"]
 
 T = TypeVar("T")
 Phase = Literal["starting", "warm-up", "running", "draining", "done"]
@@ -38,7 +38,7 @@ _STOP_S = 3.0  # then a worker that does not answer is killed
 _MOST_MARKERS = 1000
 
 
-class Server(Protocol):
+class RunningServer(Protocol):
     """A server that the caller started. If it also has `output()`, that text is saved with the run."""
 
     @property
@@ -47,7 +47,7 @@ class Server(Protocol):
     def death(self) -> str | None: ...
 
 
-class Progress(NamedTuple):
+class RunProgress(NamedTuple):
     phase: Phase
     elapsed_s: float = 0.0
     total_s: float | None = None
@@ -76,7 +76,7 @@ class Session:
         values: Mapping[str, Value] | None = None,
         variant: str | None = None,
         batch: Batch | None = None,
-        server: Server | None = None,
+        server: RunningServer | None = None,
     ) -> None:
         self.scenario = scenario
         self.run: Run | None = None
@@ -105,13 +105,13 @@ class Session:
     def mark(self, text: str) -> None:
         self._orders.put(Marker(round(self._elapsed_s(), 3), " ".join(text.split())[: limits.NAME_CHARS]))
 
-    def progress(self) -> Progress:
+    def progress(self) -> RunProgress:
         run, collector = self.run, self._collector
         if not run or not collector:
-            return Progress("done" if self._done else "starting")
+            return RunProgress("done" if self._done else "starting")
         info, elapsed_s = run.info, self._elapsed_s()
         if self._done:
-            return Progress("done", info.end_s or 0.0, info.end_s, 1.0)
+            return RunProgress("done", info.end_s or 0.0, info.end_s, 1.0)
         end_s = collector.schedule.end_ns / 1e9 if collector.schedule else info.spans[-1].end_s
         total_s = end_s if end_s < limits.RUN_S else None
         fraction = min(elapsed_s / total_s, 1.0) if total_s else None
@@ -119,7 +119,7 @@ class Session:
             measured = run.data.series("ticks")["sent"][round(info.warmup_s * 10) :]
             fraction = max(min(int(measured.sum()) / count, 1.0), fraction or 0.0)
         phase = "warm-up" if elapsed_s < info.warmup_s else "running" if elapsed_s < end_s else "draining"
-        return Progress(phase, elapsed_s, total_s, fraction, collector.pending)
+        return RunProgress(phase, elapsed_s, total_s, fraction, collector.pending)
 
     def execute(self) -> Run:
         """Raises InputError or RunError if no load could be sent. After that it always returns the run."""

@@ -15,7 +15,7 @@ _MOST_FILLED = 4  # more fills than this blur into one
 
 
 @dataclass(frozen=True)
-class Kind:
+class OverlayKind:
     title: str
     x: Scale
     y: Scale
@@ -121,7 +121,7 @@ def _ratios(sides: Sequence[Side], _: str) -> list[Mark]:
 
 _BAND = " A band spans the least and the greatest of several trials."
 KINDS = {
-    "latency": Kind(
+    "latency": OverlayKind(
         "Latency",
         SECONDS,
         LATENCY,
@@ -129,17 +129,17 @@ KINDS = {
         _over_time,
         ("p50", "p90", "p99", "max"),
     ),
-    "throughput": Kind(
+    "throughput": OverlayKind(
         "Throughput",
         SECONDS,
         RATE,
         "Good replies each second." + _BAND,
         lambda s, _: _over_time(s, "throughput"),
     ),
-    "histogram": Kind(
+    "histogram": OverlayKind(
         "Histogram", LATENCY, SHARE, "The share of requests at each response time.", _histograms
     ),
-    "cdf": Kind(
+    "cdf": OverlayKind(
         "CDF",
         LATENCY,
         WHOLE_SHARE,
@@ -147,14 +147,14 @@ KINDS = {
         "gap from the baseline's curve: 0 is the same shape, 1 no overlap.",
         _cdfs,
     ),
-    "percentiles": Kind(
+    "percentiles": OverlayKind(
         "Percentiles",
         PERCENTILE,
         LATENCY,
         "Response time at each percentile. A dotted line rests on fewer than ten requests." + _BAND,
         _percentiles,
     ),
-    "ratio": Kind(
+    "ratio": OverlayKind(
         "Ratio to baseline",
         PERCENTILE,
         RATIO,

@@ -34,7 +34,7 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class Batch:
+class RowBlock:
     """Some rows, by column."""
 
     file: ResultFile
@@ -116,7 +116,7 @@ def find_rows(head: str, names: Sequence[str], fits: Callable[[list[str]], bool]
     return None
 
 
-def batches(file: ResultFile, layout: Layout, *wanted: str) -> Iterator[Batch]:
+def batches(file: ResultFile, layout: Layout, *wanted: str) -> Iterator[RowBlock]:
     """Those of the wanted columns that exist. Empty rows and repeated headers are skipped."""
     places = {name: layout.places[name] for name in wanted if name in layout.places}
     pieces, pending = file.pieces(), deque[str]()
@@ -138,7 +138,7 @@ def batches(file: ResultFile, layout: Layout, *wanted: str) -> Iterator[Batch]:
         if cells := _plain_cells(piece, layout, min(places.values())):
             first, count = unparsed + reader.line_num + 1, len(cells) // (layout.width + 1)
             columns = {name: cells[place :: layout.width + 1] for name, place in places.items()}
-            yield Batch(file, layout.separator, range(first, first + count), columns)
+            yield RowBlock(file, layout.separator, range(first, first + count), columns)
             unparsed += count
             continue
         pending.extend(io.StringIO(piece))
@@ -151,7 +151,7 @@ def batches(file: ResultFile, layout: Layout, *wanted: str) -> Iterator[Batch]:
                     lines.append(line)
                 if lines and (not pending or len(lines) == _MOST_BATCH_ROWS):
                     columns = {name: cells[place :: layout.width] for name, place in places.items()}
-                    yield Batch(file, layout.separator, lines, columns)
+                    yield RowBlock(file, layout.separator, lines, columns)
                     cells, lines = [], []
         except csv.Error as error:
             raise file.problem(

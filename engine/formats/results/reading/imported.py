@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from ....model import limits
 from ....model.run.run import Reported, RunInfo
 from ....store.run_writer import RunWriter
-from .result_file import Progress, ResultFile
+from .result_file import OnProgress, ResultFile
 
 Unit = Literal["ns", "us", "ms"]
 UNIT_NS: dict[Unit, int] = {"ns": 1, "us": 10**3, "ms": 10**6}
@@ -27,7 +27,7 @@ class Import:
     file: ResultFile
     info: RunInfo
     unit: Unit | None
-    progress: Progress
+    progress: OnProgress
 
     def described(self, **changes: Any) -> RunInfo:
         return replace(self.info, **changes)

@@ -13,7 +13,7 @@ from ....model.run.run import ErrorCause, RunInfo
 from ....stats.histogram import Ints
 from ....store.recorder import record_requests
 from ....store.run_writer import RunWriter
-from .result_file import Progress, ResultFile
+from .result_file import OnProgress, ResultFile
 from .timestamps import Timestamps, moment
 
 MOST_REQUESTS = 20_000_000
@@ -79,7 +79,7 @@ class RequestLog:
             self._examples.setdefault(cause, foreign_text(error_of(int(failed[first]))) or cause)
         self._data += rows.tobytes()
 
-    def record(self, info: RunInfo, progress: Progress) -> RunWriter:
+    def record(self, info: RunInfo, progress: OnProgress) -> RunWriter:
         rows = np.frombuffer(self._data, ROW)
         if not len(rows):
             raise self._file.problem("holds no requests")

@@ -12,7 +12,7 @@ from typing import TextIO
 
 from ....model.errors import InputError
 
-Progress = Callable[[float], None]
+OnProgress = Callable[[float], None]
 
 MOST_LINE_CHARS = 16 * 2**20
 _MOST_SUMMARY_CHARS = 16 * 2**20
@@ -24,7 +24,7 @@ _HEAD_CHARS = 2**18
 class ResultFile:
     """It may be gzipped. Names in other encodings than UTF-8 get replacement marks; figures are unharmed."""
 
-    def __init__(self, path: Path, progress: Progress = lambda fraction: None) -> None:
+    def __init__(self, path: Path, progress: OnProgress = lambda fraction: None) -> None:
         self.path, self._progress = path, progress
 
     def problem(self, text: str, line: int | None = None) -> InputError:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta, timezone
 import numpy as np
 
 from ....stats.histogram import Ints
-from .delimited import Batch
+from .delimited import RowBlock
 
 _CLOCK = re.compile(r"(.*?\d:\d\d):(\d\d)(?:[.,:](\d{1,9}))?(.*)")
 _MONTHS = {calendar.month_abbr[number].lower(): number for number in range(1, 13)}
@@ -24,7 +24,7 @@ class Timestamps:
         self._minutes_ns: dict[tuple[str, str], int] = {}
         self._days: set[tuple[str, ...]] = set()
 
-    def read(self, batch: Batch, name: str) -> Ints:
+    def read(self, batch: RowBlock, name: str) -> Ints:
         """Nanoseconds since 1970."""
         cells = batch.columns[name]
         if ":" in cells[0]:
@@ -37,7 +37,7 @@ class Timestamps:
             raise batch.problem(name, bad[0], "which is not a time since 1970")
         return (values * scale).astype(np.int64)
 
-    def _dates_ns(self, batch: Batch, name: str) -> Ints:
+    def _dates_ns(self, batch: RowBlock, name: str) -> Ints:
         """Dates that differ from the row above only in their seconds are read together, as arrays."""
         cells = batch.columns[name]
         match = _CLOCK.match(cells[0][:_LONGEST_DATE])
@@ -55,7 +55,7 @@ class Timestamps:
         minutes_ns = [self._date_ns(batch, name, i, cells[i]) for i in firsts.tolist()] - seconds_ns[firsts]
         return minutes_ns.repeat(np.diff(firsts, append=len(cells))) + seconds_ns
 
-    def _date_ns(self, batch: Batch, name: str, index: int, cell: str) -> int:
+    def _date_ns(self, batch: RowBlock, name: str, index: int, cell: str) -> int:
         try:
             if not (match := _CLOCK.match(cell[:_LONGEST_DATE])):
                 raise ValueError("which is not a date and time with seconds")
