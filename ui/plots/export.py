@@ -3,30 +3,37 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
-from PySide6.QtCore import QBuffer, QPoint, QRect, Qt
+from PySide6.QtCore import QBuffer, QPoint, QRect, QSize, Qt
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgGenerator
-from PySide6.QtWidgets import QApplication, QFileDialog, QMenu, QMessageBox
+from PySide6.QtWidgets import QApplication, QFileDialog, QLabel, QMenu, QMessageBox
 
 from ...engine.formats.exports.csv_export import spreadsheet_text
 from ...engine.model.errors import LoadlensError
 from ...engine.store.atomic import replacing
 from ..look import theme
+from .canvas import Canvas
 from .marks import Area, Cells, Line, Series
-
-if TYPE_CHECKING:
-    from .plot import Plot
 
 _SHARPNESS = 2  # pixels of a picture to one of the screen
 
 
-def add_actions(menu: QMenu, plot: "Plot") -> None:
+class Exportable(Protocol):
+    canvas: Canvas
+
+    @property
+    def title(self) -> QLabel: ...
+
+    def size(self) -> QSize: ...
+
+    def paint_picture(self, painter: QPainter, sharpness: float) -> None: ...
+
+
+def add_actions(menu: QMenu, plot: Exportable) -> None:
     clipboard = QApplication.clipboard()
     actions = [
         menu.addAction("Copy picture", lambda: clipboard.setImage(picture_of(plot))),
@@ -37,16 +44,16 @@ def add_actions(menu: QMenu, plot: "Plot") -> None:
         action.setEnabled(plot.canvas.has_data)
 
 
-def picture_of(plot: "Plot") -> QImage:
+def picture_of(plot: Exportable) -> QImage:
     image = QImage(plot.size() * _SHARPNESS, QImage.Format.Format_RGB32)
     image.setDevicePixelRatio(_SHARPNESS)
     image.fill(theme.colour("surface"))
-    with _prepared(plot, _SHARPNESS), QPainter(image) as painter:
-        _paint(plot, painter)
+    with QPainter(image) as painter:
+        plot.paint_picture(painter, _SHARPNESS)
     return image
 
 
-def csv_of(plot: "Plot") -> str:
+def csv_of(plot: Exportable) -> str:
     """One row for each point drawn. A bar or cell is given by its lower edges."""
     canvas, text = plot.canvas, io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
@@ -71,7 +78,7 @@ def csv_of(plot: "Plot") -> str:
     return text.getvalue()
 
 
-def save(plot: "Plot", path: Path, kind: str) -> None:
+def save(plot: Exportable, path: Path, kind: str) -> None:
     buffer = QBuffer()
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)
     if kind == "csv":
@@ -82,49 +89,16 @@ def save(plot: "Plot", path: Path, kind: str) -> None:
         drawing = QSvgGenerator()
         drawing.setOutputDevice(buffer)
         drawing.setSize(plot.size())
-        drawing.setViewBox(plot.rect())
-        drawing.setResolution(plot.logicalDpiX())
-        with _prepared(plot, 1), QPainter(drawing) as painter:
-            _paint(plot, painter)
+        drawing.setViewBox(QRect(QPoint(), plot.size()))
+        drawing.setResolution(plot.canvas.logicalDpiX())
+        with QPainter(drawing) as painter:
+            plot.paint_picture(painter, 1)
     with replacing(path) as temporary:
         temporary.write_bytes(buffer.data().data())
 
 
-@contextmanager
-def _prepared(plot: "Plot", sharpness: float) -> Iterator[None]:
-    """A picture needs a legend of its own, even where the page has one for all its plots."""
-
-    def lay_out(keyed: bool) -> None:
-        plot.keyed = keyed
-        plot.redraw()
-        for _ in range(2):  # the legend wraps once it has its width
-            plot.body.invalidate()
-            plot.body.activate()
-
-    keyed = plot.keyed
-    lay_out(True)
-    plot.canvas.redraw(sharpness)
-    try:
-        yield
-    finally:
-        lay_out(keyed)
-
-
-def _paint(plot: "Plot", painter: QPainter) -> None:
-    """The title, legend and data, without the card's buttons."""
-    painter.fillRect(plot.rect(), theme.colour("surface"))
-    painter.setFont(theme.font(bold=True))
-    painter.setPen(theme.colour("text"))
-    painter.drawText(plot.title.geometry(), Qt.AlignmentFlag.AlignVCenter, plot.title.text())
-    painter.translate(plot.legend.pos())
-    plot.legend.paint(painter)
-    painter.translate(plot.canvas.pos() - plot.legend.pos())
-    area = QRect(QPoint(), plot.canvas.size())
-    plot.canvas.render(painter, area, area)
-
-
-def _ask(plot: "Plot", kind: str) -> None:
-    dialog = QFileDialog(plot, "Save plot", "", f"{kind.upper()} (*.{kind})")
+def _ask(plot: Exportable, kind: str) -> None:
+    dialog = QFileDialog(plot.canvas, "Save plot", "", f"{kind.upper()} (*.{kind})")
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setDefaultSuffix(kind)
     dialog.selectFile(re.sub(r"\W+", "-", plot.title.text().lower()).strip("-") + f".{kind}")
@@ -132,7 +106,7 @@ def _ask(plot: "Plot", kind: str) -> None:
         if dialog.exec():
             save(plot, Path(dialog.selectedFiles()[0]), kind)
     except (LoadlensError, OSError) as error:
-        box = QMessageBox(QMessageBox.Icon.Warning, "The plot was not saved", str(error), parent=plot)
+        box = QMessageBox(QMessageBox.Icon.Warning, "The plot was not saved", str(error), parent=plot.canvas)
         box.setTextFormat(Qt.TextFormat.PlainText)
         box.exec()
     finally:

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QPoint, Qt, Signal
-from PySide6.QtGui import QResizeEvent, QShowEvent
+from PySide6.QtCore import QPoint, QRect, Qt, Signal
+from PySide6.QtGui import QPainter, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QMenu, QSizePolicy
 
 from ..look import theme
@@ -105,12 +105,37 @@ class Plot(Card):
         export.add_actions(menu, self)
         return menu
 
+    def paint_picture(self, painter: QPainter, sharpness: float) -> None:
+        """The title, legend and data, without the card's buttons."""
+        keyed = self.keyed
+        self._lay_out(keyed=True)  # a picture needs a legend, even where the page has one for all its plots
+        self.canvas.redraw(sharpness)
+        try:
+            painter.fillRect(self.rect(), theme.colour("surface"))
+            painter.setFont(theme.font(bold=True))
+            painter.setPen(theme.colour("text"))
+            painter.drawText(self.title.geometry(), Qt.AlignmentFlag.AlignVCenter, self.title.text())
+            painter.translate(self.legend.pos())
+            self.legend.paint(painter)
+            painter.translate(self.canvas.pos() - self.legend.pos())
+            area = QRect(QPoint(), self.canvas.size())
+            self.canvas.render(painter, area, area)
+        finally:
+            self._lay_out(keyed)
+
     def showEvent(self, event: QShowEvent) -> None:
         if self._stale:
             self.redraw()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._place_legend()
+
+    def _lay_out(self, keyed: bool) -> None:
+        self.keyed = keyed
+        self.redraw()
+        for _ in range(2):  # the legend wraps once it has its width
+            self.body.invalidate()
+            self.body.activate()
 
     def _place_legend(self) -> None:
         """Beside the title if it fits there, else below."""
