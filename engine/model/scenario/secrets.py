@@ -12,7 +12,7 @@ from urllib.parse import quote, unquote
 from ..errors import InputError
 from .scenario import Scenario
 from .tables import from_data, to_data
-from .template import FIELD
+from .template import FIELD, substitute, unescape
 
 _SECRET_NAME = re.compile(
     r"(authorization|cookie|pass(word|wd|phrase)?|pwd|secret|token|(api|access|secret|private)[-_]?key"
@@ -112,11 +112,17 @@ def secret_value(kind: str, name: str, given: Mapping[str, str], field: str) -> 
     raise InputError(f"the secret {name} was not saved; set {ENVIRONMENT_PREFIX}{name} to give it", field)
 
 
+def fill_secrets(text: str, given: Mapping[str, str], field: str) -> str:
+    """The final text of a setting that takes no other fields than these."""
+    typed = substitute(text, "secret", lambda name: secret_value("secret", name, given, field))
+    return unescape(typed, lambda name: secret_value("env", name, given, field))
+
+
 def secret_values(scenario: Scenario, given: Mapping[str, str] | None = None) -> list[str]:
     """Every secret that a run of this scenario handles, for `scrub`."""
     fields = _fields(to_data(scenario))
     values = [*split_secrets(scenario)[1].values(), *(_lookup(*field, given or {}) for field in fields)]
-    whole = [value for value in values if value]
+    whole = [form for value in values if value for form in (value, unescape(value))]
     pieces = [piece for value in whole for piece in re.findall(r"[^\s;=]{8,}", value)]
     # A server sees a value as it was encoded for its place in the request.
     encodings = (partial(quote, safe="", errors="replace"), unquote, lambda value: json.dumps(value)[1:-1])
@@ -168,8 +174,11 @@ def _fields(value: Any, kinds: tuple[str, ...] = ("env", "secret")) -> Iterator[
             (m[1].lower(), m[2].strip()) for m in FIELD.finditer(value) if m[1].lower() in kinds and m[2]
         )
     elif isinstance(value, dict):
-        for item in value.values():
-            yield from _fields(item, ("secret",) if value.get("templates") is False else kinds)
+        for key, item in value.items():
+            if key == "vars":
+                yield from _fields(list(item.values()), kinds)
+            elif key not in ("name", "tag"):  # these are only shown
+                yield from _fields(item, ("secret",) if value.get("templates") is False else kinds)
     elif isinstance(value, list):
         for item in value:
             yield from _fields(item, kinds)

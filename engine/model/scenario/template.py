@@ -12,6 +12,9 @@ from .scenario import Value
 
 # A field starts with a letter, so JSON such as {"a":{"b":1}} is left alone.
 FIELD = re.compile(r"\{\{ *([A-Za-z]\w*)(?: ([^{}\r\n]*))?\}\}")
+BRACES = "{{braces}}"
+# Also at the text's end, where what is joined on may complete a field.
+_OPENING = re.compile(r"\{\{(?= *(?:[A-Za-z]|\Z))")
 _INTEGER = r"-?\d{1,18}"
 _USAGE = {
     "counter": (rf"({_INTEGER})?", "{{counter}} or {{counter START}}"),
@@ -22,6 +25,7 @@ _USAGE = {
     "env": (r"\w+", "{{env NAME}}"),
     "secret": (r"\w+", "{{secret NAME}}"),
     "var": (r"\S+", "{{var NAME}}"),
+    "braces": ("", BRACES),
 }
 
 
@@ -35,9 +39,33 @@ def parse(text: str, field: str) -> list[str | Placeholder]:
     parts: list[str | Placeholder] = []
     position = 0
     for match in FIELD.finditer(text):
-        parts += [text[position : match.start()], _checked(match, field)]
+        found = _checked(match, field)
+        parts += [text[position : match.start()], "{{" if found.kind == "braces" else found]
         position = match.end()
     return [part for part in (*parts, text[position:]) if part != ""]
+
+
+def escape(text: str) -> str:
+    """A template that stands for exactly this text."""
+    return _OPENING.sub(BRACES, text)
+
+
+def fields_in(text: str) -> list[Placeholder]:
+    """The fields that take a value, unchecked."""
+    found = (Placeholder(match[1].lower(), (match[2] or "").strip()) for match in FIELD.finditer(text))
+    return [each for each in found if each.kind != "braces"]
+
+
+def unescape(text: str, value_of_env: Callable[[str], str] | None = None) -> str:
+    """Undoes `escape`. It is the last step, with the environment, as what either gives is no template."""
+
+    def filled(match: re.Match[str]) -> str:
+        kind, argument = match[1].lower(), (match[2] or "").strip()
+        if kind == "env" and value_of_env:
+            return value_of_env(argument)
+        return "{{" if kind == "braces" and not argument else match[0]
+
+    return FIELD.sub(filled, text)
 
 
 def substitute(text: str, kind: str, value_of: Callable[[str], str]) -> str:
@@ -63,7 +91,8 @@ def _checked(match: re.Match[str], field: str) -> Placeholder:
         nearest = difflib.get_close_matches(kind, _USAGE, 1)
         advice = f"did you mean {_USAGE[nearest[0]][1]}?" if nearest else f"use {', '.join(_USAGE)}"
         raise InputError(
-            f"unknown template {match[0][:40]}; {advice} (templates = false sends it as is)", field
+            f"unknown template {match[0][:40]}; {advice} (to send it as is, write its {{{{ as {BRACES})",
+            field,
         )
     pattern, usage = _USAGE[kind]
     if not re.fullmatch(pattern, argument):

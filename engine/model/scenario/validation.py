@@ -129,7 +129,7 @@ def _check_request(request: Request, scenario: Scenario, path: str) -> None:
     sample(request.body, "body")
     if request.body and request.body_file:
         raise InputError("give body or body_file, not both", f"{path}.body")
-    if request.user and ":" not in request.user and not template.FIELD.search(request.user):
+    if request.user and ":" not in request.user and not template.fields_in(request.user):
         raise InputError("write it as NAME:PASSWORD", f"{path}.user")
     if bool(request.user) + bool(request.bearer) + ("authorization" in names) > 1:
         raise InputError("give only one of user, bearer and an Authorization header", f"{path}.user")
@@ -138,7 +138,7 @@ def _check_request(request: Request, scenario: Scenario, path: str) -> None:
             raise InputError(
                 "this cannot hold a line break (CR or LF) or a control character", f"{path}.{key}"
             )
-    if any("=" not in cookie and not template.FIELD.search(cookie) for cookie in request.cookie):
+    if any("=" not in cookie and not template.fields_in(cookie) for cookie in request.cookie):
         raise InputError("write a cookie as NAME=VALUE", f"{path}.cookie")
     _within(request.weight, 0, limits.WEIGHT, f"{path}.weight")
     for status in request.expect_status:

@@ -95,9 +95,10 @@ class RequestCompiler:
         if not self._templated:
             return text
         field = f"{self._path}.{key}"
-        return template.substitute(
-            text, "env", lambda name: encode(secret_value("env", name, self._secrets, field))
-        )
+        if key != "expect_body" and any(each.kind != "env" for each in template.fields_in(text)):
+            place = "before a URL's path" if key == "url" else "here"
+            raise InputError(f"only {{{{var …}}}} and {{{{env …}}}} can stand {place}", field)
+        return template.unescape(text, lambda name: encode(secret_value("env", name, self._secrets, field)))
 
     def _constant(self, text: str, key: str) -> str:
         return self._environment(self._typed(text, key), key)
@@ -109,10 +110,6 @@ class RequestCompiler:
         scheme, user, host, rest = match.groups("")
         start = self._environment(scheme, "url") + self._environment(user, "url", _in_url)
         start += self._environment(host, "url")
-        if self._templated and template.FIELD.search(start):
-            raise InputError(
-                "only {{var …}} and {{env …}} can stand before a URL's path", f"{self._path}.url"
-            )
         return parse_url(start + rest, f"{self._path}.url")
 
     def _headers(self, connection: Connection) -> list[tuple[str, str]]:
@@ -128,8 +125,6 @@ class RequestCompiler:
                 split_header(f"Authorization: Bearer {self._typed(request.bearer, 'bearer')}", field)
             )
         elif "authorization" not in typed and (user := self._constant(request.user, "user") or self.url.user):
-            if self._templated and template.FIELD.search(self._environment_free(request.user)):
-                raise InputError("only {{var …}} and {{env …}} can stand here", f"{self._path}.user")
             headers.append(("Authorization", f"Basic {base64.b64encode(user.encode()).decode()}"))
         if request.cookie:
             given = [value for name, value in headers if name.lower() == "cookie"]
@@ -139,9 +134,6 @@ class RequestCompiler:
         if "connection" not in typed and connection.no_keepalive != connection.http10:
             headers.append(("Connection", "close" if connection.no_keepalive else "Keep-Alive"))
         return headers
-
-    def _environment_free(self, text: str) -> str:
-        return self._environment(self._typed(text, "user"), "user", lambda _: "")
 
     def _body(self, content_type: str) -> Parts:
         request, field = self._request, f"{self._path}.body_file"

@@ -16,7 +16,7 @@ from ...model.errors import InputError, RunError
 from ...model.scenario import template
 from ...model.scenario.address import Origin, is_loopback, parse_url, redirected
 from ...model.scenario.scenario import Connection, Request, Scenario, Value
-from ...model.scenario.secrets import secret_value, without_secrets
+from ...model.scenario.secrets import fill_secrets, without_secrets
 from ...model.scenario.span import lay_out
 from ...model.scenario.validation import parse_cpus, transport_for, validate
 from ...model.scenario.variants import apply_variant, variants_of
@@ -83,7 +83,7 @@ def request_names(scenario: Scenario) -> tuple[str, ...]:
 
 def default_name(scenario: Scenario) -> str:
     """The scenario's name, or else its first address."""
-    url = without_secrets(scenario).requests[0].url.strip()
+    url = template.unescape(without_secrets(scenario).requests[0].url.strip())
     return scenario.name or re.sub(r"^(\w+://)?([^/?#]*@)?|[?#].*", "", url).rstrip("/")[:80]
 
 
@@ -105,7 +105,7 @@ def remote_hosts(scenario: Scenario, secrets: Mapping[str, str] | None = None) -
 
 def _title(request: Request) -> str:
     path = re.sub(r"^(\w+://)?[^/?#]*", "", request.url.strip()) or "/"
-    return request.name or f"{request.method} {path[:80]}"
+    return request.name or f"{request.method} {template.unescape(path)[:80]}"
 
 
 def _filled(connection: Connection, values: Mapping[str, Value], secrets: Mapping[str, str]) -> Connection:
@@ -113,11 +113,7 @@ def _filled(connection: Connection, values: Mapping[str, Value], secrets: Mappin
     for key in ("proxy", "connect_to", "unix_socket"):
         field = f"connection.{key}"
         text = template.fill_vars(getattr(connection, key), values, field)
-        for kind in ("env", "secret"):
-            text = template.substitute(
-                text, kind, lambda name, k=kind, f=field: secret_value(k, name, secrets, f)
-            )
-        changes[key] = text
+        changes[key] = fill_secrets(text, secrets, field)
     return replace(connection, **changes)
 
 
