@@ -28,7 +28,7 @@ from loadlens.engine.demo.process import DemoServer
 from loadlens.engine.model.run.run import Run
 from loadlens.engine.model.scenario.scenario import Load, Request, Scenario
 from loadlens.engine.runner.batches.demos import DEMOS
-from loadlens.engine.store.library import Library
+from loadlens.ui.application import open_window
 from loadlens.ui.pages.demo.demo_page import DemoPage
 from loadlens.ui.pages.experiment.experiment_page import CAPACITY, ExperimentPage
 from loadlens.ui.runtime.background import Latest
@@ -187,15 +187,12 @@ def main() -> None:
     options.out.mkdir(parents=True, exist_ok=True)
     for name in options.names or SCENES:
         with tempfile.TemporaryDirectory() as folder:
-            window = MainWindow(Library(Path(folder)))
-            window.resize(*((1440, 860) if name == "window" else (1280, 720)))
-            window.begin()
-            try:
+            os.environ["LOADLENS_HOME"] = folder
+            with open_window() as window:
+                window.resize(*((1440, 860) if name == "window" else (1280, 720)))
                 SCENES[name](Studio(window, options.out, options.theme))
-            finally:
-                window.shut_down()
-                window.hide()
-                window.deleteLater()
+            window.hide()
+            window.deleteLater()
 
 
 if __name__ == "__main__":

@@ -16,11 +16,9 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 import psutil
 from bench_window import report
 from PySide6.QtCore import QEventLoop, QTimer
-from PySide6.QtWidgets import QApplication
 
 from loadlens.engine.analysis.summary import summarize
-from loadlens.ui.runtime.garbage import collect_on_gui_thread
-from loadlens.ui.window.main_window import MainWindow
+from loadlens.ui.application import open_window
 from support.nginx import nginx
 from support.window import type_into
 
@@ -100,18 +98,13 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as home, nginx() as server:
         os.environ["LOADLENS_HOME"] = home
-        application = QApplication([])
-        window = MainWindow()
-        collect_on_gui_thread(window)
-        window.resize(1280, 720)
-        window.begin()
-        pacing = window.form.rows["engine.pacing"].editor
-        pacing.setCurrentIndex(pacing.findData(options.pacing))
-        gauge = Gauge(window)
-        long_run(window, gauge, server.url, options.minutes)
-        short_runs(window, gauge, server.url, options.runs)
-        window.shut_down()
-        application.quit()
+        with open_window() as window:
+            window.resize(1280, 720)
+            pacing = window.form.rows["engine.pacing"].editor
+            pacing.setCurrentIndex(pacing.findData(options.pacing))
+            gauge = Gauge(window)
+            long_run(window, gauge, server.url, options.minutes)
+            short_runs(window, gauge, server.url, options.runs)
 
 
 if __name__ == "__main__":

@@ -23,21 +23,18 @@ from PySide6.QtWidgets import QApplication
 
 from loadlens.engine.analysis.summary import summarize
 from loadlens.engine.store.run_file import open_run
-from loadlens.ui.window.main_window import MainWindow
+from loadlens.ui.application import open_window
 from support.nginx import nginx
 from support.window import type_into
 
 RATE_PER_S, LIVE_S, PROBE_MS = 20_000, 15, 10
 FIRST_PAINT = """
 from PySide6.QtWidgets import QApplication
-from loadlens.ui.window.main_window import MainWindow
-application = QApplication([])
-window = MainWindow()
-window.begin()
-application.processEvents()
-window.grab()
-print(flush=True)
-window.shut_down()
+from loadlens.ui.application import open_window
+with open_window() as window:
+    QApplication.processEvents()
+    window.grab()
+    print(flush=True)
 """
 
 
@@ -122,15 +119,11 @@ def main():
         folder = Path(sys.argv[1] if len(sys.argv) > 1 else scratch)
         prepare(folder)
         report("start-up, median of 3", median(start_up_ms() for _ in range(3)), "ms", 2000)
-        application = QApplication([])
-        window = MainWindow()
-        window.resize(1280, 720)
-        window.begin()
-        live(window)
-        saved(window, folder)
-        report("memory after all that", psutil.Process().memory_info().rss / 1e6, "MB", 400)
-        window.shut_down()
-        application.quit()
+        with open_window() as window:
+            window.resize(1280, 720)
+            live(window)
+            saved(window, folder)
+            report("memory after all that", psutil.Process().memory_info().rss / 1e6, "MB", 400)
 
 
 if __name__ == "__main__":

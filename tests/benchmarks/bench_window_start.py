@@ -15,18 +15,16 @@ RUNS = 1000
 CHILD = """
 import os, time
 from PySide6.QtWidgets import QApplication
-from loadlens.ui.window.main_window import MainWindow
-application = QApplication([])
+from loadlens.ui.application import open_window
 made = time.time()
-window = MainWindow()
-window.begin()
-window.repaint()
-up = time.time()
-while any(window.runs.library.folder.glob("*.llrun")) and not window.library.list.rows:
-    application.processEvents()
-    time.sleep(0.005)
-print(up, time.time() - made, len(window.library.list.rows), flush=True)
-os._exit(0)
+with open_window() as window:
+    window.repaint()
+    up = time.time()
+    while any(window.runs.library.folder.glob("*.llrun")) and not window.library.list.rows:
+        QApplication.processEvents()
+        time.sleep(0.005)
+    print(up, time.time() - made, len(window.library.list.rows), flush=True)
+    os._exit(0)
 """
 
 

@@ -1,19 +1,19 @@
 """The real main window, and ways to answer its dialogs."""
 
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QListView
 
-from loadlens.ui.window.main_window import MainWindow
+from loadlens.ui.application import open_window
 
 PATIENCE_MS = 40_000
+OPEN_WINDOWS = ExitStack()  # tests/ui/conftest.py empties it after each test
 
 
 def make_window(qtbot, *paths):
-    window = MainWindow()
+    window = OPEN_WINDOWS.enter_context(open_window(paths))
     qtbot.addWidget(window, before_close_func=close_quietly)
-    window.begin(paths)
     return window
 
 

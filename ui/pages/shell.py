@@ -1,60 +1,28 @@
 """What a page may ask of the window that holds it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, TypeVar
+from typing import Any, ClassVar, Literal, Protocol
 
 from PySide6.QtCore import Signal
 
 from ...engine.model.run.run import Run
 from ...engine.model.scenario.scenario import Scenario
 from ...engine.store.library import Library
-
-if TYPE_CHECKING:
-    from ...engine.runner.batches.batch import BatchProgress
-    from ...engine.runner.session.session import Session
-    from ..runtime.jobs import Jobs
-    from ..runtime.run_shelf import RunShelf
+from ..panels.notices import Action
+from ..runtime.jobs import Jobs, JobT
+from ..runtime.run_shelf import RunShelf
 
 Page = Literal["start", "run", "compare", "experiment", "history", "demo", "doctor"]
-Action = tuple[str, Callable[[], object]]  # a button's label, and what it does
-
-
-class Job(Protocol):
-    """Work that sends load: a run, an experiment, a capacity search or a demo."""
-
-    @property
-    def session(self) -> "Session | None":
-        """Of the run in progress."""
-        ...
-
-    @property
-    def runs(self) -> Sequence[Run]:
-        """Those that have ended."""
-        ...
-
-    @property
-    def problems(self) -> Sequence[str]:
-        """Why runs are in no file."""
-        ...
-
-    def progress(self) -> "BatchProgress": ...
-
-    def execute(self) -> Any: ...
-
-    def stop(self) -> None: ...
-
-
-JobT = TypeVar("JobT", bound=Job)
 
 
 class Shell(Protocol):
     shown_changed: ClassVar[Signal]
 
     @property
-    def runs(self) -> "RunShelf": ...
+    def runs(self) -> RunShelf: ...
 
     @property
-    def jobs(self) -> "Jobs": ...
+    def jobs(self) -> Jobs: ...
 
     def scenario(self) -> Scenario | None:
         """The form's scenario, or None after showing the user what is wrong with it."""
@@ -67,11 +35,13 @@ class Shell(Protocol):
         scenario: Scenario,
         make_job: Callable[[Mapping[str, str], Library], JobT],
         on_done: Callable[[JobT, Any], object] | None = None,
+        again: Callable[[], object] | None = None,
     ) -> JobT | None:
         """Asks for the secrets and consent that `scenario` needs, then executes the job on a thread.
 
         None if the user declined or another job is running. Once a job has started, its server commands have
         been accepted. `on_done` gets the job and its result, or None after an error, which the shell reports.
+        `again` starts the same job afresh, and is offered if it fails.
         """
         ...
 

@@ -7,8 +7,9 @@ from PySide6.QtGui import QAccessible, QAccessibleEvent
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 from shiboken6 import isValid
 
-from ..pages.shell import Action
 from ..widgets.controls import icon_button, plain_item, plain_label, plain_tip
+
+Action = tuple[str, Callable[[], object]]  # a button's label, and what it does
 
 _MOST = 3
 _PASSING_MS = 6000

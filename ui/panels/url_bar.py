@@ -16,11 +16,11 @@ from PySide6.QtWidgets import (
 
 from ...engine.model import limits
 from ..look.icons import set_icon
-from ..pages.shell import Action
 from ..state import fields
 from ..state.draft import Draft
 from ..state.pasted import needs_importing
 from ..widgets.controls import Reason, plain_item, plain_label, plain_tip, restyle
+from .notices import Action
 
 _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")
 _STEPS = 1000

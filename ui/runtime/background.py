@@ -1,7 +1,6 @@
 """Runs work off the GUI thread, and hands its result back on it."""
 
 import contextlib
-import sys
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,9 +11,6 @@ from PySide6.QtCore import QObject, Qt, Signal
 from ...engine.model.errors import LoadlensError
 
 T = TypeVar("T")
-
-# Painting gives up the interpreter lock many times a frame, and waits this long for a busy thread each time.
-sys.setswitchinterval(0.0005)
 
 
 @dataclass(eq=False)

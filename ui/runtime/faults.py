@@ -1,4 +1,4 @@
-"""The log file, and the dialog for errors that nobody expected."""
+"""Catches the errors that nobody expected, and writes the log file."""
 
 import logging
 import sys
@@ -8,17 +8,14 @@ from collections.abc import Callable, Iterable
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from types import TracebackType
+from typing import Self
 
 from PySide6.QtCore import QMessageLogContext, QObject, Qt, QtMsgType, Signal, qInstallMessageHandler
-from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QApplication, QDialogButtonBox
 
 from ...engine.model.errors import LoadlensError
 from ...engine.model.scenario.secrets import scrub
 from ...engine.store.library import home_folder
 from ...engine.version import VERSION
-from ..dialogs.dialog import Dialog
-from ..widgets.controls import code_view
 
 _LOG_BYTES = 2**20
 log = logging.getLogger("loadlens")
@@ -31,16 +28,16 @@ def log_path() -> Path:
 class Faults(QObject):
     """Takes errors from any thread. `secrets` gives the values that must reach neither log nor dialog."""
 
-    _happened = Signal(str, str)
+    happened = Signal(str, str)  # the traceback, and the message if it is one for users
+    _caught = Signal(str, str)
 
     def __init__(self) -> None:
         super().__init__()
         self.secrets: Callable[[], Iterable[str]] = tuple
-        self.dialog: Dialog | None = None
         self._seen: set[str] = set()
-        self._happened.connect(self._show, Qt.ConnectionType.QueuedConnection)
+        self._caught.connect(self.happened, Qt.ConnectionType.QueuedConnection)
 
-    def install(self) -> None:
+    def __enter__(self) -> Self:
         handler: logging.Handler
         try:
             log_path().parent.mkdir(parents=True, exist_ok=True)
@@ -48,13 +45,22 @@ class Faults(QObject):
         except OSError:
             handler = logging.StreamHandler()
         handler.setFormatter(_ScrubbingFormatter(lambda: self.secrets()))
+        self._before = (logging.raiseExceptions, sys.excepthook, threading.excepthook)
+        self._handler = handler
         logging.raiseExceptions = False  # a full disk is reported where it matters
         log.addHandler(handler)
         log.setLevel(logging.INFO)
         log.info("Loadlens %s started", VERSION)
         sys.excepthook = self.report
         threading.excepthook = lambda hit: self.report(hit.exc_type, hit.exc_value, hit.exc_traceback)
-        qInstallMessageHandler(_log_qt_message)
+        self._qt_handler = qInstallMessageHandler(_log_qt_message)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        logging.raiseExceptions, sys.excepthook, threading.excepthook = self._before
+        qInstallMessageHandler(self._qt_handler)  # pyright: ignore[reportArgumentType]
+        log.removeHandler(self._handler)
+        self._handler.close()
 
     def report(
         self, kind: type[BaseException], error: BaseException | None, trace: TracebackType | None
@@ -64,25 +70,7 @@ class Faults(QObject):
         if details not in self._seen or isinstance(error, LoadlensError):
             self._seen.add(details)
             log.error("%s", details)
-            self._happened.emit(details, scrub(str(error), self.secrets()) * isinstance(error, LoadlensError))
-
-    def _show(self, details: str, cause: str) -> None:
-        if self.dialog and self.dialog.isVisible():
-            return
-        text = f"This is a fault in Loadlens. Saved runs are safe, and a run goes on. The log is {log_path()}"
-        self.dialog = dialog = Dialog(
-            None, "That did not work" if cause else "Something went wrong", cause or text
-        )
-        if not cause:
-            dialog.body.addWidget(code_view(details, "Details of the error"))
-            copy = dialog.buttons.addButton("Copy details", QDialogButtonBox.ButtonRole.ActionRole)
-            copy.clicked.connect(
-                lambda: QGuiApplication.clipboard().setText(f"Loadlens {VERSION}\n{details}")
-            )
-            dialog.resize(720, 420)
-        dialog.setAttribute(Qt.WidgetAttribute.WA_QuitOnClose, False)
-        dialog.setModal(QApplication.activeModalWidget() is not None)
-        dialog.show()
+            self._caught.emit(details, scrub(str(error), self.secrets()) * isinstance(error, LoadlensError))
 
 
 class _ScrubbingFormatter(logging.Formatter):

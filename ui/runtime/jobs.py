@@ -1,18 +1,46 @@
 """Executes one job at a time on a thread, so that a busy window cannot disturb a measurement."""
 
 import threading
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from ...engine.model.run.run import Run
-from ..pages.shell import Job
 
 if TYPE_CHECKING:
+    from ...engine.runner.batches.batch import BatchProgress
     from ...engine.runner.session.session import Session
 
 _TICK_MS = 100
+
+
+class Job(Protocol):
+    """Work that sends load: a run, an experiment, a capacity search or a demo."""
+
+    @property
+    def session(self) -> "Session | None":
+        """Of the run in progress."""
+        ...
+
+    @property
+    def runs(self) -> Sequence[Run]:
+        """Those that have ended."""
+        ...
+
+    @property
+    def problems(self) -> Sequence[str]:
+        """Why runs are in no file."""
+        ...
+
+    def progress(self) -> "BatchProgress": ...
+
+    def execute(self) -> Any: ...
+
+    def stop(self) -> None: ...
+
+
+JobT = TypeVar("JobT", bound=Job)
 
 
 class Jobs(QObject):

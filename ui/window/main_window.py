@@ -15,13 +15,13 @@ from ..dialogs.consent import confirm_loss
 from ..dialogs.files import FileChooser
 from ..look import theme
 from ..look.icons import recolour_icons
-from ..pages.shell import Action, JobT, Page
+from ..pages.shell import Page
 from ..panels.library_panel import LibraryPanel
-from ..panels.notices import Notices
+from ..panels.notices import Action, Notices
 from ..panels.setup.form import SetupForm
 from ..panels.start_screen import StartScreen
 from ..panels.url_bar import UrlBar
-from ..runtime.jobs import Jobs
+from ..runtime.jobs import Jobs, JobT
 from ..runtime.run_shelf import RunShelf
 from ..state.draft import Draft
 from ..state.pasted import needs_importing
@@ -44,12 +44,15 @@ _SIDEBAR_PX = 300
 class MainWindow(QMainWindow):
     shown_changed: ClassVar[Signal] = Signal()
 
-    def __init__(self, library: Library | None = None) -> None:
+    def __init__(
+        self,
+    ) -> None:
         super().__init__()
-        library = library or Library()
+        library = Library()
         self.preferences, damage = load_preferences(library.folder)
         theme.apply(self.preferences.theme)
         self._start: StartScreen | None = None
+        self._shut = False
         self.draft = Draft()
         self.jobs = Jobs(self)
         self.runs = RunShelf(self, library)
@@ -100,8 +103,9 @@ class MainWindow(QMainWindow):
         scenario: Scenario,
         make_job: Callable[[Mapping[str, str], Library], JobT],
         on_done: Callable[[JobT, Any], object] | None = None,
+        again: Callable[[], object] | None = None,
     ) -> JobT | None:
-        return self.launcher.start(scenario, make_job, on_done)
+        return self.launcher.start(scenario, make_job, on_done, again)
 
     def set_live_actions(self, actions: Sequence[Action], title: str = "") -> None:
         self.url_bar.set_live_actions(actions, title)
@@ -188,6 +192,9 @@ class MainWindow(QMainWindow):
 
     def shut_down(self) -> None:
         """Asks nothing. What was measured is saved, and no process is left."""
+        if self._shut:
+            return
+        self._shut = True
         for dialog in self.findChildren(QDialog):
             dialog.reject()
         self.jobs.finish()

@@ -12,7 +12,7 @@ from ...engine.model.run.run import Run, RunInfo
 from ...engine.model.scenario.scenario import Scenario
 from ...engine.model.units import format_rate, parse_quantity
 from ...engine.store.library import Library
-from ..pages.shell import Job, JobT
+from ..runtime.jobs import Job, JobT
 from ..state.progress_text import describe_progress
 from ..widgets.controls import restyle
 
@@ -89,6 +89,7 @@ class Launcher:
         scenario: Scenario,
         make_job: Callable[[Mapping[str, str], Library], JobT],
         on_done: Callable[[JobT, Any], object] | None,
+        again: Callable[[], object] | None,
     ) -> JobT | None:
         window = self._window
         if self._jobs.busy:
@@ -108,7 +109,9 @@ class Launcher:
         window.views.follows_live = True
         self._jobs.start(
             job,
-            lambda result, error: self._end(job, scenario, error, on_done and partial(on_done, job, result)),
+            lambda result, error: self._end(
+                job, scenario, error, on_done and partial(on_done, job, result), again
+            ),
         )
         demo = bool(scenario.server and scenario.server.demo)
         self._bar.show_address(not demo or window.editor.holds(scenario))
@@ -126,6 +129,7 @@ class Launcher:
                 scenario, library=library, secrets=secrets, allow_commands=True, after=after
             ),
             lambda job, _: then(job.runs),
+            partial(self._run, scenario, then, after),
         )
         if job:
             self._single = len(job.planned) == 1
@@ -172,7 +176,12 @@ class Launcher:
         self._run(replace(scenario, name=info.name) if info.batch else scenario, join, earlier)
 
     def _end(
-        self, job: Job, scenario: Scenario, error: Exception | None, then: Callable[[], object] | None
+        self,
+        job: Job,
+        scenario: Scenario,
+        error: Exception | None,
+        then: Callable[[], object] | None,
+        again: Callable[[], object] | None,
     ) -> None:
         from ...engine.runner.session.session import StoppedEarly
 
@@ -180,9 +189,9 @@ class Launcher:
         if isinstance(error, LoadlensError) and not isinstance(error, StoppedEarly):
             self._report(error, scenario)
         elif failure := next((run.info.failure for run in job.runs if run.info.failure), ""):
-            retry = ("Run again", self.run)
+            retry = [("Run again", again)] if again else []
             text = f"The run failed, and what it had measured was kept. {failure}"
-            window.notices.post(text, retry, error=True, topic=_TOPIC)
+            window.notices.post(text, *retry, error=True, topic=_TOPIC)
         if unsaved := window.runs.unsaved():
             why = next(iter(job.problems), "The library could not be written")
             what = f"{len(unsaved)} runs are" if len(unsaved) > 1 else "The run is"

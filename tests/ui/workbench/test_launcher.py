@@ -255,3 +255,26 @@ def test_more_trials_are_offered_only_for_the_state_that_the_server_is_in(qtbot,
         window.views.page("compare").more_trials.emit([[before], [after]], 3)
     until(qtbot, lambda: not window.jobs.busy)
     assert window.page == "compare" and [len(runs) for runs in window.views.in_view()] == [1, 2]
+
+
+def test_run_again_after_a_failure_runs_what_failed_and_not_the_form(qtbot, window, server):
+    start_long_run(qtbot, window)
+    type_into(window, url=f"{server.url}other", load__rate="7")
+    workers()[0].kill()
+    until(qtbot, lambda: not window.jobs.busy)
+    failed = window.shown_run()
+    press(window, "Run again")
+    until(qtbot, lambda: window.shown_run() is not failed)
+    assert window.shown_run().info.scenario == failed.info.scenario
+    assert window.url_bar.url.text().endswith("other")
+
+
+def test_run_again_after_a_demo_has_failed_runs_the_demo(qtbot, window):
+    window.run_demo("stall")
+    until(qtbot, lambda: (run := window.shown_run()) and run.data.series("ticks")["sent"].sum())
+    workers()[0].kill()
+    until(qtbot, lambda: not window.jobs.busy)
+    failed = window.shown_run()
+    press(window, "Run again")
+    until(qtbot, lambda: window.shown_run() is not failed)
+    assert window.shown_run().info.batch.demo == "stall" and window.url_bar.title.isVisible()

@@ -109,8 +109,10 @@ class ComparePage(QWidget):
 
     def set_runs(self, groups: Sequence[Group]) -> None:
         """Each group is a colour and its trials. The others are compared with the first."""
+        before = _ids(self._groups)
         self._groups = [(colour, list(runs)) for colour, runs in groups if runs]
-        self.select(WHOLE)
+        # A run that was renamed, or has just ended, is still the same run.
+        self.select(self.selection if _ids(self._groups) == before else WHOLE)
 
     def set_library(self, entries: Sequence[Entry]) -> None:
         """Where to look for repeats of the baseline, from the next `set_runs` on."""
@@ -197,6 +199,10 @@ class ComparePage(QWidget):
 
     def _ask_for_trials(self) -> None:
         self.more_trials.emit([list(side.runs) for side in self.sides], self._trials_wanted())
+
+
+def _ids(groups: Sequence[Group]) -> set[str]:
+    return {run.info.id for _, runs in groups for run in runs}
 
 
 def _headlines(sides: Sequence[Side]) -> list[Finding]:

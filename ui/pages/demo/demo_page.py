@@ -164,7 +164,8 @@ class DemoPage(QWidget):
             settings.point_at(error)
             return
         settings.point_at(None)
-        if not shell.start(job.scenario, lambda *_: job, self._end):
+        again = partial(self.start, demo.name, settings.typed())
+        if not shell.start(job.scenario, lambda *_: job, self._end, again):
             return
         shell.show_page("run")
         shell.set_live_actions(

@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
 from ....engine.analysis.compare.ranking import analyze_experiment, variant_groups
 from ....engine.model.errors import InputError
 from ....engine.model.run.run import Run
+from ....engine.model.scenario.scenario import Scenario
 from ....engine.runner.batches.capacity import CapacitySearch, capacity_of, probes_of
 from ....engine.runner.batches.experiment import ExperimentRunner
 from ....engine.store.library import Entry, Library
@@ -90,11 +91,12 @@ class ExperimentPage(QWidget):
         form = self.plan if mode == RANK else self.search
         try:
             scenario = form.applied_to(given)
+            search = None if mode == RANK else (self.search.by, self.search.highest())
 
             def make(secrets: Mapping[str, str], library: Library | None) -> Search:
-                if mode == RANK:
+                if not search:
                     return ExperimentRunner(scenario, library=library, secrets=secrets, allow_commands=True)
-                by, most = self.search.by, self.search.highest()
+                by, most = search
                 return CapacitySearch(
                     scenario, by=by, most=most, library=library, secrets=secrets, allow_commands=True
                 )
@@ -104,7 +106,13 @@ class ExperimentPage(QWidget):
             form.point_at(error)
             return
         form.point_at(None)
-        if job := self._shell.start(scenario, make, self._end):
+        self._launch(mode, scenario, make)
+
+    def _launch(
+        self, mode: str, scenario: Scenario, make: Callable[[Mapping[str, str], Library], Search]
+    ) -> None:
+        if job := self._shell.start(scenario, make, self._end, lambda: self._launch(mode, scenario, make)):
+            self.mode.choose(mode)
             self._job, self._drawn, self._runs[mode] = job, 0, ()
             self._work.cancel()
             self.ranking.show_ranking(None) if mode == RANK else self.capacity.show_search((), None)
