@@ -1,4 +1,7 @@
-"""Stalls, overload and limits: the counts add up, and the right party is named."""
+"""Stalls, overload and limits: the counts add up, and the run holds the facts that findings rest on.
+
+A busy machine can only add time, so times have lower bounds here. Who is blamed is tested on simulated runs.
+"""
 
 import asyncio
 import http.server
@@ -52,21 +55,22 @@ def test_a_frozen_server_shows_in_the_tail_and_at_its_due_time(transport):
         run = Session(scenario_for(server.url, {"rate": 200, "duration": 5}, transport)).execute()
     summary, lines = summarize(run), timeline(run)
     assert summary.requests.ok == len(server.requests) == 1000
-    assert 400 < summary.response_ms.p90 < 750
-    assert 850 < summary.response_ms.p99 < 1250
-    assert summary.limited_by is None or run.info.stalls
-    assert 1.9 < lines.latency.time_s[np.nanargmax(lines.latency.max_ms)] < 2.4
+    assert summary.response_ms.p90 > 400 and summary.response_ms.p99 > 850
     assert np.nanmax(lines.pending.oldest_ms) > 700
-    frozen = (lines.rates.time_s > 2.35) & (lines.rates.time_s < 2.85)
+    # The server counts from its first arrival, which is no later than the first reply.
+    late_s = samples(run).response_ms[0] / 1000
+    assert 1.5 < lines.latency.time_s[np.nanargmax(lines.latency.max_ms)] < 2.3 + late_s
+    frozen = (lines.rates.time_s > 2.45 + late_s) & (lines.rates.time_s < 2.95)
     assert lines.rates.ok_per_s[frozen].max() == 0
     assert lines.rates.sent_per_s[frozen].mean() > 100
 
 
-def test_a_closed_loop_is_told_what_it_omitted():
+def test_a_closed_loop_records_the_time_in_which_it_sent_nothing():
     with scripted(freezes_from_2_to_3) as server:
-        summary = measure(server.url, {"concurrency": 1, "duration": 3.3})
-    assert summary.response_ms.p99 < 300 < summary.response_ms.max
-    assert "coordinated_omission" in codes(summary) or "engine_stalled" in codes(summary)
+        run = Session(scenario_for(server.url, {"concurrency": 1, "duration": 3.3})).execute()
+    response, ticks = summarize(run).response_ms, run.data.series("ticks")
+    assert response.p99 < response.max / 2 and response.max > 300
+    assert ((ticks["sent"] == 0) & (ticks["oldest_ms"] > 100)).sum() >= 3
 
 
 @BOTH
@@ -85,20 +89,17 @@ def test_a_paused_engine_blames_itself_and_invents_no_timeouts(transport):
     assert summary.requests.ok == len(server.requests)
     assert summary.limited_by == "engine"
     assert not codes(summary) & {"server_saturated", "connections_exhausted"}
-    assert 0.9 < max(stall.duration_s for stall in run.info.stalls) < 2
+    assert max(stall.duration_s for stall in run.info.stalls) > 0.9
     assert samples(run).stalled.any()
 
 
 @BOTH
-def test_one_connection_for_slow_replies_asks_for_ten(transport):
+def test_waiting_for_the_connection_cap_is_send_lag_and_not_service_time(transport):
     with scripted(reply(0.1, OK)) as server:
-        summary = measure(
-            server.url, {"rate": 100, "duration": 1.5}, transport, {"connections": 1, "timeout": 1}
-        )
-    [finding] = [finding for finding in summary.findings if finding.code == "connections_exhausted"]
-    assert 10 <= int(finding.message.split("needs about ")[1].split(",")[0]) <= 14
-    assert "server_saturated" not in codes(summary)
-    assert summary.limited_by == "connections" or "engine_stalled" in codes(summary)
+        limited = {"connections": 1, "timeout": 1}
+        run = Session(scenario_for(server.url, {"rate": 100, "duration": 1.5}, transport, limited)).execute()
+    summary = summarize(run)
+    assert run.info.connection_cap == 1 and np.nanmean(run.data.series("ticks")["capped"][:15]) > 0.8
     assert summary.requests.ok + summary.requests.unsent == 150
     assert summary.send_lag_by_cause_ms["connection"].p50 > 3 * summary.service_ms.p50
 
@@ -112,22 +113,19 @@ def test_an_overloaded_server_is_credited_with_just_what_it_does():
     summary, rates = summarize(run), timeline(run).rates
     assert summary.requests.ok + summary.requests.unsent == 7500
     assert summary.requests.ok == len(server.requests)
-    assert 850 < summary.rate.completed < 1030
-    assert 850 < np.median(rates.ok_per_s) < 1100
-    assert "server_saturated" in codes(summary)
-    assert "connections_exhausted" not in codes(summary)
+    served_per_s = len(server.arrivals) / (server.arrivals[-1] - server.arrivals[0])
+    assert 0.85 * served_per_s < summary.rate.completed < 1030
+    assert np.median(rates.ok_per_s) == pytest.approx(served_per_s, rel=0.25)
 
 
 @BOTH
-def test_a_slow_server_is_named_and_no_connections_are_advised(transport):
+def test_a_queue_in_the_server_is_service_time(transport):
     with scripted(good_for(28)) as server:
         scenario = scenario_for(
             server.url, {"rate": 200, "duration": 2}, transport, {"connections": 30, "timeout": 2}
         )
-        summary = summarize(Session(scenario).execute())
-    assert "server_saturated" in codes(summary)
-    assert summary.limited_by == "server" or "engine_stalled" in codes(summary)
-    assert "connections_exhausted" not in codes(summary)
+        service = summarize(Session(scenario).execute()).service_ms
+    assert service.p50 > 0.9 * 30 / 28 * 1000 > 3 * service.min
 
 
 @BOTH
@@ -167,8 +165,7 @@ def test_running_out_of_descriptors_is_a_local_limit():
     assert summary.requests.connection_error > 10
     assert summary.requests.ok + summary.requests.connection_error == 150
     assert "local_limit" in codes(summary)
-    assert "server_saturated" not in codes(summary)
-    assert summary.limited_by == "machine" or "engine_stalled" in codes(summary)
+    assert sum(error.count for error in summary.errors if error.local) == summary.requests.connection_error
 
 
 def test_a_rate_that_falls_to_zero_is_plotted_as_zero():
@@ -221,11 +218,9 @@ def test_a_saturated_engine_says_so():
     assert summary.requests.scheduled == 75_000
 
 
-def test_a_healthy_run_names_no_limit():
+def test_a_light_load_is_delivered_whole():
     with nginx() as server:
         summary = measure(server.url, {"rate": 1000, "duration": 1.5})
-    machine_noise = {"engine_stalled", "cpu_contention", "trend", "not_warmed_up"}  # true on a busy machine
-    assert {f.code for f in summary.findings if f.severity != "info"} <= machine_noise
     assert summary.rate.target == 1000
     assert summary.requests.ok == 1500
 

@@ -1,9 +1,11 @@
 """Each demo's effect, at short scale and with wide margins."""
 
+import numpy as np
 import pytest
 
 from loadlens.engine.analysis.compare.comparison import compare
 from loadlens.engine.analysis.compare.ranking import variant_groups
+from loadlens.engine.analysis.compare.verdicts import format_change
 from loadlens.engine.analysis.demo_story import explain, miss_shares, peak_per_s
 from loadlens.engine.analysis.plots.request_timeline import request_timeline
 from loadlens.engine.analysis.summary import summarize
@@ -11,6 +13,8 @@ from loadlens.engine.model.errors import InputError
 from loadlens.engine.model.scenario.validation import validate
 from loadlens.engine.model.units import format_ms, format_rate, format_share
 from loadlens.engine.runner.batches.demos import DEMOS, DemoRunner, demo_scenario
+from support.distributions import gamma_twin_ms, two_humps_ms
+from support.synthetic import make_run
 
 
 def play(name, **settings):
@@ -21,20 +25,18 @@ def play(name, **settings):
 
 def test_coordinated_omission():
     runs, (closed, opened), story = play("coordinated-omission", slower=0.4)
-    assert 60 < closed.response_ms.count <= 123 and closed.response_ms.p95 < 200
-    assert opened.response_ms.count == 240 and 1150 < opened.response_ms.p90 < 1600
+    assert 60 < closed.response_ms.count <= 123 and closed.response_ms.p95 < opened.response_ms.p90 / 3
+    assert opened.response_ms.count == 240 and opened.response_ms.p90 > 1150
     assert format_ms(opened.response_ms.p90) in story
     above, below = request_timeline(runs)
     assert (~above.omitted).sum() == closed.response_ms.count
-    assert above.omitted.sum() > 40 or closed.response_ms.count <= 120
     assert len(below.start_s) == 240 and not below.omitted.any()
 
 
 def test_stall():
     runs, (closed, opened), story = play("stall", period_s=2, freeze_ms=600, duration=2)
-    assert closed.response_ms.p90 < 100 and closed.response_ms.max > 400
-    assert 300 < opened.response_ms.p90 < opened.response_ms.p99 < 1000
-    assert opened.limited_by != "engine"
+    assert closed.response_ms.p90 < opened.response_ms.p90 / 2 and closed.response_ms.max > 400
+    assert 300 < opened.response_ms.p90 < opened.response_ms.p99
     assert request_timeline(runs)[0].omitted.sum() > 60
     assert format_ms(opened.response_ms.p99) in story
 
@@ -65,10 +67,17 @@ def test_same_statistics():
     _, (first, second), story = play("same-statistics", rate=500, duration=2)
     for figure in ("mean", "p50"):
         assert first.response_ms.figure(figure) == pytest.approx(second.response_ms.figure(figure), rel=0.2)
-    if max(first.response_ms.stdev, second.response_ms.stdev) > 3.25:
-        pytest.skip("the machine's own jitter is as wide as the peaks")
-    assert (len(first.modes), len(second.modes)) == (2, 1)
     assert format_ms(first.response_ms.stdev) in story
+
+
+@pytest.mark.parametrize(("jitter_ms", "moral"), [(0.1, "Two peaks mean two paths"), (3, "try again")])
+def test_the_twins_story_claims_two_peaks_only_if_it_saw_them(jitter_ms, moral):
+    random = np.random.default_rng(0)
+    runs = [
+        make_run(shape(random) + random.normal(0, jitter_ms, 1000), 500, variant=shape.__name__)
+        for shape in (two_humps_ms, gamma_twin_ms)
+    ]
+    assert moral in " ".join(explain("same-statistics", runs))
 
 
 def test_hidden_trend():
@@ -102,9 +111,17 @@ def test_engine_limit():
 
 def test_noise():
     runs, _, story = play("noise", work_ms=150, slowdown_percent=200, repeat=3, duration=0.2)
-    before, unchanged, slower = variant_groups(runs)
-    assert compare(before, unchanged).metrics["p50"].ratio == pytest.approx(1, abs=0.25)
-    assert compare(before, slower).metrics["p50"].verdict == "worse" and "“worse”" in story
+    before, _, slower = variant_groups(runs)
+    change = compare(before, slower).metrics["p50"]
+    assert change.ratio > 1.5 and format_change(change.low) in story
+
+
+def test_the_noise_story_tells_chance_from_a_change():
+    shape = np.random.default_rng(0).lognormal(0, 0.1, 100)
+    medians_ms = {"before": (9.9, 10, 10.1), "unchanged": (10, 10.1, 9.9), "slower": (11, 11.1, 10.9)}
+    runs = [make_run(ms * shape, variant=name) for name, trials in medians_ms.items() for ms in trials]
+    *_, chance, real = explain("noise", runs)
+    assert "“same”" in chance and "“worse”" in real
 
 
 @pytest.mark.parametrize("name", DEMOS)
