@@ -30,11 +30,6 @@ class Backlog:
             self.due_ns = self._dues[self._next]
         return index
 
-    def due_after(self, skipped: int) -> int:
-        if self._next + skipped >= len(self._dues):
-            self._load(self._position, skipped + _CHUNK)
-        return self._dues[self._next + skipped]
-
     def size(self, now_ns: int) -> int:
         return max(self._position_at(now_ns) - self._position, 1) if self.due_ns <= now_ns else 0
 

@@ -3,13 +3,10 @@
 import asyncio
 import sys
 from collections import deque
-from functools import partial
 from time import perf_counter_ns
 
-from ...model.run.records import Outcome
 from ..protocol import Plan
-from ..replies.causes import Cause
-from ..requests.requests import Outgoing, Requests
+from ..requests.requests import Requests
 from ..transports.pool import Channel, Pool
 from .driver import Queue
 
@@ -21,7 +18,7 @@ class ClosedLoop:
 
     def __init__(self, plan: Plan, pools: list[Pool], requests: Requests, start_ns: int) -> None:
         self._plan, self._pools, self._start_ns = plan, pools, start_ns
-        self._at, self._fixed, self._ledger = requests.at, requests.fixed, pools[0].ledger
+        self._at, self._fixed = requests.at, requests.fixed
         self._spans = deque(plan.spans)
         self._index, self._stride = plan.worker, plan.workers
         self._users = self._active = 0
@@ -30,11 +27,9 @@ class ClosedLoop:
         self._span_end_ns = start_ns
         self._steady_until_ns = 0  # until then, a user whose reply came just sends again
         self._last_done_ns = start_ns
-        self._waiting: dict[Pool, deque[tuple[Outgoing, int]]] = {pool: deque() for pool in pools}
         self.engine_late_until_ns = 0
         for pool in pools:
-            pool.on_done, pool.on_ready = self._done, self._offer
-            pool.on_refused = partial(self._refused, pool)
+            pool.on_done, pool.on_refused = self._done, self._refused
         self._await_start()
 
     def tend(self, now_ns: int) -> None:
@@ -57,8 +52,7 @@ class ClosedLoop:
         )
 
     def queue(self, now_ns: int) -> Queue:
-        queues = [waiting for waiting in self._waiting.values() if waiting]
-        return Queue(sum(map(len, queues)), min((waiting[0][1] for waiting in queues), default=now_ns), False)
+        return Queue(0, now_ns, False)
 
     def end_ns(self, now_ns: int) -> int | None:
         if self._active:
@@ -72,10 +66,6 @@ class ClosedLoop:
 
     def stop(self, now_ns: int) -> int:
         self._left = 0
-        for waiting in self._waiting.values():
-            while waiting:
-                outgoing, due_ns = waiting.popleft()
-                self._ledger.never_left(outgoing[0], due_ns, now_ns, Outcome.UNFINISHED, None)
         return min(now_ns, self._start_ns + round(self._plan.spans[-1].end_s * 1e9))
 
     def _await_start(self) -> None:
@@ -93,7 +83,7 @@ class ClosedLoop:
         self._active -= 1
         self._last_done_ns = now_ns
         if channel.open:
-            self._offer(channel, now_ns)
+            channel.pool.idle.append(channel)
         self.tend(now_ns)
 
     def _start_user(self, now_ns: int) -> None:
@@ -104,21 +94,10 @@ class ClosedLoop:
         pool = self._pools[outgoing[0].target]
         if pool.idle:
             pool.idle.pop().send(outgoing, now_ns, 0)
-            return
-        self._waiting[pool].append((outgoing, now_ns))
-        if pool.dialing < len(self._waiting[pool]):
-            pool.dial()
-
-    def _offer(self, channel: Channel, now_ns: int) -> None:
-        if waiting := self._waiting[channel.pool]:
-            channel.send(*waiting.popleft(), 1)
         else:
-            channel.pool.idle.append(channel)
+            pool.dial(outgoing, now_ns)
 
-    def _refused(self, pool: Pool, started_ns: int, cause: Cause) -> None:
+    def _refused(self, now_ns: int) -> None:
         """The user starts again at the next `tend`, so a dead server is not hammered."""
-        if len(self._waiting[pool]) > pool.dialing:
-            outgoing, due_ns = self._waiting[pool].popleft()
-            self._last_done_ns = perf_counter_ns()
-            self._ledger.never_left(outgoing[0], due_ns, self._last_done_ns, Outcome.CONNECTION_ERROR, cause)
-            self._active -= 1
+        self._last_done_ns = now_ns
+        self._active -= 1

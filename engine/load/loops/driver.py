@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol
 
 
 class Queue(NamedTuple):
-    """Requests that are due and have not left."""
+    """Requests that are due, and have no channel open or opening."""
 
     size: int
     oldest_due_ns: int

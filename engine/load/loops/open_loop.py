@@ -1,13 +1,10 @@
 """Sends each request when the schedule says, whatever became of the earlier ones."""
 
-from time import perf_counter_ns
-
 import numpy as np
 
 from ...model.run.records import Outcome
 from ...model.scenario.schedule import NEVER_NS, Schedule
 from ..protocol import Plan
-from ..replies.causes import Cause
 from ..replies.ledger import NEVER_SENT
 from ..requests.mix import Ints, Share
 from ..requests.requests import Requests
@@ -21,7 +18,7 @@ _DIALS_AT_ONCE = 2
 
 
 class _Lane:
-    """One target's queue: the oldest due request takes the first free channel."""
+    """One target's queue. A due request takes a free channel, or opens its own, or at the cap waits its turn."""
 
     def __init__(self, loop: "OpenLoop", pool: Pool, backlog: Backlog, requests: Requests) -> None:
         self.backlog, self.pool = backlog, pool
@@ -31,8 +28,8 @@ class _Lane:
         self._patience_ns = self._timeout_ns + min(self._timeout_ns // 100, 10_000_000)
         self._starved = False
         self._recorded = 0
-        pool.on_done = pool.on_ready = self._free
-        pool.on_refused, pool.on_room = self._refused, self._wake
+        pool.on_done, pool.on_room = self._free, self._wake
+        pool.on_refused = lambda _: self._wake()
 
     def release(self, now_ns: int) -> int:
         backlog, idle = self.backlog, self.pool.idle
@@ -54,9 +51,9 @@ class _Lane:
                 self.pool.ledger.blame(NEVER_SENT, kind, int(rows["count"].sum(dtype=np.int64)))
 
     def _dial(self, now_ns: int) -> int:
-        """Opens a channel for each due request that has none coming; returns when the next will need one."""
+        """Opens a channel for each due request; returns when to look again."""
         self._starved = True
-        pool = self.pool
+        pool, backlog = self.pool, self.backlog
         # While replies keep coming, the engine is what is late, and they free the channels that we have.
         recorded, self._recorded = self._recorded, len(pool.ledger.rows)
         if recorded != self._recorded:
@@ -64,9 +61,11 @@ class _Lane:
         for _ in range(_DIALS_AT_ONCE):
             if pool.room <= 0:
                 return NEVER_NS
-            if (due_ns := self.backlog.due_after(pool.dialing)) > now_ns:
-                return due_ns
-            pool.dial()
+            due_ns = backlog.due_ns
+            pool.dial(self._requests.at(backlog.take()), due_ns)
+            if backlog.due_ns > now_ns:
+                self._starved = False
+                return backlog.due_ns
         return now_ns
 
     def _free(self, channel: Channel, now_ns: int) -> None:
@@ -84,13 +83,6 @@ class _Lane:
             if self._starved:
                 self._starved = False
                 self._wake()
-
-    def _refused(self, started_ns: int, cause: Cause) -> None:
-        """The oldest request takes the failure, unless it fell due only after this attempt began."""
-        if (due_ns := self.backlog.due_ns) <= started_ns:
-            kind = self._requests.at(self.backlog.take())[0]
-            self.pool.ledger.never_left(kind, due_ns, perf_counter_ns(), Outcome.CONNECTION_ERROR, cause)
-        self._wake()
 
     def _wake(self) -> None:
         self._loop.pacer.wake_by(self.backlog.due_ns)

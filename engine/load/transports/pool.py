@@ -115,26 +115,24 @@ class Pool:
         self.transport, self.dialer, self.ledger, self.cap = transport, dialer, ledger, cap
         self.channels: set[Channel] = set()
         self.idle: list[Channel] = []  # last in, first out
-        self.dialing = 0
-        self._tasks: set[asyncio.Task[None]] = set()
+        self.dialing: dict[asyncio.Task[None], tuple[RequestKind, int]] = {}  # for whom, and due when
         self.detach()
 
     def detach(self) -> None:
-        """Clears what a loop sets to hear of a request's end, a new channel and a failure to open one."""
+        """Clears what a loop sets to hear of a request's end, a failure to connect, and room under the cap."""
         self.on_done: Callable[[Channel, int], None] = _ignore
-        self.on_ready: Callable[[Channel, int], None] = _ignore
-        self.on_refused: Callable[[int, Cause], None] = _ignore
+        self.on_refused: Callable[[int], None] = _ignore
         self.on_room: Callable[[], None] = _ignore
 
     @property
     def room(self) -> int:
-        return self.cap - len(self.channels) - self.dialing
+        return self.cap - len(self.channels) - len(self.dialing)
 
-    def dial(self) -> None:
-        self.dialing += 1
-        task = asyncio.get_running_loop().create_task(self._dial())
-        self._tasks.add(task)
-        task.add_done_callback(self._dialed)
+    def dial(self, outgoing: Outgoing, due_ns: int) -> None:
+        """Opens a channel for this request alone, so that a slow connect delays it and no other."""
+        task = asyncio.get_running_loop().create_task(self._dial(outgoing, due_ns))
+        self.dialing[task] = outgoing[0], due_ns
+        task.add_done_callback(raise_faults)
 
     def adopt(self, channel: Channel) -> None:
         if channel.open:
@@ -157,30 +155,36 @@ class Pool:
     def close(self) -> None:
         """What is in flight becomes unfinished."""
         self.detach()
-        for task in self._tasks:
+        while self.dialing:
+            task, (kind, due_ns) = self.dialing.popitem()
             task.cancel()
+            self.ledger.never_left(kind, due_ns, perf_counter_ns(), Outcome.UNFINISHED, None)
         for channel in self.busy():
             channel.fail(Outcome.UNFINISHED, None)
         self.idle.clear()
         for channel in list(self.channels):
             channel.close()
 
-    async def _dial(self) -> None:
-        started_ns = perf_counter_ns()
+    async def _dial(self, outgoing: Outgoing, due_ns: int) -> None:
+        task = asyncio.current_task()
+        assert task
         try:
             async with asyncio.timeout(self.dialer.connection.timeout_s):
                 channel = await self.transport.open(self)
             if not channel.open:
                 raise ConnectionResetError
         except OSError as error:
-            self.dialing -= 1
-            self.on_refused(started_ns, cause_of(error))
+            if self.dialing.pop(task, None):
+                now_ns = perf_counter_ns()
+                self.ledger.never_left(outgoing[0], due_ns, now_ns, Outcome.CONNECTION_ERROR, cause_of(error))
+                self.on_refused(now_ns)
             return
-        self.dialing -= 1
+        del self.dialing[task]
         self.channels.add(channel)
-        self.on_ready(channel, perf_counter_ns())
+        channel.send(outgoing, due_ns, 1)
 
-    def _dialed(self, task: asyncio.Task[None]) -> None:
-        self._tasks.discard(task)
-        if not task.cancelled():
-            task.result()  # a bug must end the run, not lose requests quietly
+
+def raise_faults(task: asyncio.Task[None]) -> None:
+    """A bug in a task must end the run, not lose requests quietly."""
+    if not task.cancelled():
+        task.result()

@@ -62,7 +62,8 @@ class Supervisor:
         self._in_flight = sum(len(pool.channels) - len(pool.idle) for pool in self._pools)
         if now_ns >= self._sweep_at_ns:
             self._loop.call_later(0.001, self._sweep, now_ns - self._timeout_ns)  # after sockets are read
-        if not self._in_flight and (end_ns := self._driver.end_ns(now_ns)) is not None:
+        pending = self._in_flight or any(pool.dialing for pool in self._pools)
+        if not pending and (end_ns := self._driver.end_ns(now_ns)) is not None:
             self._end(end_ns)
             return
         if now_ns >= self._report_at_ns:
@@ -89,6 +90,7 @@ class Supervisor:
     def _report(self, end_ns: int | None) -> None:
         now_ns = perf_counter_ns()
         busy = [channel for pool in self._pools for channel in pool.busy()]
+        dialing_ns = [due_ns for pool in self._pools for _, due_ns in pool.dialing.values()]
         queue, usage = self._driver.queue(now_ns), self._meter.usage(now_ns, self._driver.spun_ns)
         if usage.busy_percent > 90:
             self._driver.engine_late_until_ns = now_ns + TICK_NS
@@ -101,8 +103,8 @@ class Supervisor:
                 if channel.sent_ns > self._reported_ns and channel.has_left()
             ],
             in_flight=len(busy),
-            backlog=queue.size,
-            oldest_due_ns=min([queue.oldest_due_ns, *[channel.due_ns for channel in busy]]),
+            backlog=queue.size + len(dialing_ns),
+            oldest_due_ns=min([queue.oldest_due_ns, *dialing_ns, *[channel.due_ns for channel in busy]]),
             connections=sum(pool.transport.connections(pool) for pool in self._pools),
             capped=queue.capped,
             cpu_percent=usage.cpu_percent,
