@@ -18,7 +18,7 @@ import numpy as np
 from loadlens.engine.analysis.compare.comparison import compare_sets
 from loadlens.engine.analysis.compare.history import history_of
 from loadlens.engine.analysis.compare.trial_groups import trial_set
-from loadlens.engine.analysis.plots import distributions
+from loadlens.engine.analysis.run import distributions
 from loadlens.engine.analysis.run.selection import WHOLE, Selection, select
 from loadlens.engine.analysis.run.timeline import samples, timeline
 from loadlens.engine.analysis.summary import summary_of

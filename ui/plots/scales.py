@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...engine.analysis.plots.distributions import nines
+from ...engine.analysis.run.distributions import nines
 from ...engine.model.units import (
     format_bytes,
     format_count,

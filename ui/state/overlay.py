@@ -12,8 +12,8 @@ from ...engine.analysis.compare.trial_groups import (
     report_trials,
     trial_set,
 )
-from ...engine.analysis.plots import distributions
-from ...engine.analysis.plots.distributions import Band, Bars, RatioCurve
+from ...engine.analysis.run import distributions
+from ...engine.analysis.run.distributions import Band, Bars, RatioCurve
 from ...engine.analysis.run.selection import WHOLE, Selection
 from ...engine.analysis.run.timeline import Timeline, timeline
 from ...engine.model.run.run import Run, RunInfo

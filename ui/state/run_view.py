@@ -6,8 +6,8 @@ from functools import lru_cache
 from ...engine.analysis.compare.comparison import can_be_trusted
 from ...engine.analysis.compare.trial_groups import Figure, TrialSet, trial_set
 from ...engine.analysis.compare.verdicts import MetricChange, judge
-from ...engine.analysis.plots import distributions
-from ...engine.analysis.plots.distributions import Bars, Curve, Heatmap, HitRatio
+from ...engine.analysis.run import distributions
+from ...engine.analysis.run.distributions import Bars, Curve, Heatmap
 from ...engine.analysis.run.patterns import cache_parts, trend_line
 from ...engine.analysis.run.selection import WHOLE, Selection, select
 from ...engine.analysis.run.timeline import Samples, Timeline, samples, timeline
@@ -51,7 +51,6 @@ class RunView:
     trend: TrendLine | None
     heatmap: Heatmap | None
     samples: Samples | None
-    hit_ratio: HitRatio
     bars: Bars
     cache_bars: tuple[Bars, Bars] | None  # hits and misses
     response: Curve
@@ -102,7 +101,6 @@ def read_run(question: Question) -> RunView:
         trend=trend_line(selected) if summary.trend else None,
         heatmap=distributions.heatmap(run, selection, zoom_s) if question.heatmap else None,
         samples=samples(run, selection, zoom_s, _MOST_SAMPLES) if question.samples else None,
-        hit_ratio=distributions.hit_ratio(run),
         bars=distributions.histogram_bars(histogram, edges_ms),
         cache_bars=(
             distributions.histogram_bars(hits, edges_ms),

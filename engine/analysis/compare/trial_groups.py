@@ -16,7 +16,7 @@ from ...stats.histogram import Histogram
 from ...stats.trials import MIN_TRIALS, noise, one_way_anova
 from ...store.library import Entry
 from ...store.run_file import open_run
-from ..plots.distributions import Curve, curve_of, latency_curve
+from ..run.distributions import Curve, curve_of, latency_curve
 from ..run.figures import Counts, Distribution, Rates
 from ..run.patterns import ModeFigures, TrendFigures, modes_of, trend_line
 from ..run.selection import WHOLE, Selected, Selection, select

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...analysis.compare.ranking import Ranking
 from ...analysis.compare.trial_groups import Figure, TrialSet
-from ...analysis.plots import distributions
+from ...analysis.run import distributions
 from ...analysis.run.selection import select
 from ...analysis.run.timeline import Timeline, timeline
 from ...model.units import format_count, format_ms, format_rate, format_seconds, format_share

@@ -3,7 +3,7 @@
 import pytest
 
 from loadlens.engine.analysis.compare.comparison import compare
-from loadlens.engine.analysis.plots.distributions import hit_ratio
+from loadlens.engine.analysis.run.timeline import timeline
 from loadlens.engine.analysis.summary import summarize
 from loadlens.engine.model.scenario.scenario import Engine, Load, Request, Scenario
 from loadlens.engine.runner.session.session import Session
@@ -37,6 +37,6 @@ def test_the_hit_ratio_is_the_one_in_the_access_log(transport):
     assert len(logged) == 600
     assert (cache.hit_ms.count, cache.miss_ms.count) == (logged.count("HIT"), logged.count("MISS"))
     assert cache.hit_ratio == logged.count("HIT") / 600
-    ratio = hit_ratio(run).ratio
+    ratio = timeline(run).hit_ratio.ratio
     assert ratio[0] < ratio[-1]
     assert "throughput_is_rate" in [finding.code for finding in compare(run, run).findings]

@@ -12,4 +12,8 @@ class HitRatioPlot(TimePlot):
         super().__init__("Cache hit ratio", WHOLE_SHARE, "Appears when replies carry a cache header.", help)
 
     def marks_of(self, view: RunView) -> list[Mark]:
-        return [Line("hits", view.hit_ratio.time_s, view.hit_ratio.ratio, 2, width=1.9, fill=0.1)]
+        return [
+            Line(
+                "hits", view.timeline.hit_ratio.time_s, view.timeline.hit_ratio.ratio, 2, width=1.9, fill=0.1
+            )
+        ]

@@ -1,6 +1,6 @@
 """Latency at each percentile, with the tail spread out."""
 
-from ....engine.analysis.plots.distributions import Curve
+from ....engine.analysis.run.distributions import Curve
 from ...look.theme import Colour
 from ...plots.marks import Dots, Line, Mark
 from ...plots.plot import Plot

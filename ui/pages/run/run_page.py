@@ -141,7 +141,7 @@ class RunPage(QWidget):
             view.question.selection.span,
         )
         window_s = view.summary.window_s if view and picked != (None, None, None) else None
-        self.grid.set_present(self.hit_ratio, bool(view and len(view.hit_ratio.time_s)))
+        self.grid.set_present(self.hit_ratio, bool(view and len(view.timeline.hit_ratio.time_s)))
         for plot in self._time_plots:
             plot.canvas.selected = window_s
         self.bar.show_view(view)

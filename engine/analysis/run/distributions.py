@@ -14,9 +14,9 @@ from ...model.run.run import Run
 from ...stats.histogram import Histogram
 from ...stats.modes import rounding_step_ns
 from ...stats.robust import Floats
-from ..run.patterns import samples_needed
-from ..run.selection import WHOLE, Selected, Selection, sending_end_s
-from ..run.timeline import round_step
+from .patterns import samples_needed
+from .selection import WHOLE, Selected, Selection, sending_end_s
+from .timeline import round_step
 
 _LEAST_MS = 0.001
 _LEAST_TEETH = 8  # fewer distinct values are no comb
@@ -72,12 +72,6 @@ class Heatmap:
     edges_s: Floats
     edges_ms: Floats
     counts: Floats
-
-
-@dataclass(frozen=True)
-class HitRatio:
-    time_s: Floats
-    ratio: Floats
 
 
 def nines(percent: Floats) -> Floats:
@@ -192,23 +186,6 @@ def heatmap(
         return Heatmap(_NONE, _NONE, np.empty((0, 0)))
     edges_s = (starts[0] + width * np.arange(len(starts) + 1, dtype=np.float64)) * TICK_S
     return Heatmap(edges_s, edges_ms, np.column_stack([_binned(column, edges_ms) for column in columns]))
-
-
-def hit_ratio(run: Run, most_points: int = 600) -> HitRatio:
-    """By due time. A point covers about twenty replies or more; empty if no cache header was seen."""
-    ticks = run.data.series("ticks")
-    hits = ticks["hits"].astype(float)
-    # `Age` comes only with hits.
-    replies = (
-        ticks["count"].astype(float) if run.info.split_header.lower() == "age" else hits + ticks["misses"]
-    )
-    if not replies.any():
-        return HitRatio(_NONE, _NONE)
-    step = round_step(len(ticks), int(np.clip(replies.sum() / 20, 10, most_points)))
-    starts = np.arange(0, len(ticks), step)
-    hits, replies = np.add.reduceat(hits, starts), np.add.reduceat(replies, starts)
-    middles = (starts + np.minimum(starts + step, len(ticks))) / 2 * TICK_S
-    return HitRatio(middles[replies > 0], hits[replies > 0] / replies[replies > 0])
 
 
 def _percents(count: int) -> Floats:

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from loadlens.engine.analysis.plots import distributions
+from loadlens.engine.analysis.run import distributions
 from loadlens.engine.analysis.run.selection import Selection, select
+from loadlens.engine.analysis.run.timeline import timeline
 from loadlens.engine.model.run.records import HIT, MISS, NO_LABEL
 from loadlens.engine.model.run.run import Reported
 from loadlens.engine.stats.histogram import EMPTY, Histogram
@@ -65,7 +66,7 @@ def test_the_heatmap_puts_requests_where_they_were_due():
 @pytest.mark.parametrize(("header", "missed"), [("X-Cache", MISS), ("Age", NO_LABEL)])
 def test_the_hit_ratio_over_time(header, missed):
     labels = [HIT] * 500 + [HIT, missed] * 250
-    series = distributions.hit_ratio(make_run([1] * 1000, columns={"label": labels}, split_header=header))
+    series = timeline(make_run([1] * 1000, columns={"label": labels}, split_header=header)).hit_ratio
     assert set(series.ratio[series.time_s < 5]) == {1}
     assert set(series.ratio[series.time_s > 5]) == {0.5}
 
@@ -79,7 +80,7 @@ def test_no_data_gives_empty_arrays():
         distributions.time_band([]).x,
         distributions.heatmap(run).counts,
         distributions.heatmap(make_run([1] * 100), view_s=(50, 60)).counts,
-        distributions.hit_ratio(make_run([1] * 100)).ratio,
+        timeline(make_run([1] * 100)).hit_ratio.ratio,
     ]
     assert [array.size for array in arrays] == [0] * 7
 
