@@ -144,7 +144,12 @@ def test_every_flag_is_documented(command):
         ("commands.md", "Summary", keys_of(Summary)),
         ("commands.md", "Comparison", keys_of(Comparison)),
         ("file-formats.md", "chunks", {name for kind in records.DTYPES.values() for name in kind.names}),
-        ("file-formats.md", "tallies", {*schema.KEY_COLUMNS, *schema.COUNT_COLUMNS, *records.METRICS}),
+        (
+            "file-formats.md",
+            "tallies",
+            {*schema.KEY_COLUMNS, *schema.COUNT_COLUMNS, *schema.HISTOGRAM_COLUMNS},
+        ),
+        ("file-formats.md", "histograms", set(records.METRICS) - set(schema.HISTOGRAM_COLUMNS)),
     ],
 )
 def test_every_key_is_documented(page, heading, keys):

@@ -177,9 +177,12 @@ def _starting_point(target: str | None, curl: str | None) -> Scenario:
     if "://" not in target and target.lower().endswith(".llrun"):
         from ...engine.store.run_file import read_info
 
-        if not (scenario := read_info(Path(target)).scenario):
-            raise InputError(f"{target} was imported, and holds no scenario to run")
-        return scenario
+        info = read_info(Path(target))
+        if not info.scenario:
+            raise InputError(
+                f"{target} {info.scenario_problem or 'was imported, and holds no scenario to run'}"
+            )
+        return info.scenario
     named_like_file = target.lower().endswith(".toml") and ":" not in target
     if named_like_file or os.path.isfile(target):
         return read_scenario(Path(target))

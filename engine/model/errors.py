@@ -14,5 +14,9 @@ class InputError(LoadlensError):
         self.field = field
 
 
+class LockedError(InputError):
+    """Another program is using the file. Nothing was changed, and a later try may succeed."""
+
+
 class RunError(LoadlensError):
     """The run could not be made or kept: target unreachable, engine failed, file not written."""

@@ -115,7 +115,7 @@ def tallies_by_slot(rows: np.ndarray, level: int, span_starts_ns: Ints) -> Itera
         slots[order[firsts]].tolist(), spans[order[firsts]].tolist(), *columns, totals, strict=True
     )
     for owner, (slot, span, request, outcome, status, label, total) in enumerate(described):
-        own: dict[Metric, Histogram] = {m: each[owner] for m, each in found.items() if owner in each}
+        own: dict[str, Histogram] = {m: each[owner] for m, each in found.items() if owner in each}
         yield slot, Tally(Group(span, request, Outcome(outcome), status, label), *total, histograms=own)
 
 

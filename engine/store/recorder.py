@@ -30,9 +30,10 @@ from ..model.run.records import (
 from ..model.run.run import RunInfo
 from ..stats.histogram import Histogram, Ints
 from . import binning
-from .run_file import CHUNK_TICKS
-from .run_writer import Chunk, RunWriter, Slot
+from .chunks import Chunk, slot_ticks
+from .run_writer import RunWriter
 from .schema import MOST_TICKS
+from .tally_rows import Slot
 
 _FINE, _SECOND, *_COARSE = LEVELS
 _MOST_FINE_REQUESTS = 8  # a larger mix is kept by the second, or binning would take a core
@@ -110,13 +111,17 @@ class Recorder:
         self._plot("", {first: response})
         group = Group(0, request, Outcome.OK, 0, 0)
         tally = Tally(group, response.count, 0, 0, 0, start_ns, end_ns, -1, {"response": response})
-        if first < self.file.info.fine_ticks:
-            self._merge(_FINE, first, tally)
-        self._merge(_SECOND, first // _SECOND, tally)
+        self.add_tally(first, tally)
+
+    def add_tally(self, tick: int, tally: Tally) -> None:
+        """Takes what was binned elsewhere, or histograms by name, for a tick that is not settled yet."""
+        if tick < self.file.info.fine_ticks:
+            self._merge(_FINE, tick, tally)
+        self._merge(_SECOND, tick // _SECOND, tally)
 
     def add_gauge(self, name: Literal["workers", "server"], row: tuple[float, ...]) -> None:
         """One row of a series whose first column is its time in seconds."""
-        slot = int(row[0] * 1e9) // (TICK_NS * CHUNK_TICKS[name])
+        slot = int(row[0] * 1e9) // (TICK_NS * slot_ticks(name))
         self._extend(name, slot, np.array([row], DTYPES[name]))
 
     def show(self, complete_ticks: int) -> None:
@@ -137,13 +142,13 @@ class Recorder:
         for name, slot in self._changed_chunks:
             chunks.append((name, slot, 0, self._chunks[name, slot]))
         self._changed_chunks.clear()
-        size = CHUNK_TICKS["ticks"]
+        size = slot_ticks("ticks")
         for slot in range(self._changed_from // size, math.ceil(self._shown / size)):
             chunks.append(("ticks", slot, 0, self._ticks[slot * size : min((slot + 1) * size, self._shown)]))
         self._changed_from = self._shown
         self.file.write(chunks, slots, settled)
         for name, slot in list(self._chunks):
-            if (slot + 1) * CHUNK_TICKS[name] + _SECOND <= settled:
+            if (slot + 1) * slot_ticks(name) + _SECOND <= settled:
                 del self._chunks[name, slot]
         for name, histograms in self._plotted.items():
             self._plotted[name] = {tick: each for tick, each in histograms.items() if tick >= settled}

@@ -1,60 +1,40 @@
-"""Reads a run file."""
+"""Reads a run file, and follows one that another process is still writing."""
 
 import sqlite3
 import threading
+import time
 import weakref
-import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import closing
-from functools import lru_cache
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from msgspec.structs import replace
 
-from ..model.errors import InputError, RunError
-from ..model.run.records import (
-    DTYPES,
-    LEVELS,
-    METRICS,
-    TICK_S,
-    Group,
-    Metric,
-    Outcome,
-    Series,
-    Tally,
-    merge_tallies,
-)
-from ..model.run.run import Run, RunInfo
-from ..stats import histogram_codec
-from . import schema
+from ..model.errors import InputError, LockedError, RunError
+from ..model.run.records import DTYPES, METRICS, Outcome, Series, Tally, blank
+from ..model.run.run import NamedData, Run, RunInfo
+from . import chunks, run_meta, schema, tally_rows
 from .atomic import replacing
+from .run_meta import WriterState
 
-CHUNK_TICKS: dict[Series, int] = {"ticks": 100, "workers": 100, "server": 100, "samples": 10, "raw": 10}
-_MOST_CHUNK_BYTES: dict[Series, int] = {
-    "ticks": CHUNK_TICKS["ticks"] * DTYPES["ticks"].itemsize,
-    "workers": 2**20,
-    "server": 2**20,
-    "samples": 2**16,
-    "raw": 2**27,
-}
-_MOST_SERIES_BYTES = 300 * 2**20
-_MOST_BINS = 30_000_000
+T = TypeVar("T")
 
-# A live view asks for the same slots again and again.
-_decode = lru_cache(maxsize=256)(histogram_codec.decode)
+_EDIT_WAIT_S = 0.25  # readers are kept out meanwhile
+_LOOK_EVERY_S = 0.02
 
 
 class RunFile:
     """The `Recording` in one SQLite database."""
 
     def __init__(
-        self, db: sqlite3.Connection, path: Path | None, info: RunInfo, progress: schema.WriterState | None
+        self, db: sqlite3.Connection, path: Path | None, info: RunInfo, progress: WriterState | None
     ) -> None:
         self._lock = threading.RLock()
         self._path, self._info, self._progress = path, info, progress
         self._ticks: np.ndarray | None = None
+        self._version = schema.version_of(db)
         self._use(db)
 
     def _use(self, db: sqlite3.Connection) -> None:
@@ -72,64 +52,70 @@ class RunFile:
     def series(self, name: Series, start_s: float = 0.0, end_s: float | None = None) -> np.ndarray:
         """Ticks always come whole, so that row i is tick i."""
         if name != "ticks":
-            return self._read_series(name, start_s, end_s)
+            return self._read_series(name, DTYPES[name], start_s, end_s)
         if self._ticks is None:
-            self._ticks = self._read_series(name, 0.0, None)
+            self._ticks = self._read_series(name, DTYPES[name], 0.0, None)
         return self._ticks
 
-    def tallies(self, start_tick: int, end_tick: int, metrics: Sequence[Metric] = METRICS) -> list[Tally]:
-        wanted: list[Metric] = [metric for metric in METRICS if metric in metrics]
-        query = (
-            f"SELECT {', '.join((*schema.KEY_COLUMNS, *schema.COUNT_COLUMNS, *wanted))} FROM tallies"
-            " WHERE level = ? AND slot >= ? AND slot < ?"
-        )
+    def tallies(self, start_tick: int, end_tick: int, metrics: Sequence[str] = METRICS) -> list[Tally]:
         with schema.reading(self._path):
-            with self._lock:
+            with self._held() as db:
                 settled = self._progress.settled_tick if self._progress else end_tick
-                ranges = _cover(start_tick, end_tick, settled, LEVELS)
-                rows = [row for slots in ranges for row in self._db.execute(query, slots)]
-            tallies, bins = [], 0
-            for row in rows:
-                tallies.append(self._tally(row, wanted))
-                bins += sum(len(histogram.bins) for histogram in tallies[-1].histograms.values())
-                if bins > _MOST_BINS:
-                    raise ValueError("its histograms unpack to more than any run holds")
-            return merge_tallies(tallies)
+                rows = tally_rows.fetch(db, self._version, range(start_tick, end_tick), settled, metrics)
+            return tally_rows.unpack(rows, metrics, self._info)
+
+    def names(self, kind: NamedData, prefix: str = "") -> list[str]:
+        # A step through the index for each name, where DISTINCT would visit every row.
+        query = f"SELECT min(name) FROM {kind} WHERE name > ?"
+        found = [""]
+        with schema.reading(self._path), self._held() as db:
+            while self._version > 1 and (name := db.execute(query, found[-1:]).fetchone()[0]):
+                found.append(name)
+            own = DTYPES if kind == "series" else ()
+            return [name for name in found[1:] if name.startswith(prefix) and name.rstrip("+") not in own]
+
+    def named_series(
+        self, name: str, dtype: np.dtype, start_s: float = 0.0, end_s: float | None = None
+    ) -> np.ndarray:
+        rows = self._read_series(name, dtype, start_s, end_s)
+        rows = rows[(rows["at_s"] >= start_s) & (rows["at_s"] < (np.inf if end_s is None else end_s))]
+        return rows[rows["at_s"].argsort(kind="stable")]
+
+    def named_list(self, name: str, kind: type[T]) -> list[T]:
+        query = "SELECT first, data FROM lists WHERE name = ? ORDER BY first"
+        with schema.reading(self._path):
+            with self._held() as db:
+                parts = db.execute(query, (name,)).fetchall() if self._version > 1 else []
+            return chunks.unpack_list(parts, kind)
 
     def save_as(self, path: Path) -> None:
         try:
-            with replacing(path) as draft, closing(sqlite3.connect(draft)) as copy, self._lock:
-                self._db.backup(copy)
+            with replacing(path) as draft, closing(sqlite3.connect(draft)) as copy:
+                with schema.reading(self._path), self._held() as db:
+                    db.execute("SELECT 1 FROM meta").fetchall()  # a backup would wait for a lock for ever
+                    try:
+                        db.backup(copy)
+                    except sqlite3.Error as error:
+                        raise RunError(f"{path} could not be written: {error}") from error
+                    info, progress = self._info, self._progress
+                if info.status == "running":  # nobody will write to the copy
+                    with copy:
+                        run_meta.change_info(copy, info, run_meta.interrupted(info, progress))
         except sqlite3.Error as error:
             raise RunError(f"{path} could not be written: {error}") from error
 
-    def _tally(self, row: tuple[Any, ...], metrics: list[Metric]) -> Tally:
-        numbers, blobs = row[:12], row[12:]
-        span, request, outcome, status, label, *counts = numbers
-        info = self._info
-        known = (
-            span < max(len(info.spans), 1) and request < len(info.request_names) and label < len(info.labels)
-        )
-        if not known or any(type(n) is not int for n in numbers) or min(*numbers[:9]) < 0:
-            raise ValueError("its counts do not fit its description")
-        histograms = {metric: _decode(blob) for metric, blob in zip(metrics, blobs, strict=True) if blob}
-        return Tally(Group(span, request, Outcome(outcome), status, label), *counts, histograms=histograms)  # pyright: ignore[reportArgumentType]
+    @contextmanager
+    def _held(self) -> Iterator[sqlite3.Connection]:
+        """The database, which agrees with `_info` and `_progress` until the block ends."""
+        with self._lock, schema.snapshot(self._db):
+            yield self._db
 
-    def _read_series(self, name: Series, start_s: float, end_s: float | None) -> np.ndarray:
-        chunk_s = CHUNK_TICKS[name] * TICK_S
-        last = schema.MOST_TICKS // CHUNK_TICKS[name]
-        if end_s is not None:
-            last = min(last, int(np.ceil(min(end_s / chunk_s, last + 1))) - 1)
-        query = "SELECT data FROM chunks WHERE series = ? AND slot BETWEEN ? AND ? ORDER BY slot, part"
+    def _read_series(self, name: str, dtype: np.dtype, start_s: float, end_s: float | None) -> np.ndarray:
         with schema.reading(self._path):
-            with self._lock:
-                blobs = self._db.execute(query, (name, int(start_s // chunk_s), last)).fetchall()
-            data = bytearray()
-            for (blob,) in blobs:
-                data += _inflate(blob, _MOST_CHUNK_BYTES[name])
-                if len(data) > _MOST_SERIES_BYTES:
-                    raise ValueError("its data unpacks to more than any run holds")
-            rows = np.frombuffer(data, DTYPES[name])
+            with self._held() as db:
+                slots = chunks.slots_between(name, start_s, end_s)
+                fetched = chunks.fetch_series(db, self._version, name, slots)
+            rows = chunks.unpack_series(name, fetched, dtype)
             if name in ("samples", "raw") and len(rows):
                 self._check_rows(rows)
         rows.flags.writeable = False
@@ -141,61 +127,128 @@ class RunFile:
             raise ValueError("its requests do not fit its description")
 
 
+class _FollowedFile(RunFile):
+    """A run that was being recorded when it was opened. It keeps up until the writer finishes or dies."""
+
+    def __init__(
+        self, db: sqlite3.Connection, path: Path, info: RunInfo, progress: WriterState | None
+    ) -> None:
+        super().__init__(db, path, info, progress)
+        self._room = blank(DTYPES["ticks"], 0)
+        self._ticks = self._room
+        self._seen_commit = self._seen_chunk = -1
+        self._looked_s = 0.0
+        with schema.snapshot(db):
+            self._catch_up()
+
+    @property
+    def info(self) -> RunInfo:
+        self._look()
+        return self._info
+
+    def series(self, name: Series, start_s: float = 0.0, end_s: float | None = None) -> np.ndarray:
+        self._look()
+        return super().series(name, start_s, end_s)
+
+    @contextmanager
+    def _held(self) -> Iterator[sqlite3.Connection]:
+        with super()._held() as db:
+            if self._info.status == "running":
+                self._catch_up()
+            yield db
+
+    def _look(self) -> None:
+        """Never waits and never raises, as the window calls it: what cannot be read now is read next time."""
+        if self._info.status != "running" or time.monotonic() - self._looked_s < _LOOK_EVERY_S:
+            return
+        if not self._lock.acquire(blocking=False):
+            return
+        try:
+            with schema.reading(self._path), schema.without_waiting(self._db), schema.snapshot(self._db):
+                self._catch_up()
+        except LockedError:
+            pass
+        except InputError:
+            self._note_death()
+        finally:
+            self._looked_s = time.monotonic()
+            self._lock.release()
+
+    def _catch_up(self) -> None:
+        [(commit,)] = self._db.execute("PRAGMA data_version")
+        if commit == self._seen_commit:
+            self._note_death()
+            return
+        info, progress = run_meta.read(self._db)
+        self._read_new_ticks()
+        self._progress, self._seen_commit = progress, commit
+        if info != self._info:
+            self._info = info
+
+    def _note_death(self) -> None:
+        if not (self._progress and self._progress.writer_is_alive()):
+            self._info = run_meta.interrupted(self._info, self._progress)
+
+    def _read_new_ticks(self) -> None:
+        """A chunk that is added or replaced gets a higher rowid, also an old one that a late reply changed."""
+        assert self._ticks is not None
+        query = "SELECT max(rowid), min(slot) FROM chunks NOT INDEXED WHERE rowid > ? AND series = 'ticks'"
+        [(newest, first_slot)] = self._db.execute(query, (self._seen_chunk,))
+        if newest is None:
+            return
+        size = chunks.slot_ticks("ticks")
+        slots = chunks.slots_between("ticks", 0.0, None)[max(min(first_slot, len(self._ticks) // size), 0) :]
+        fetched = chunks.fetch_series(self._db, self._version, "ticks", slots)
+        rows = chunks.unpack_series("ticks", fetched, self._room.dtype)
+        start = slots.start * size
+        end = start + len(rows)
+        if end > len(self._room):
+            self._room = np.concatenate((self._room, blank(rows.dtype, end + end // 4 - len(self._room))))
+        self._room[start:end] = rows
+        shown = self._room[:end]
+        shown.flags.writeable = False
+        self._ticks, self._seen_chunk = shown, newest
+
+
 def open_run(path: Path) -> Run:
-    """Opens a run file read-only. Raises InputError if it is not a sound one."""
+    """Opens a run file, and changes nothing in it. Raises InputError if it is not a sound one."""
     with schema.reading(path):
         db = schema.connect(path)
         try:
-            file = RunFile(db, path, *schema.read_info(db))
+            with schema.snapshot(db):
+                info, progress = run_meta.read(db)
+            if info.status != "running":
+                return Run(RunFile(db, path, info, progress))
+            db.close()
+            db = schema.connect(path, writable=True)  # its writer may yet die in mid-commit
+            return Run(_FollowedFile(db, path, info, progress))
         except BaseException:
             db.close()
             raise
-    return Run(file)
 
 
 def read_info(path: Path) -> RunInfo:
     """What a run is, without its data."""
-    with schema.reading(path), closing(schema.connect(path)) as db:
-        return schema.read_info(db)[0]
+    with schema.reading(path), closing(schema.connect(path)) as db, schema.snapshot(db):
+        return run_meta.read(db)[0]
 
 
 def edit_info(path: Path, **changes: Any) -> RunInfo:
-    """Changes fields of `RunInfo`, such as the name, tags or note. A `Run` that is open keeps the old ones."""
-    with schema.reading(path), closing(schema.connect(path, writable=True)) as db:
-        info = replace(schema.read_info(db)[0], **changes)
-        if info.status == "running":
-            raise InputError("this run is still being recorded; change it when it has ended")
+    """Changes fields of `RunInfo`, such as the name, tags or note. A `Run` that is open keeps the old ones.
+
+    Raises LockedError after a short wait if another program is using the file; the caller may try again.
+    """
+    with schema.reading(path), closing(schema.connect(path, writable=True, wait_s=_EDIT_WAIT_S)) as db:
         try:
-            with db:
-                schema.write_info(db, info)
+            db.execute("BEGIN IMMEDIATE")
+            before = run_meta.read(db)[0]
+            if before.status == "running":
+                raise InputError("this run is still being recorded; change it when it has ended")
+            info = replace(before, **changes)
+            run_meta.change_info(db, before, info)
+            db.commit()
         except sqlite3.OperationalError as error:
+            if schema.is_locked(error):
+                raise
             raise RunError(f"{path} could not be changed: {error}") from error
     return info
-
-
-def _inflate(blob: bytes, most_bytes: int) -> bytes:
-    inflater = zlib.decompressobj()
-    try:
-        data = inflater.decompress(blob, most_bytes + 1)
-    except zlib.error as error:
-        raise ValueError(str(error)) from error
-    if len(data) > most_bytes:
-        raise ValueError("its data unpacks to more than any run holds")
-    if not inflater.eof:
-        raise ValueError("a piece of its data is incomplete")
-    return data
-
-
-def _cover(start: int, end: int, settled: int, levels: tuple[int, ...]) -> Iterator[tuple[int, int, int]]:
-    """The fewest slots that make up [start, end), as (level, first, end). Coarse ones exist once settled."""
-    if start >= end or not levels:
-        return
-    level = levels[-1]
-    first = -(-start // level)
-    last = (min(end, settled) if level > LEVELS[1] else end) // level
-    if first >= last:
-        yield from _cover(start, end, settled, levels[:-1])
-        return
-    yield from _cover(start, first * level, settled, levels[:-1])
-    yield level, first, last
-    yield from _cover(last * level, end, settled, levels[:-1])

@@ -1,10 +1,9 @@
 """Writes a run file while it can be read, and carries on in memory if the disk fails."""
 
 import sqlite3
-import zlib
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +11,14 @@ import numpy as np
 from msgspec.structs import replace
 
 from ..model.errors import InputError, RunError
-from ..model.run.records import METRICS, TICK, Series, Tally
+from ..model.run.records import DTYPES, TICK
 from ..model.run.run import RunInfo
 from ..model.scenario.secrets import without_secrets
-from ..stats import histogram_codec
-from . import schema
+from . import chunks, run_meta, schema, tally_rows
+from .chunks import Chunk
 from .run_file import RunFile
-
-Chunk = tuple[Series, int, int, np.ndarray]  # series, slot, part, rows
-Slot = tuple[int, int, Tally]  # level, slot, tally
-
-_TALLY_COLUMNS = 2 + len(schema.KEY_COLUMNS) + len(schema.COUNT_COLUMNS) + len(METRICS)
-_counts_of = attrgetter(*schema.COUNT_COLUMNS)
+from .run_meta import WriterState
+from .tally_rows import Slot
 
 
 class RunWriter(RunFile):
@@ -33,6 +28,11 @@ class RunWriter(RunFile):
         """`path` must not exist yet."""
         self.problem = ""
         self._partial: Path | None = None
+        self._layouts: dict[str, np.dtype] = {}
+        self._new_rows: dict[str, list[np.ndarray]] = {}
+        self._new_entries: list[tuple[str, int, bytes]] = []
+        self._list_sizes: Counter[str] = Counter()
+        self._part = 0
         if info.scenario:
             info = replace(info, scenario=without_secrets(info.scenario))
         # Made under another name, so that no reader meets it half described.
@@ -49,7 +49,7 @@ class RunWriter(RunFile):
             db, path = self._begin(None, info), None
         if draft:
             _remove(draft)
-        super().__init__(db, path, info, schema.WriterState.of_this_process())
+        super().__init__(db, path, info, WriterState.of_this_process())
         self._ticks = np.zeros(0, TICK)
 
     @staticmethod
@@ -59,34 +59,51 @@ class RunWriter(RunFile):
             path.touch()  # SQLite would say only "unable to open"
         db = schema.create(path)
         with db:
-            schema.write_info(db, info)
-            schema.write_scenario(db, info)
-            schema.write_meta(db, "progress", schema.WriterState.of_this_process())
+            run_meta.write_info(db, info)
+            run_meta.write_scenario(db, info)
+            run_meta.write(db, "progress", WriterState.of_this_process())
         return db
 
     def update(self, **changes: Any) -> None:
         """Changes fields of `info`, other than the scenario."""
         with self._lock:
             self._info = replace(self._info, **changes)
-            self._commit(lambda db: schema.write_info(db, self._info))
+            self._commit(lambda db: run_meta.write_info(db, self._info))
 
     def show_ticks(self, ticks: np.ndarray) -> None:
         """Lets readers in this process see ticks before they are written."""
         self._ticks = ticks
 
-    def write(self, chunks: Iterable[Chunk], slots: Iterable[Slot], settled_tick: int) -> None:
+    def add_rows(self, series: str, rows: np.ndarray) -> None:
+        """Adds to a named series, from any thread and for any time. It is saved by the next write.
+
+        The rows have numeric fields, always the same ones, among them `at_s`. Those before 0 are left out.
+        """
+        if series.removesuffix("+") in DTYPES or not series:
+            raise ValueError(f"{series!r} cannot name a series")
+        with self._lock:
+            if self._layouts.setdefault(series, rows.dtype) != rows.dtype:
+                raise ValueError(f"the series {series} has other fields")
+            self._new_rows.setdefault(series, []).append(rows[rows["at_s"] >= 0])
+
+    def add_entries(self, name: str, entries: Sequence[object]) -> int:
+        """Adds to a named list, and returns the index of the first. They are saved with the next rows."""
+        with self._lock:
+            first = self._list_sizes[name]
+            if entries:
+                self._new_entries.append((name, first, chunks.pack_entries(entries)))
+                self._list_sizes[name] += len(entries)
+        return first
+
+    def write(self, changed: Iterable[Chunk], slots: Sequence[Slot], settled_tick: int) -> None:
         """Adds or replaces data in one transaction."""
-        packed = [(*key, zlib.compress(rows.tobytes(), 1)) for *key, rows in chunks]
-        encoded = _tally_rows(list(slots))
+        insert_data = self._packed(changed, slots)
         assert self._progress and self._ticks is not None
         progress = replace(self._progress, ticks=len(self._ticks), settled_tick=settled_tick)
 
         def statements(db: sqlite3.Connection) -> None:
-            db.executemany("INSERT OR REPLACE INTO chunks VALUES (?, ?, ?, ?)", packed)
-            db.executemany(
-                f"INSERT OR REPLACE INTO tallies VALUES ({','.join('?' * _TALLY_COLUMNS)})", encoded
-            )
-            schema.write_meta(db, "progress", progress)
+            insert_data(db)
+            run_meta.write(db, "progress", progress)
 
         with self._lock:
             self._commit(statements)
@@ -94,10 +111,12 @@ class RunWriter(RunFile):
 
     def finish(self, **changes: Any) -> None:
         """Makes the last changes to `info`, and leaves one file, safely on disk."""
+        insert_data = self._packed((), ())
 
         def statements(db: sqlite3.Connection) -> None:
             db.executescript("PRAGMA journal_mode = DELETE; PRAGMA synchronous = FULL")
-            schema.write_info(db, self._info)
+            insert_data(db)
+            run_meta.write_info(db, self._info)
             db.execute("DELETE FROM meta WHERE key = 'progress'")
 
         with self._lock:
@@ -125,6 +144,30 @@ class RunWriter(RunFile):
             if self._partial:
                 _remove(self._partial)
 
+    def _packed(
+        self, changed: Iterable[Chunk], slots: Sequence[Slot]
+    ) -> Callable[[sqlite3.Connection], None]:
+        """Statements that save these, and all that was added by name. Packing keeps no reader waiting."""
+        with self._lock:
+            new_rows, self._new_rows = self._new_rows, {}
+            entries, self._new_entries = self._new_entries, []
+            self._part += 1
+        added = (
+            chunk
+            for series, parts in new_rows.items()
+            for chunk in chunks.timed_chunks(series, self._part, np.concatenate(parts))
+        )
+        packed, described = chunks.pack((*changed, *added))
+        tallies = tally_rows.pack(slots)
+
+        def statements(db: sqlite3.Connection) -> None:
+            db.executemany("INSERT OR REPLACE INTO chunks VALUES (?, ?, ?, ?)", packed)
+            db.executemany("INSERT OR IGNORE INTO series VALUES (?, ?)", described.items())
+            db.executemany("INSERT INTO lists VALUES (?, ?, ?)", entries)
+            tally_rows.insert(db, tallies)
+
+        return statements
+
     def _commit(self, statements: Callable[[sqlite3.Connection], None]) -> None:
         try:
             with self._db:
@@ -147,18 +190,6 @@ class RunWriter(RunFile):
         self._close()
         self._use(memory)
         self._partial, self._path = self._path, None
-
-
-def _tally_rows(slots: list[Slot]) -> list[tuple[Any, ...]]:
-    columns = []
-    for metric in METRICS:
-        found = [tally.histograms.get(metric) for _, _, tally in slots]
-        blobs = iter(histogram_codec.encode_all([histogram for histogram in found if histogram is not None]))
-        columns.append([None if histogram is None else next(blobs) for histogram in found])
-    return [
-        (level, slot, *map(int, tally.group), *_counts_of(tally), *blobs)
-        for (level, slot, tally), *blobs in zip(slots, *columns, strict=True)
-    ]
 
 
 def _problem(path: Path | None, error: Exception) -> str:

@@ -4,28 +4,23 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from pathlib import Path
 
 import msgspec
-import psutil
-from msgspec.structs import replace
 
 from ..model import limits
-from ..model.errors import InputError
-from ..model.run.records import METRICS, TICK_S
-from ..model.run.run import RunInfo
-from ..model.scenario.scenario import Scenario
-from ..model.scenario.secrets import without_secrets
-from ..model.scenario.tables import from_data, to_data
+from ..model.errors import InputError, LockedError
+from ..model.run.records import TICK_S
 
 SUFFIX = ".llrun"
 APPLICATION_ID = 0x4C4C524E  # "LLRN"
-VERSION = 1
+VERSION = 2
 # Sending, then a wait in our queue, then a wait for the reply.
 MOST_TICKS = round((limits.RUN_S + 2 * limits.TIMEOUT_S + 100) / TICK_S)
 _MOST_VALUE_BYTES = 128 * 2**20
+_WAIT_S = 10.0
 
+# Saved files are compared with this SQL as text, so neither it nor these columns may ever change.
 KEY_COLUMNS = ("span", "request", "outcome", "status", "label")
 COUNT_COLUMNS = (
     "count",
@@ -36,48 +31,50 @@ COUNT_COLUMNS = (
     "last_done_ns",
     "last_sent_ns",
 )
-_TABLES = (
+HISTOGRAM_COLUMNS = (
+    "response",
+    "service",
+    "lag_engine",
+    "lag_connection",
+    "wait",
+    "transfer",
+    "connect",
+    "tls",
+)
+_GROUP = (
+    "span INTEGER NOT NULL, request INTEGER NOT NULL, outcome INTEGER NOT NULL, status INTEGER NOT NULL,"
+    " label INTEGER NOT NULL"
+)
+_FORMAT_1 = (
     "CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
     "CREATE TABLE chunks (series TEXT, slot INTEGER, part INTEGER, data BLOB NOT NULL,"
     " PRIMARY KEY (series, slot, part))",
-    "CREATE TABLE tallies (level INTEGER, slot INTEGER, "
-    + "".join(f"{name} INTEGER NOT NULL, " for name in (*KEY_COLUMNS, *COUNT_COLUMNS))
-    + "".join(f"{metric} BLOB, " for metric in METRICS)
-    + f"PRIMARY KEY (level, slot, {', '.join(KEY_COLUMNS)}))",
+    f"CREATE TABLE tallies (level INTEGER, slot INTEGER, {_GROUP}, count INTEGER NOT NULL,"
+    " sent INTEGER NOT NULL, bytes_sent INTEGER NOT NULL, bytes_received INTEGER NOT NULL,"
+    " first_done_ns INTEGER NOT NULL, last_done_ns INTEGER NOT NULL, last_sent_ns INTEGER NOT NULL,"
+    " response BLOB, service BLOB, lag_engine BLOB, lag_connection BLOB, wait BLOB, transfer BLOB,"
+    " connect BLOB, tls BLOB, PRIMARY KEY (level, slot, span, request, outcome, status, label))",
 )
-
-
-class WriterState(msgspec.Struct, frozen=True):
-    """Present until the run is finished: who writes it, and how far the data is."""
-
-    pid: int
-    process_age_s: float  # from boot, so that a change of the wall clock does not disown the run
-    ticks: int = 0
-    settled_tick: int = 0  # the 10 s and 100 s slots before this are written
-
-    @classmethod
-    def of_this_process(cls) -> "WriterState":
-        return cls(os.getpid(), psutil.Process().create_time() - psutil.boot_time())
-
-    def writer_is_alive(self) -> bool:
-        try:
-            process = psutil.Process(self.pid)
-            same = abs(process.create_time() - psutil.boot_time() - self.process_age_s) < 2
-            return same and process.status() != psutil.STATUS_ZOMBIE
-        except (psutil.Error, ValueError, OverflowError):
-            return False
+_FORMAT_2 = (
+    *_FORMAT_1,
+    f"CREATE TABLE histograms (name TEXT NOT NULL, level INTEGER, slot INTEGER, {_GROUP},"
+    " data BLOB NOT NULL, PRIMARY KEY (name, level, slot, span, request, outcome, status, label))",
+    "CREATE TABLE series (name TEXT PRIMARY KEY, fields TEXT NOT NULL)",
+    "CREATE TABLE lists (name TEXT, first INTEGER, data BLOB NOT NULL, PRIMARY KEY (name, first))",
+)
+_TABLES = {1: _FORMAT_1, 2: _FORMAT_2}
 
 
 def create(path: Path | None) -> sqlite3.Connection:
     """An empty run file; in memory without a path."""
-    db = sqlite3.connect(path or ":memory:", check_same_thread=False, timeout=10)
+    db = sqlite3.connect(path or ":memory:", check_same_thread=False, timeout=_WAIT_S)
     try:
         # A rollback journal, not WAL: after a crash the data is in the file itself.
         db.execute("PRAGMA journal_mode = TRUNCATE")
         db.execute("PRAGMA synchronous = OFF")
         db.executescript(
             f"BEGIN; PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION};"
-            f"{';'.join(_TABLES)}; COMMIT"
+            f"{';'.join(_TABLES[VERSION])}; COMMIT"
         )
     except sqlite3.Error:
         db.close()
@@ -85,7 +82,7 @@ def create(path: Path | None) -> sqlite3.Connection:
     return db
 
 
-def connect(path: Path, *, writable: bool = False) -> sqlite3.Connection:
+def connect(path: Path, *, writable: bool = False, wait_s: float = _WAIT_S) -> sqlite3.Connection:
     """Opens a run file after checking that it is one. Call it inside `reading`."""
     if not path.is_file():
         raise InputError(f"{path} is not a file" if path.exists() else f"{path} does not exist")
@@ -98,7 +95,7 @@ def connect(path: Path, *, writable: bool = False) -> sqlite3.Connection:
     journal = journal_of(path)
     mode = "rw" if writable or journal.exists() else "ro"
     db = sqlite3.connect(
-        f"{path.absolute().as_uri()}?mode={mode}", uri=True, check_same_thread=False, timeout=10
+        f"{path.absolute().as_uri()}?mode={mode}", uri=True, check_same_thread=False, timeout=wait_s
     )
     try:
         db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _MOST_VALUE_BYTES)
@@ -114,7 +111,7 @@ def connect(path: Path, *, writable: bool = False) -> sqlite3.Connection:
             )
         # A view or trigger in place of our tables could compute for ever.
         found = [sql for (sql,) in db.execute("SELECT sql FROM sqlite_master WHERE sql IS NOT NULL LIMIT 9")]
-        if sorted(found) != sorted(_TABLES):
+        if not found or sorted(found) != sorted(_TABLES.get(version, ())):
             raise ValueError("its tables are not those of a run")
         if size % page_size:  # SQLite itself notices whole pages that are missing
             raise ValueError("it is cut short")
@@ -136,56 +133,35 @@ def reading(path: Path | None) -> Iterator[None]:
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}") from error
     except (sqlite3.Error, ValueError, TypeError, RecursionError, msgspec.MsgspecError) as error:
-        if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
-            raise InputError(f"{path} is locked by another program") from error
+        if is_locked(error):
+            raise LockedError(f"{path} is locked by another program") from error
         if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_NOTADB:
             raise InputError(f"{path} is not a Loadlens run file") from error
         raise InputError(f"{path} is damaged or cut short: {error}") from error
 
 
-def write_meta(db: sqlite3.Connection, key: str, value: object) -> None:
-    db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, msgspec.json.encode(value).decode()))
+def version_of(db: sqlite3.Connection) -> int:
+    return db.execute("PRAGMA user_version").fetchone()[0]
 
 
-def write_info(db: sqlite3.Connection, info: RunInfo) -> None:
-    write_meta(db, "info", replace(info, scenario=None))
+def is_locked(error: Exception) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
 
 
-def write_scenario(db: sqlite3.Connection, info: RunInfo) -> None:
-    if info.scenario:
-        write_meta(db, "scenario", to_data(without_secrets(info.scenario)))
+@contextmanager
+def snapshot(db: sqlite3.Connection) -> Iterator[None]:
+    """All reads in the block see one state of the file. Its writer waits meanwhile, so keep it short."""
+    db.execute("BEGIN")
+    try:
+        yield
+    finally:
+        db.rollback()
 
 
-@lru_cache(maxsize=32)  # most runs in a library repeat a few scenarios
-def _scenario_of(text: str) -> Scenario:
-    return from_data(msgspec.json.decode(text, type=dict))
-
-
-def read_info(db: sqlite3.Connection) -> tuple[RunInfo, WriterState | None]:
-    meta = dict(db.execute("SELECT key, value FROM meta WHERE key IN ('info', 'scenario', 'progress')"))
-    if "info" not in meta:
-        raise ValueError("it describes no run")
-    info = msgspec.json.decode(meta["info"], type=RunInfo)
-    if "scenario" in meta:
-        try:
-            info = replace(info, scenario=_scenario_of(meta["scenario"]))
-        except InputError as error:
-            raise ValueError(f"its scenario is wrong: {error}") from error
-    progress = msgspec.json.decode(meta["progress"], type=WriterState) if "progress" in meta else None
-    if info.status == "running" and not (progress and progress.writer_is_alive()):
-        info = interrupted(info, progress)
-    times_s = [info.end_s or 0, *(edge for span in info.spans for edge in (span.start_s, span.end_s))]
-    if (
-        not all(0 <= at_s <= MOST_TICKS * TICK_S for at_s in times_s)
-        or not 0 <= info.fine_ticks <= MOST_TICKS
-    ):
-        raise ValueError("its times are impossible")
-    if info.started and info.started.tzinfo is None:
-        raise ValueError("its start has no time zone")
-    return info, progress
-
-
-def interrupted(info: RunInfo, progress: WriterState | None) -> RunInfo:
-    reached_s = round(progress.ticks * TICK_S, 1) if progress else 0.0
-    planned_s = info.spans[-1].end_s if info.spans else reached_s
-    return replace(info, status="interrupted", end_s=min(reached_s, info.end_s or planned_s))
+@contextmanager
+def without_waiting(db: sqlite3.Connection) -> Iterator[None]:
+    db.execute("PRAGMA busy_timeout = 0")
+    try:
+        yield
+    finally:
+        db.execute(f"PRAGMA busy_timeout = {_WAIT_S * 1000:.0f}")

@@ -17,6 +17,7 @@ TICK_S = 0.1
 LEVELS = (1, 10, 100, 1000)  # ticks in a slot: 100 ms, 1 s, 10 s and 100 s
 FINE_TICKS = 3000  # 100 ms histograms are kept for the first five minutes
 UNKNOWN = -1
+_NEVER_NS = 2**62
 
 
 class Outcome(IntEnum):
@@ -108,6 +109,7 @@ WORKER = np.dtype(
 )
 SERVER = np.dtype([("at_s", "<f8"), ("cpu_percent", "<f4"), ("memory_bytes", "<f4"), ("threads", "<f4")])
 
+# Fields may be added to these. A file from before then reads as if they had no data.
 Series = Literal["ticks", "workers", "server", "samples", "raw"]
 DTYPES: dict[Series, np.dtype] = {
     "ticks": TICK,
@@ -152,7 +154,10 @@ class Group(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Tally:
-    """The requests of one group that were due in some stretch of time."""
+    """The requests of one group that were due in some stretch of time.
+
+    `histograms` are by name: a `Metric`, or one that only a run knows, such as `server_timing:db`.
+    """
 
     group: Group
     count: int
@@ -162,9 +167,14 @@ class Tally:
     first_done_ns: int
     last_done_ns: int
     last_sent_ns: int
-    histograms: dict[Metric, Histogram]
+    histograms: dict[str, Histogram]
 
-    def histogram(self, metric: Metric) -> Histogram:
+    @classmethod
+    def of_histograms(cls, group: Group, histograms: dict[str, Histogram]) -> "Tally":
+        """Counts no request, so merging it into another adds only the histograms."""
+        return cls(group, 0, 0, 0, 0, _NEVER_NS, UNKNOWN, UNKNOWN, histograms)
+
+    def histogram(self, metric: str) -> Histogram:
         return self.histograms.get(metric, EMPTY)
 
 
@@ -177,7 +187,7 @@ def merge_tallies(tallies: Iterable[Tally]) -> list[Tally]:
 
 
 def _merged(parts: Sequence[Tally]) -> Tally:
-    metrics: set[Metric] = {metric for part in parts for metric in part.histograms}
+    metrics = {metric for part in parts for metric in part.histograms}
     return Tally(
         group=parts[0].group,
         count=sum(part.count for part in parts),

@@ -1,11 +1,12 @@
 """A run: live, saved or imported."""
 
+import time
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal, Protocol, TypeVar
 
 import numpy as np
 from msgspec import Struct, field
@@ -13,13 +14,35 @@ from msgspec import Struct, field
 from ..scenario.scenario import Loop, Scenario
 from ..scenario.span import Span
 from .environment import Environment
-from .records import FINE_TICKS, FIRST_LABELS, METRICS, Metric, Series, Tally
+from .records import FINE_TICKS, FIRST_LABELS, METRICS, Series, Tally
 
 Status = Literal["running", "complete", "stopped", "failed", "interrupted"]
+NamedData = Literal["histograms", "series", "lists"]
+T = TypeVar("T")
 
 
 def new_id() -> str:
     return uuid.uuid4().hex
+
+
+class ClockAnchor(Struct, frozen=True):
+    """What the machine's clocks read at the run's time 0, to line up logs and profiles with it."""
+
+    monotonic_ns: int
+    unix_ns: int
+
+    @classmethod
+    def at(cls, perf_counter_ns: int) -> "ClockAnchor":
+        # The closest of a few readings, as the thread may be put aside between two clocks.
+        clocks = (time.perf_counter_ns, time.monotonic_ns, time.time_ns, time.perf_counter_ns)
+        readings = [[clock() for clock in clocks] for _ in range(5)]
+        before_ns, monotonic_ns, unix_ns, after_ns = min(readings, key=lambda each: each[3] - each[0])
+        ahead_ns = perf_counter_ns - (before_ns + after_ns) // 2
+        return cls(monotonic_ns + ahead_ns, unix_ns + ahead_ns)
+
+    @property
+    def moment(self) -> datetime:
+        return datetime.fromtimestamp(self.unix_ns / 1e9, UTC)
 
 
 class Marker(Struct, frozen=True):
@@ -99,12 +122,14 @@ class RunInfo(Struct, frozen=True, kw_only=True):
     tags: tuple[str, ...] = ()
     note: str = ""
     started: datetime | None = field(default_factory=lambda: datetime.now(UTC))
+    clock: ClockAnchor | None = None  # an import and format 1 have none
     status: Status = "running"
     failure: str = ""  # why, if the status is "failed"
     source: str = "loadlens"  # else the tool that it was imported from
     version: str = ""  # of the source
     loop: Loop | None = None
     scenario: Scenario | None = None  # of this one run, without secrets
+    scenario_problem: str = ""  # follows "the run", if it has a scenario that this version cannot read
 
     spans: tuple[Span, ...] = ()  # as planned; `end_s` says how far the run came
     end_s: float | None = None  # when sending ended; replies may come later
@@ -153,12 +178,29 @@ class Recording(Protocol):
         """Read-only rows of `records.DTYPES[name]`, from the chunks that overlap this time."""
         ...
 
-    def tallies(self, start_tick: int, end_tick: int, metrics: Sequence[Metric] = METRICS) -> list[Tally]:
-        """One tally for each group. Past `info.fine_ticks` the edges must be whole seconds."""
+    def tallies(self, start_tick: int, end_tick: int, metrics: Sequence[str] = METRICS) -> list[Tally]:
+        """One tally for each group. Past `info.fine_ticks` the edges must be whole seconds.
+
+        A group that has a named histogram and no requests comes, with a count of 0, only if that is asked for.
+        """
+        ...
+
+    def names(self, kind: NamedData, prefix: str = "") -> list[str]:
+        """What this run has stored by name, beyond what every run has."""
+        ...
+
+    def named_series(
+        self, name: str, dtype: np.dtype, start_s: float = 0.0, end_s: float | None = None
+    ) -> np.ndarray:
+        """The rows whose `at_s` is in exactly this time, in order. Fields that were not stored have no data."""
+        ...
+
+    def named_list(self, name: str, kind: type[T]) -> list[T]:
+        """Entries that rows refer to by their index. Read it after the rows, as a live list grows."""
         ...
 
     def save_as(self, path: Path) -> None:
-        """Writes a complete copy. A file that is there is replaced only once the copy is whole."""
+        """Writes a copy in the same format. A file that is there is replaced only once the copy is whole."""
         ...
 
 

@@ -13,7 +13,7 @@ from ...load.protocol import Address, Failed, Plan, Reach, Reached, Ready, Repor
 from ...model import limits
 from ...model.errors import InputError, RunError
 from ...model.run.environment import Environment
-from ...model.run.run import Batch, Marker, Run, RunInfo, Status
+from ...model.run.run import Batch, ClockAnchor, Marker, Run, RunInfo, Status
 from ...model.scenario.address import is_loopback
 from ...model.scenario.scenario import Scenario, Value
 from ...model.scenario.secrets import scrub, secret_values
@@ -140,6 +140,8 @@ class Session:
                 recorder = Recorder(file, raw=self.scenario.engine.raw)
                 self._start_ns = time.perf_counter_ns() + _LEAD_NS
                 workers.send(Start(self._start_ns, addresses))
+                clock = ClockAnchor.at(self._start_ns)
+                file.update(clock=clock, started=clock.moment)
                 self._collector = collector = Collector(plan, recorder, self._start_ns, self._scrub)
                 self.run = run = Run(file)
                 stopped = self._record(

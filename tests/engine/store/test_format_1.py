@@ -1,19 +1,24 @@
 """Files as format 1 stored them. They must open, whole, in every later release: never regenerate them."""
 
-from pathlib import Path
+import shutil
 
 import numpy as np
 import pytest
 
+from loadlens.engine.analysis.compare.comparison import compare
 from loadlens.engine.analysis.run.selection import Selection
 from loadlens.engine.analysis.summary import summarize
+from loadlens.engine.formats.exports.exporting import FORMATS, export_run
+from loadlens.engine.formats.report.html_report import write_report
 from loadlens.engine.model.run.run import Marker
 from loadlens.engine.model.scenario.validation import validate
 from loadlens.engine.model.scenario.variants import apply_variant
-from loadlens.engine.store.run_file import open_run
+from loadlens.engine.store.library import Library
+from loadlens.engine.store.run_file import edit_info, open_run
 from loadlens.engine.store.scenario_file import read_scenario
-
-FOLDER = Path(__file__).parent / "format-1"
+from support.run_files import FORMAT_1 as FOLDER
+from support.run_files import meta_of, query
+from support.synthetic import make_run
 
 
 def test_a_recorded_run():
@@ -47,3 +52,30 @@ def test_an_imported_summary():
     summary = summarize(open_run(FOLDER / "imported.llrun"))
     assert (summary.source, summary.requests.ok, summary.rate.completed) == ("wrk", 20900, 19010.46)
     assert (summary.response_ms.p50, summary.response_ms.p95, summary.response_ms.p99) == (0.096, None, 0.95)
+
+
+@pytest.mark.parametrize("name", ["recorded.llrun", "imported.llrun"])
+def test_it_is_added_listed_and_renamed_and_stays_format_1(name):
+    library, original = Library(), FOLDER / name
+    path = library.add(open_run(original))
+    edit_info(path, name="renamed", note="Still old.")
+    assert [entry.info.name for entry in library.scan().entries] == ["renamed"]
+    meta = meta_of(original)
+    assert meta_of(path) == meta | {"info": meta["info"] | {"name": "renamed", "note": "Still old."}}
+    for table in ("pragma_user_version", "sqlite_master", "tallies", "chunks"):
+        assert query(path, f"SELECT * FROM {table}") == query(original, f"SELECT * FROM {table}")
+
+
+def test_it_is_compared_with_a_new_run_and_exported(tmp_path, home):
+    path = tmp_path / "old.llrun"
+    shutil.copy(FOLDER / "recorded.llrun", path)
+    old, new = open_run(path), open_run(make_run([2.5] * 200, folder=home).path)
+    p50 = compare([old], [new]).metrics["p50"]
+    assert (p50.baseline, p50.candidate) == pytest.approx((0.2496, 2.5), rel=0.001)
+    for key in FORMATS:
+        export_run(old, key, tmp_path / key)
+        assert (tmp_path / key).stat().st_size > 100
+    assert len((tmp_path / "raw-csv").read_text().splitlines()) == 1 + 220
+    write_report(tmp_path / "report.html", [[old], [new]])
+    assert "format 1" in (tmp_path / "report.html").read_text()
+    assert path.read_bytes() == (FOLDER / "recorded.llrun").read_bytes()

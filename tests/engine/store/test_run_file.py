@@ -1,8 +1,7 @@
 """The run file: exact figures from any window, and clear refusals."""
 
-import sqlite3
 import zlib
-from contextlib import closing, suppress
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -17,17 +16,13 @@ from loadlens.engine.store.library import Library
 from loadlens.engine.store.recorder import Recorder
 from loadlens.engine.store.run_file import edit_info, open_run
 from loadlens.engine.store.run_writer import RunWriter
+from support.run_files import changed
 from support.synthetic import make_run, rows_of
 
 
 def read_everything(path):
     run = open_run(path)
     return summarize(run), timeline(run), samples(run)
-
-
-def changed(path, statement, *values):
-    with closing(sqlite3.connect(path)) as db, db:
-        db.execute(statement, values)
 
 
 @pytest.fixture
@@ -87,7 +82,8 @@ DAMAGE = {
     "it is cut short": lambda path: path.write_bytes(path.read_bytes()[:-10]),
     "is empty": lambda path: path.write_bytes(b""),
     "not a Loadlens run": lambda path: path.write_text("name,latency\n" * 50),
-    "newer Loadlens": lambda path: changed(path, "PRAGMA user_version = 2"),
+    "newer Loadlens": lambda path: changed(path, "PRAGMA user_version = 3"),
+    "its tables are not": lambda path: changed(path, "PRAGMA user_version = 1"),
     "unpacks to more": lambda path: changed(path, "UPDATE chunks SET data = ?", BOMB),
     "cannot be decoded": lambda path: changed(
         path, "UPDATE tallies SET response = ? WHERE level > 10", bytes(8) + BOMB
