@@ -53,7 +53,7 @@ class ManagedServer:
         try:
             self._launch()
             deadline_s = time.monotonic() + timeout_s
-            while not self._accepts():
+            while not (place := self._accepts()):
                 if self._ending:
                     raise RunError(self._explain(f"{self._ending} before it listened on {self._place}"))
                 if cancelled():
@@ -61,7 +61,7 @@ class ManagedServer:
                 if time.monotonic() > deadline_s:
                     raise RunError(self._explain(f"did not listen on {self._place} within {timeout_s:g} s"))
                 time.sleep(0.02)
-            self.pid = find_listener(self._port, self._unix_socket) or self.pid
+            self.pid = find_listener(self._port, self._unix_socket, place) or self.pid
         except BaseException:
             self.stop()
             raise
@@ -130,7 +130,8 @@ class ManagedServer:
             time.sleep(0.05)  # Its last words travel through the other pipe.
             self._ending = _describe_exit(int(code))
 
-    def _accepts(self) -> bool:
+    def _accepts(self) -> str | None:
+        """The path or IP address at which it does."""
         if self._unix_socket:
             places = [(socket.AF_UNIX, self._unix_socket)]
         else:
@@ -139,8 +140,8 @@ class ManagedServer:
             with suppress(OSError), socket.socket(family) as probe:
                 probe.settimeout(0.5)
                 probe.connect(address)
-                return True
-        return False
+                return address if isinstance(address, str) else address[0]
+        return None
 
     def _explain(self, what: str) -> str:
         lines = self._output.decode(errors="replace").strip().splitlines()[-_QUOTED_LINES:]

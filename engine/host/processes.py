@@ -1,8 +1,9 @@
 """Finding a local server's processes, and sampling what they use."""
 
+import ipaddress
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
@@ -63,38 +64,57 @@ class ProcessTree:
         return ProcessSample(max(0.0, 100 * used_s / max(elapsed_s, 1e-6)), memory_bytes, threads)
 
 
-def find_listener(port: int | None, unix_socket: str | None) -> int | None:
-    """The top process of the server that listens there, or None if there is none that we may see."""
-    kind = "unix" if unix_socket else "tcp"
-
-    def listens(connection: Any) -> bool:
-        if unix_socket:
-            return bool(connection.laddr) and os.path.realpath(connection.laddr) == path
-        return connection.status == psutil.CONN_LISTEN and connection.laddr.port == port
-
+def find_listener(port: int | None, unix_socket: str | None, host: str = "127.0.0.1") -> int | None:
+    """The top process of the server that a connection to this place reaches; None if we may see none."""
     if not unix_socket and port is None:
         return None
-    path = os.path.realpath(unix_socket or "")
+    kind = "unix" if unix_socket else "tcp"
+    sockets = _sockets(kind)
+    if unix_socket:
+        path = os.path.realpath(unix_socket)
+        found = [(pid, each) for pid, each in sockets if each.laddr and os.path.realpath(each.laddr) == path]
+    else:
+        found = [(pid, s) for pid, s in sockets if s.status == psutil.CONN_LISTEN and s.laddr.port == port]
+        bound = next((ip for ip in _answering(host) if any(_plain(s.laddr.ip) == ip for _, s in found)), None)
+        found = [(pid, each) for pid, each in found if _plain(each.laddr.ip) == bound]
+    places = {each.laddr for _, each in found}
     try:
-        holders = [psutil.Process(pid) for pid in sorted(_holders(kind, listens))]
+        holders = [psutil.Process(pid) for pid in sorted({pid for pid, _ in found if pid})]
         if not holders:
             return None
         top = holders[0]
-        # Workers that each open the port (SO_REUSEPORT) have a master that holds nothing.
-        if len(holders) > 1 and top.ppid() > 1 and len({holder.ppid() for holder in holders}) == 1:
+        # Workers that each open the port (SO_REUSEPORT) have a master that holds nothing. One that started
+        # Loadlens too is only a shell.
+        ours = {0, 1, os.getpid(), *(parent.pid for parent in psutil.Process().parents())}
+        if len(holders) > 1 and top.ppid() not in ours and len({holder.ppid() for holder in holders}) == 1:
             top = psutil.Process(top.ppid())
-        while (parent := top.parent()) and parent.pid > 1 and any(map(listens, _connections(parent, kind))):
+        while (parent := top.parent()) and parent.pid > 1:
+            if not any(each.laddr in places for each in _connections(parent, kind)):
+                break
             top = parent
     except psutil.Error:
         return None
     return top.pid
 
 
-def _holders(kind: Literal["tcp", "unix"], listens: Callable[[Any], bool]) -> set[int]:
+def _plain(host: str) -> str:
+    address = ipaddress.ip_address(host)
+    return str(getattr(address, "ipv4_mapped", None) or address)
+
+
+def _answering(host: str) -> tuple[str, ...]:
+    """The addresses that a listener may be bound to, in the order in which the kernel prefers them."""
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host) or _plain(host)
+    return (host, "::") if ":" in host else (host, "0.0.0.0", "::")
+
+
+def _sockets(kind: Literal["tcp", "unix"]) -> list[tuple[int | None, Any]]:
     try:
-        return {each.pid for each in psutil.net_connections(kind) if each.pid and listens(each)}
+        return [(each.pid, each) for each in psutil.net_connections(kind)]
     except psutil.AccessDenied:  # macOS shows the whole table only to root.
-        return {each.pid for each in psutil.process_iter() if any(map(listens, _connections(each, kind)))}
+        return [
+            (process.pid, each) for process in psutil.process_iter() for each in _connections(process, kind)
+        ]
 
 
 def _connections(process: psutil.Process, kind: Literal["tcp", "unix"]) -> Iterable[Any]:

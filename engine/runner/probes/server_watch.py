@@ -1,9 +1,13 @@
 """Records the CPU, memory and threads of a local server beside its latency."""
 
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+
 import psutil
 
 from ...host.processes import ProcessTree, find_listener
-from ...load.protocol import Plan
+from ...load.protocol import Address, Plan
 from ...model.errors import InputError
 from ...model.scenario.address import is_loopback
 from ...store.recorder import Recorder
@@ -13,18 +17,25 @@ _EVERY_S = 0.45  # CPU time is counted in 10 ms steps, so shorter readings would
 
 class ServerWatch:
     def __init__(self, pid: int | None, plan: Plan) -> None:
-        """Without a pid, watches whatever listens on the first target's local port."""
+        """Without a pid, it looks for the local process that gets the most load, while the workers start."""
         if pid and not psutil.pid_exists(pid):
             raise InputError(f"no process has the id {pid}", "engine.watch_pid")
-        address = plan.targets[0].addresses[0]
-        if not pid and (not address.port or is_loopback(address.host)):
-            pid = find_listener(address.port or None, None if address.port else address.host)
-        self._tree = ProcessTree(pid) if pid else None
+        weights: defaultdict[int, float] = defaultdict(float)
+        for request in plan.requests:
+            if any(map(_is_local, plan.targets[request.target].addresses)):
+                weights[request.target] += request.weight
+        self._target = max(weights, key=weights.__getitem__, default=0)
+        self._pids = {address: pid or _listener(address) for address in plan.targets[self._target].addresses}
+        self._tree: ProcessTree | None = None
         self._sampled_s: float | None = None
-        try:
-            self.name = f"{psutil.Process(pid).name()} ({pid})" if pid else ""
-        except psutil.Error:
-            self.name = ""
+        self.name = ""
+
+    def settle(self, reached: Sequence[Address]) -> None:
+        """Takes the address at which each target answered: a name may have several, with a server on each."""
+        if pid := self._pids[reached[self._target]]:
+            self._tree = ProcessTree(pid)
+            with suppress(psutil.Error):
+                self.name = f"{psutil.Process(pid).name()} ({pid})"
 
     def sample(self, recorder: Recorder, at_s: float) -> None:
         if self._tree and (self._sampled_s is None or at_s - self._sampled_s >= _EVERY_S):
@@ -33,3 +44,13 @@ class ServerWatch:
             if reading and self._sampled_s is not None:
                 recorder.add_gauge("server", (at_s, *reading))
             self._sampled_s = at_s
+
+
+def _is_local(address: Address) -> bool:
+    return not address.port or is_loopback(address.host)
+
+
+def _listener(address: Address) -> int | None:
+    if not address.port:
+        return find_listener(None, address.host)
+    return find_listener(address.port, None, address.host) if _is_local(address) else None

@@ -136,6 +136,7 @@ class Session:
                     self._await(workers, Ready)
                 workers.send(Reach(), 0)
                 addresses = self._await(workers, Reached).addresses
+                watch.settle(addresses)
                 file = self._create_file(plan, addresses, environment, watch.name)
                 recorder = Recorder(file, raw=self.scenario.engine.raw)
                 self._start_ns = time.perf_counter_ns() + _LEAD_NS
