@@ -75,6 +75,8 @@ TESTS = [
     program("nginx", "nginx"),
     program("wrk", "wrk"),
     program("ab", "apache2-utils"),
+    program("apache2", "apache2-bin"),
+    program("nghttpd", "nghttp2-server"),
     program("curl", "curl"),
     program("git", "git"),
 ]

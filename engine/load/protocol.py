@@ -113,12 +113,20 @@ class Failed(Message, frozen=True):
     reason: str
 
 
+class UnderWay(Struct, frozen=True):
+    """The requests that are in flight or connecting, as columns. `sent_ns` is UNKNOWN until one has left."""
+
+    due_ns: list[int]
+    sent_ns: list[int]
+    requests: list[int]
+
+
 class Report(Message, frozen=True, kw_only=True):
     at_ns: int
     rows: bytes  # records.ROW
-    newly_in_flight_ns: list[int]  # when those were sent that left since the last report and are still out
-    in_flight: int
-    backlog: int
+    under_way: UnderWay
+    queued: int  # due, and not yet under way
+    positions: tuple[int, ...]  # where each target's queue starts, in this worker's share of the schedule
     oldest_due_ns: int  # of all that is pending; `at_ns` if nothing is
     connections: int
     capped: bool

@@ -119,6 +119,16 @@ def tallies_by_slot(rows: np.ndarray, level: int, span_starts_ns: Ints) -> Itera
         yield slot, Tally(Group(span, request, Outcome(outcome), status, label), *total, histograms=own)
 
 
+def condensed(rows: np.ndarray) -> np.ndarray:
+    """Of pending requests that are alike and were due within 10 ms, the youngest stands for all."""
+    rows = picked(rows, rows["due_ns"].argsort()[::-1])
+    keys = (rows["due_ns"] // (TICK_NS // 10) << 16 | rows["request"]) << 1 | (rows["sent_ns"] >= 0)
+    _, youngest, counts = np.unique(keys, return_index=True, return_counts=True)
+    rows = picked(rows, youngest)
+    rows["count"] = counts
+    return rows
+
+
 def thinned(rows: np.ndarray, most: int) -> np.ndarray:
     """About `most` rows by due time: the slowest of each tick, the earliest few, and others at random.
 

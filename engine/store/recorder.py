@@ -25,11 +25,12 @@ from ..model.run.records import (
     Series,
     Tally,
     blank,
+    blank_rows,
     merge_tallies,
 )
 from ..model.run.run import RunInfo
 from ..stats.histogram import Histogram, Ints
-from . import binning
+from . import binning, lost_requests
 from .chunks import Chunk, slot_ticks
 from .run_writer import RunWriter
 from .schema import MOST_TICKS
@@ -132,9 +133,14 @@ class Recorder:
         shown.flags.writeable = False
         self.file.show_ticks(shown)
 
-    def write(self, settled_ns: int) -> None:
-        """Saves all that is new. No request due before `settled_ns` may be added later."""
+    def write(self, settled_ns: int, pending: np.ndarray | None = None) -> None:
+        """Saves all that is new. No request due before `settled_ns` may be added later.
+
+        `pending` are the requests that have not ended, which count if this write turns out to be the last.
+        """
         chunks = self._take_rows()
+        if pending is not None:
+            chunks.append((lost_requests.SERIES, 0, 0, pending))
         settled = self._settled = max(self._settled, settled_ns // TICK_NS)
         slots: list[Slot] = [(level, n, self._open[level, n][group]) for level, n, group in self._changed]
         self._changed.clear()
@@ -156,7 +162,7 @@ class Recorder:
     def write_all(self) -> None:
         """Saves everything, as nothing more will come."""
         self.show(self._used)
-        self.write(_END * TICK_NS)
+        self.write(_END * TICK_NS, blank_rows(0))
 
     def _count(self, column: str, ticks: Ints, amounts: np.ndarray) -> None:
         if not amounts.any():

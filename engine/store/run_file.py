@@ -13,9 +13,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from ..model.errors import InputError, LockedError, RunError
-from ..model.run.records import DTYPES, METRICS, Outcome, Series, Tally, blank
+from ..model.run.records import DTYPES, METRICS, ROW, TICK_NS, Outcome, Series, Tally, blank, merge_tallies
 from ..model.run.run import NamedData, Run, RunInfo
-from . import chunks, run_meta, schema, tally_rows
+from . import chunks, lost_requests, run_meta, schema, tally_rows
 from .atomic import replacing
 from .run_meta import WriterState
 
@@ -34,6 +34,7 @@ class RunFile:
         self._lock = threading.RLock()
         self._path, self._info, self._progress = path, info, progress
         self._ticks: np.ndarray | None = None
+        self._pending: np.ndarray | None = None
         self._version = schema.version_of(db)
         self._use(db)
 
@@ -51,18 +52,28 @@ class RunFile:
 
     def series(self, name: Series, start_s: float = 0.0, end_s: float | None = None) -> np.ndarray:
         """Ticks always come whole, so that row i is tick i."""
-        if name != "ticks":
-            return self._read_series(name, DTYPES[name], start_s, end_s)
-        if self._ticks is None:
-            self._ticks = self._read_series(name, DTYPES[name], 0.0, None)
-        return self._ticks
+        if name == "ticks":
+            if self._ticks is None:
+                self._ticks = self._read_series(name, DTYPES[name], 0.0, None)
+            return lost_requests.in_ticks(self._ticks, lost) if len(lost := self._lost()) else self._ticks
+        rows = self._read_series(name, DTYPES[name], start_s, end_s)
+        scenario = self._info.scenario
+        if name == "samples" or (name == "raw" and scenario and scenario.engine.raw):
+            slots, size = chunks.slots_between(name, start_s, end_s), chunks.slot_ticks(name)
+            if len(lost := self._lost(slots.start * size, slots.stop * size)):
+                return lost_requests.in_rows(rows, lost, thin=name == "samples")
+        return rows
 
     def tallies(self, start_tick: int, end_tick: int, metrics: Sequence[str] = METRICS) -> list[Tally]:
         with schema.reading(self._path):
             with self._held() as db:
                 settled = self._progress.settled_tick if self._progress else end_tick
                 rows = tally_rows.fetch(db, self._version, range(start_tick, end_tick), settled, metrics)
-            return tally_rows.unpack(rows, metrics, self._info)
+                interrupted = self._info.status == "interrupted"
+            tallies = tally_rows.unpack(rows, metrics, self._info)
+        if interrupted and len(lost := self._lost(start_tick, end_tick)):
+            return merge_tallies([*tallies, *lost_requests.tallies_of(lost, self._info, set(metrics))])
+        return tallies
 
     def names(self, kind: NamedData, prefix: str = "") -> list[str]:
         # A step through the index for each name, where DISTINCT would visit every row.
@@ -71,7 +82,7 @@ class RunFile:
         with schema.reading(self._path), self._held() as db:
             while self._version > 1 and (name := db.execute(query, found[-1:]).fetchone()[0]):
                 found.append(name)
-            own = DTYPES if kind == "series" else ()
+            own = (*DTYPES, lost_requests.SERIES) if kind == "series" else ()
             return [name for name in found[1:] if name.startswith(prefix) and name.rstrip("+") not in own]
 
     def named_series(
@@ -110,13 +121,22 @@ class RunFile:
         with self._lock, schema.snapshot(self._db):
             yield self._db
 
+    def _lost(self, start_tick: int = 0, end_tick: int = schema.MOST_TICKS) -> np.ndarray:
+        """What was pending when the writer died, of the requests that were due in these ticks."""
+        if self._info.status != "interrupted":
+            return np.empty(0, ROW)
+        if self._pending is None:
+            self._pending = self._read_series(lost_requests.SERIES, ROW, 0.0, None)
+        ticks = self._pending["due_ns"] // TICK_NS
+        return self._pending[(ticks >= start_tick) & (ticks < end_tick) & (self._pending["count"] > 0)]
+
     def _read_series(self, name: str, dtype: np.dtype, start_s: float, end_s: float | None) -> np.ndarray:
         with schema.reading(self._path):
             with self._held() as db:
                 slots = chunks.slots_between(name, start_s, end_s)
                 fetched = chunks.fetch_series(db, self._version, name, slots)
             rows = chunks.unpack_series(name, fetched, dtype)
-            if name in ("samples", "raw") and len(rows):
+            if dtype == ROW and len(rows):
                 self._check_rows(rows)
         rows.flags.writeable = False
         return rows

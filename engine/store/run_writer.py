@@ -14,7 +14,7 @@ from ..model.errors import InputError, RunError
 from ..model.run.records import DTYPES, TICK
 from ..model.run.run import RunInfo
 from ..model.scenario.secrets import without_secrets
-from . import chunks, run_meta, schema, tally_rows
+from . import chunks, lost_requests, run_meta, schema, tally_rows
 from .chunks import Chunk
 from .run_file import RunFile
 from .run_meta import WriterState
@@ -79,7 +79,7 @@ class RunWriter(RunFile):
 
         The rows have numeric fields, always the same ones, among them `at_s`. Those before 0 are left out.
         """
-        if series.removesuffix("+") in DTYPES or not series:
+        if series.removesuffix("+") in (*DTYPES, lost_requests.SERIES, ""):
             raise ValueError(f"{series!r} cannot name a series")
         with self._lock:
             if self._layouts.setdefault(series, rows.dtype) != rows.dtype:
@@ -118,6 +118,8 @@ class RunWriter(RunFile):
             insert_data(db)
             run_meta.write_info(db, self._info)
             db.execute("DELETE FROM meta WHERE key = 'progress'")
+            db.execute("DELETE FROM chunks WHERE series = ?", (lost_requests.SERIES,))
+            db.execute("DELETE FROM series WHERE name = ?", (lost_requests.SERIES,))
 
         with self._lock:
             self._info = replace(self._info, **changes)

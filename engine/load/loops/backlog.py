@@ -16,42 +16,44 @@ class Backlog:
 
     __slots__ = ("_dues", "_first", "_indexes", "_next", "_schedule", "_share", "_start_ns", "due_ns")
 
-    def __init__(self, schedule: Schedule, share: Share, start_ns: int) -> None:
+    def __init__(self, schedule: Schedule, share: Share, start_ns: int, position: int = 0) -> None:
         self._schedule, self._share, self._start_ns = schedule, share, start_ns
-        self._load(0, _CHUNK)
+        self._load(position, _CHUNK)
 
     def take(self) -> int:
         """Removes the first request and returns its index."""
         index = self._indexes[self._next]
         self._next += 1
         if self._next == len(self._dues):
-            self._load(self._position, _CHUNK)
+            self._load(self.position, _CHUNK)
         else:
             self.due_ns = self._dues[self._next]
         return index
 
     def size(self, now_ns: int) -> int:
-        return max(self._position_at(now_ns) - self._position, 1) if self.due_ns <= now_ns else 0
+        return max(self._position_at(now_ns) - self.position, 1) if self.due_ns <= now_ns else 0
 
     def follow(self, schedule: Schedule) -> None:
         self._schedule = schedule
-        self._load(self._position, _CHUNK)
+        self._load(self.position, _CHUNK)
 
-    def give_up(self, before_ns: int, now_ns: int, outcome: Outcome) -> np.ndarray:
+    def give_up(
+        self, before_ns: int, now_ns: int, outcome: Outcome, most_rows: int = _MOST_ROWS
+    ) -> np.ndarray:
         """Removes all that were due before a time, and returns their rows."""
-        start = self._position
+        start = self.position
         end = max(self._position_at(before_ns), start)
         if end - start <= _MOST_EXACT_ROWS:
             positions = np.arange(start, end)
             rows = blank_rows(len(positions))
             rows["due_ns"], rows["request"] = self._due(positions), self._share.requests(positions)
         else:
-            rows = self._summarised(start, end, before_ns)
+            rows = self._summarised(start, end, before_ns, most_rows)
         rows["done_ns"], rows["outcome"], rows["queued"] = now_ns, outcome, 1
         self._load(end, _CHUNK)
         return rows
 
-    def _summarised(self, start: int, end: int, before_ns: int) -> np.ndarray:
+    def _summarised(self, start: int, end: int, before_ns: int, most_rows: int) -> np.ndarray:
         """Rows that each stand for many requests, so that millions are written off at once.
 
         Counts are exact for each stage and request name. Due times are spread evenly within each piece.
@@ -61,7 +63,7 @@ class Backlog:
             min(before_ns - self._start_ns, self._schedule.end_ns),
         )
         kinds = len(self._share.counts(0, 0))
-        width_ns = TICK_NS * (1 + (last_ns - first_ns) // TICK_NS * max(kinds, 20) // _MOST_ROWS)
+        width_ns = TICK_NS * (1 + (last_ns - first_ns) // TICK_NS * max(kinds, 20) // most_rows)
         cuts = {*range(first_ns - first_ns % width_ns, last_ns, width_ns), *self._schedule.edges_ns}
         edges_ns = [first_ns, *sorted(cut for cut in cuts if first_ns < cut < last_ns), last_ns]
         positions = [
@@ -69,7 +71,7 @@ class Backlog:
             *(max(self._position_at(ns + self._start_ns), start) for ns in edges_ns[1:-1]),
             end,
         ]
-        points = int(np.clip(_MOST_ROWS // (len(edges_ns) * kinds), 1, 100))
+        points = int(np.clip(most_rows // (len(edges_ns) * kinds), 1, 100))
         pieces = range(len(edges_ns) - 1)
         counts = np.array([self._share.counts(positions[n], positions[n + 1]) for n in pieces])
         weights = np.diff(counts[:, :, None] * np.arange(points + 1) // points)
@@ -81,7 +83,8 @@ class Backlog:
         return rows
 
     @property
-    def _position(self) -> int:
+    def position(self) -> int:
+        """How many of the share have been removed."""
         return self._first + self._next
 
     def _position_at(self, at_ns: int) -> int:

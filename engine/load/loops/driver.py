@@ -9,6 +9,7 @@ class Queue(NamedTuple):
     size: int
     oldest_due_ns: int
     capped: bool
+    positions: tuple[int, ...] = ()  # where it starts in this worker's share of the schedule, for each target
 
 
 class Driver(Protocol):

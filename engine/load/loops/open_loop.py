@@ -6,7 +6,7 @@ from ...model.run.records import Outcome
 from ...model.scenario.schedule import NEVER_NS, Schedule
 from ..protocol import Plan
 from ..replies.ledger import NEVER_SENT
-from ..requests.mix import Ints, Share
+from ..requests.mix import Mix
 from ..requests.requests import Requests
 from ..transports.pool import Channel, Pool
 from .backlog import Backlog
@@ -89,15 +89,14 @@ class _Lane:
 
 
 class OpenLoop:
-    def __init__(self, plan: Plan, pools: list[Pool], requests: Requests, cycle: Ints, start_ns: int) -> None:
+    def __init__(self, plan: Plan, pools: list[Pool], requests: Requests, mix: Mix, start_ns: int) -> None:
         self._schedule = Schedule(plan.spans, plan.seed, plan.request_count)
-        self._start_ns = start_ns
+        self._start_ns, self._pools = start_ns, pools
         # While the engine itself is behind, busy connections are its fault and not the cap's.
         self.engine_late_until_ns = 0
         self._lanes: list[_Lane] = []
         for target, pool in enumerate(pools):
-            numbers = [kind.number for kind in requests.kinds if kind.target == target]
-            if share := Share(cycle, numbers, plan.worker, plan.workers):
+            if share := mix.share(plan, target, plan.worker):
                 self._lanes.append(_Lane(self, pool, Backlog(self._schedule, share, start_ns), requests))
         release = self._lanes[0].release if len(self._lanes) == 1 else self._release
         self.pacer = Pacer(release, pools[0].ledger.rows, precise=plan.precise)
@@ -113,10 +112,12 @@ class OpenLoop:
 
     def queue(self, now_ns: int) -> Queue:
         waiting = [lane for lane in self._lanes if lane.backlog.due_ns <= now_ns]
+        positions = {lane.pool: lane.backlog.position for lane in self._lanes}
         return Queue(
             size=sum(lane.backlog.size(now_ns) for lane in waiting),
             oldest_due_ns=min((lane.backlog.due_ns for lane in waiting), default=now_ns),
             capped=any(not lane.pool.idle and len(lane.pool.channels) >= lane.pool.cap for lane in waiting),
+            positions=tuple(positions.get(pool, 0) for pool in self._pools),
         )
 
     def end_ns(self, now_ns: int) -> int | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...model.run.records import UNKNOWN
 from ..protocol import Plan, RequestPlan, Text
-from .mix import Ints
+from .mix import Mix
 from .values import Source, source_for
 
 # The end of a records.ROW: bytes sent, request, count, connect and TLS times.
@@ -49,19 +49,20 @@ def parts_of(wire: bytes) -> Parts:
 class Requests:
     """`at(index)` gives the request with that index. `fixed` is set if they are all the same."""
 
-    def __init__(self, plan: Plan, cycle: Ints) -> None:
+    def __init__(self, plan: Plan, mix: Mix) -> None:
+        cycle = mix.cycle.tolist()
         self.kinds = [RequestKind(number, request) for number, request in enumerate(plan.requests)]
-        builders = [_builder(plan, kind, cycle) for kind in self.kinds]
+        builders = [_builder(plan, kind, mix) for kind in self.kinds]
         order, period = [builders[number] for number in cycle], len(cycle)
         self.at: Callable[[int], Outgoing] = order[0] if period == 1 else lambda i: order[i % period](i)
         only = plan.requests[cycle[0]]
         self.fixed = self.at(0) if period == 1 and not (only.head.slots or only.body.slots) else None
 
 
-def _builder(plan: Plan, kind: RequestKind, cycle: Ints) -> Callable[[int], Outgoing]:
+def _builder(plan: Plan, kind: RequestKind, mix: Mix) -> Callable[[int], Outgoing]:
     request, number, pack = plan.requests[kind.number], kind.number, ROW_TAIL.pack
     head, body = (
-        _filler(text, (plan.seed, plan.worker, number, place), cycle, number)
+        _filler(text, (plan.seed, plan.worker, number, place), mix, number)
         for place, text in enumerate((request.head, request.body))
     )
     always_sized = request.method in ("POST", "PUT", "PATCH")
@@ -80,12 +81,12 @@ def _builder(plan: Plan, kind: RequestKind, cycle: Ints) -> Callable[[int], Outg
     return lambda _: built
 
 
-def _filler(text: Text, seed: tuple[int, ...], cycle: Ints, request: int) -> Source:
+def _filler(text: Text, seed: tuple[int, ...], mix: Mix, request: int) -> Source:
     if not text.slots:
         literal = text.pieces[0]
         return lambda _: literal
     pattern = b"%b".join(piece.replace(b"%", b"%%") for piece in text.pieces)
-    sources = [source_for(slot, (*seed, place), cycle, request) for place, slot in enumerate(text.slots)]
+    sources = [source_for(slot, (*seed, place), mix, request) for place, slot in enumerate(text.slots)]
     if len(sources) == 1:
         source = sources[0]
         return lambda index: pattern % source(index)

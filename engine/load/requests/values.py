@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ..protocol import Slot
-from .mix import Ints
+from .mix import Ints, Mix
 
 Source = Callable[[int], bytes]
 
@@ -14,12 +14,12 @@ _BATCH = 128  # small, since drawing a batch delays a send
 _EXACT_RANKS = 2**16
 
 
-def source_for(slot: Slot, seed: tuple[int, ...], cycle: Ints, request: int) -> Source:
+def source_for(slot: Slot, seed: tuple[int, ...], mix: Mix, request: int) -> Source:
     if slot.kind == "counter":
         start = int(slot.arguments[0]) if slot.arguments else 1
         return lambda index: b"%d" % (start + index)
     if slot.kind == "data":
-        return _column(slot.values, cycle, request)
+        return _column(slot.values, mix, request)
     if slot.kind == "uuid":
         return _uuids()
     low, high = int(slot.arguments[0]), int(slot.arguments[1])
@@ -57,10 +57,9 @@ def _batches(draw: Callable[[], Ints]) -> Iterator[int]:
         yield from draw().tolist()
 
 
-def _column(values: tuple[bytes, ...], cycle: Ints, request: int) -> Source:
+def _column(values: tuple[bytes, ...], mix: Mix, request: int) -> Source:
     """Rows in order, counting only this request, so that a mix skips none."""
-    own = cycle == request
-    before, per_cycle, period = (own.cumsum() - 1).tolist(), int(own.sum()), len(cycle)
+    before, per_cycle, period = mix.turns, int((mix.cycle == request).sum()), len(mix.cycle)
     return lambda index: values[(index // period * per_cycle + before[index % period]) % len(values)]
 
 

@@ -12,6 +12,7 @@ from ...model.run.records import Outcome
 from ..replies.causes import CUT_SHORT, HEAD_TOO_LARGE, NO_REPLY, NOT_HTTP, Cause, cause_of
 from ..replies.labels import Labeler
 from ..replies.ledger import ROW_MIDDLE, SHORT_ROW
+from ..replies.reply import TextReply
 from ..replies.reply_body import head_of
 from ..requests.requests import Outgoing
 from .pool import Channel, Pool
@@ -45,7 +46,7 @@ class KnownReplies:
                 self.by_length.clear()
             self.by_length[len(reply)] = (
                 head,
-                ROW_MIDDLE.pack(len(reply), status, Outcome.OK, labeler.study(head)),
+                ROW_MIDDLE.pack(len(reply), status, Outcome.OK, labeler.label(TextReply(status, head))),
             )
 
 

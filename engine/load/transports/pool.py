@@ -8,6 +8,7 @@ from typing import Protocol
 from ...model.run.records import UNKNOWN, Outcome
 from ..replies.causes import Cause, cause_of
 from ..replies.ledger import ROW, Ledger
+from ..replies.reply import TextReply
 from ..requests.requests import ROW_TAIL, Outgoing, RequestKind
 from .dialer import Dialer
 
@@ -58,7 +59,7 @@ class Channel:
             self.received,
             status,
             outcome,
-            self.label(reply),
+            self.label(TextReply(status, reply)),
             self.queued,
             self.tail,
         )

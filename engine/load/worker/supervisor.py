@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Callable
 from time import perf_counter_ns
 
-from ...model.run.records import TICK_NS, Outcome
+from ...model.run.records import TICK_NS, UNKNOWN, Outcome
 from ...model.run.run import Stall
 from ...model.units import format_ms
 from ..loops.driver import Driver
-from ..protocol import Plan, Report
+from ..protocol import Plan, Report, UnderWay
 from ..replies.causes import Cause
 from ..transports.pool import Pool
 from .usage import UsageMeter
@@ -36,7 +36,6 @@ class Supervisor:
         self._meter = UsageMeter(perf_counter_ns())
         self._sweep_at_ns = start_ns + self._timeout_ns
         self._report_at_ns = start_ns + TICK_NS
-        self._reported_ns = 0
         self._stalls: list[Stall] = []
         self._in_flight = 0
         self._ended = False
@@ -59,6 +58,7 @@ class Supervisor:
             # Replies piled up meanwhile. They are read before anything is called late.
             self._sweep_at_ns = max(self._sweep_at_ns, now_ns + TICK_NS)
         self._driver.tend(now_ns)
+        self._ledger.labeler.search_again()
         self._in_flight = sum(len(pool.channels) - len(pool.idle) for pool in self._pools)
         if now_ns >= self._sweep_at_ns:
             self._loop.call_later(0.001, self._sweep, now_ns - self._timeout_ns)  # after sockets are read
@@ -87,24 +87,28 @@ class Supervisor:
             pool.close()
         self._report(end_ns)
 
+    def _under_way(self) -> UnderWay:
+        busy = [channel for pool in self._pools for channel in pool.busy()]
+        dialing = [each for pool in self._pools for each in pool.dialing.values()]
+        return UnderWay(
+            due_ns=[channel.due_ns for channel in busy] + [due_ns for _, due_ns in dialing],
+            sent_ns=[c.sent_ns if c.has_left() else UNKNOWN for c in busy] + [UNKNOWN] * len(dialing),
+            requests=[channel.kind.number for channel in busy] + [kind.number for kind, _ in dialing],
+        )
+
     def _report(self, end_ns: int | None) -> None:
         now_ns = perf_counter_ns()
-        busy = [channel for pool in self._pools for channel in pool.busy()]
-        dialing_ns = [due_ns for pool in self._pools for _, due_ns in pool.dialing.values()]
+        under_way = self._under_way()
         queue, usage = self._driver.queue(now_ns), self._meter.usage(now_ns, self._driver.spun_ns)
         if usage.busy_percent > 90:
             self._driver.engine_late_until_ns = now_ns + TICK_NS
         report = Report(
             at_ns=now_ns,
             rows=self._ledger.take_rows(),
-            newly_in_flight_ns=[
-                channel.sent_ns
-                for channel in busy
-                if channel.sent_ns > self._reported_ns and channel.has_left()
-            ],
-            in_flight=len(busy),
-            backlog=queue.size + len(dialing_ns),
-            oldest_due_ns=min([queue.oldest_due_ns, *dialing_ns, *[channel.due_ns for channel in busy]]),
+            under_way=under_way,
+            queued=queue.size,
+            positions=queue.positions,
+            oldest_due_ns=min([queue.oldest_due_ns, *under_way.due_ns]),
             connections=sum(pool.transport.connections(pool) for pool in self._pools),
             capped=queue.capped,
             cpu_percent=usage.cpu_percent,
@@ -117,5 +121,5 @@ class Supervisor:
             end_ns=end_ns,
         )
         self._send(report)
-        self._stalls, self._reported_ns = [], now_ns
+        self._stalls = []
         self._report_at_ns = now_ns + TICK_NS - (now_ns - self._start_ns) % TICK_NS

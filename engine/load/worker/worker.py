@@ -17,7 +17,7 @@ from ..loops.open_loop import OpenLoop
 from ..loops.pacer import has_fine_timers
 from ..protocol import Failed, Plan, Reach, Reached, Ready, Report, SetRate, Start, Stop
 from ..replies.ledger import Ledger
-from ..requests.mix import cycle_of
+from ..requests.mix import Mix
 from ..requests.requests import Requests
 from ..transports.targets import pools_for, reach
 from .parent_link import ParentLink
@@ -28,8 +28,8 @@ async def serve(link: ParentLink) -> None:
     plan = await link.commands.get()
     assert isinstance(plan, Plan)
     _prepare_process(plan)
-    cycle = cycle_of([request.weight for request in plan.requests])
-    requests = Requests(plan, cycle)
+    mix = Mix.of(plan)
+    requests = Requests(plan, mix)
     pools = pools_for(plan, Ledger(plan.split_header))
     # Full collections would pause sending; with these settings they are rare and find little to scan.
     gc.freeze()
@@ -47,7 +47,7 @@ async def serve(link: ParentLink) -> None:
     if plan.closed_loop:
         driver = ClosedLoop(plan, pools, requests, command.at_ns)
     else:
-        driver = OpenLoop(plan, pools, requests, cycle, command.at_ns)
+        driver = OpenLoop(plan, pools, requests, mix, command.at_ns)
 
     def send(report: Report) -> None:
         link.send(report)

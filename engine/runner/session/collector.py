@@ -7,11 +7,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from ...load.protocol import Plan, Report
-from ...load.replies.labels import label_number
-from ...model.run.records import FIRST_LABELS, ROW, TICK_NS, TICK_S, UNKNOWN
+from ...model.run.records import ROW, TICK_NS, TICK_S, UNKNOWN
 from ...model.run.run import ErrorCause, Stall
 from ...model.scenario.schedule import Schedule
+from ...store import binning
 from ...store.recorder import Recorder
+from .pending import PendingRequests
+from .reply_labels import ReplyLabels
 
 _WRITE_EVERY_TICKS = 5
 _MOST_STALLS = 200
@@ -25,8 +27,11 @@ class Collector:
         self._latest: dict[int, Report] = {}
         self._running = set(range(plan.workers))
         self._planned_ticks = self._written_tick = self._settled_ns = 0
-        self._labels = list(FIRST_LABELS)
-        self._label_maps: dict[int, list[int]] = {worker: [] for worker in self._running}
+        self._labels = ReplyLabels(round(recorder.file.info.warmup_s * 1e9), scrub)
+        self._pending = PendingRequests(plan, start_ns)
+        self._held: list[
+            np.ndarray
+        ] = []  # one worker's miss explains another's `Age: 0`, so rows go together
         self._errors: dict[str, ErrorCause] = {}
         self._stalls: list[Stall] = []
 
@@ -36,7 +41,7 @@ class Collector:
 
     @property
     def pending(self) -> int:
-        return sum(report.in_flight + report.backlog for report in list(self._latest.values()))
+        return sum(len(report.under_way.due_ns) + report.queued for report in list(self._latest.values()))
 
     @property
     def end_s(self) -> float:
@@ -60,32 +65,47 @@ class Collector:
         self._running.discard(worker)
 
     def close(self) -> None:
-        """Writes all that is left."""
+        """Writes all that is left. What a worker had not ended when it died is unfinished."""
+        self._add_held()
+        for worker in range(self._plan.workers):
+            report = self._latest.get(worker)
+            if not report or report.end_ns is None:
+                until_ns = max(round(self.end_s * 1e9), report.at_ns - self._start_ns if report else 0)
+                self._recorder.add(self._pending.rows(worker, report, self.schedule, until_ns))
         self._plan_ticks(math.ceil(self.end_s / TICK_S - 1e-6))
         self._describe()
         self._recorder.write_all()
 
     def _add_rows(self, worker: int, report: Report, previous_ns: int) -> None:
         rows = np.frombuffer(bytearray(report.rows), ROW)
-        fresh = rows["sent_ns"][rows["sent_ns"] > previous_ns]
-        sent_ns = np.concatenate((fresh, np.array(report.newly_in_flight_ns, np.int64)))
-        self._recorder.count_sent(sent_ns - self._start_ns)
+        sent_ns = np.concatenate((rows["sent_ns"], np.array(report.under_way.sent_ns, np.int64)))
+        self._recorder.count_sent(sent_ns[sent_ns > previous_ns] - self._start_ns)
         # A change of rate that reached a paused worker late could place requests in time already written.
         floors = {"due_ns": self._settled_ns, "sent_ns": UNKNOWN, "first_byte_ns": UNKNOWN, "done_ns": 0}
         for column, floor in floors.items():
             rows[column] = np.maximum(rows[column] - self._start_ns, floor)
-        known = self._label_maps[worker]
-        known += [label_number(self._labels, self._scrub(label)) for label in report.labels[len(known) :]]
-        if len(known) > len(FIRST_LABELS):
-            rows["label"] = np.array(known)[rows["label"]]
-        self._recorder.add(rows)
+        self._labels.renumber(rows, worker, report.labels)
+        self._held.append(rows)
+        if len(self._held) >= len(self._running):
+            self._add_held()
+
+    def _add_held(self) -> None:
+        if self._held:
+            rows, self._held = binning.joined(self._held), []
+            self._labels.settle(rows)
+            self._recorder.add(rows)
 
     def _add_gauges(self, worker: int, report: Report) -> None:
         at_ns = report.at_ns - self._start_ns
         tick = at_ns // TICK_NS - 1
         row = self._recorder.ticks(tick, tick + 1)
-        for column in ("in_flight", "backlog", "connections"):
-            row[column] = np.nansum((row[column][0], getattr(report, column)))
+        connecting = report.under_way.sent_ns.count(UNKNOWN)
+        for column, value in (
+            ("in_flight", len(report.under_way.sent_ns) - connecting),
+            ("backlog", report.queued + connecting),
+            ("connections", report.connections),
+        ):
+            row[column] = np.fmax(row[column], 0) + value
         row["oldest_ms"] = np.fmax(row["oldest_ms"], (report.at_ns - report.oldest_due_ns) / 1e6)
         row["capped"] = np.fmax(row["capped"], report.capped)
         usage = (report.cpu_percent, report.busy_percent, report.waiting_percent)
@@ -107,15 +127,27 @@ class Collector:
             return
         reports = [self._latest[worker] for worker in self._running]
         complete = (min(report.at_ns for report in reports) - self._start_ns) // TICK_NS
+        if complete > self._planned_ticks:
+            self._add_held()
         self._plan_ticks(complete)
         self._recorder.show(complete)
         if complete == 1 or complete >= self._written_tick + _WRITE_EVERY_TICKS:
             self._written_tick = complete - complete % _WRITE_EVERY_TICKS
-            # A tick's grace, for a reply that a transport had stamped but not yet handed over.
-            oldest_ns = min(report.oldest_due_ns for report in reports) - self._start_ns - TICK_NS
+            self._write()
+
+    def _write(self) -> None:
+        self._add_held()
+        unended = {worker: report for worker, report in self._latest.items() if report.end_ns is None}
+        # A tick's grace, for a reply that a transport had stamped but not yet handed over.
+        oldest_ns = min(report.oldest_due_ns for report in unended.values()) - self._start_ns - TICK_NS
+        if len(self._latest) == self._plan.workers:
             self._settled_ns = max(self._settled_ns, oldest_ns - oldest_ns % TICK_NS)
-            self._describe()
-            self._recorder.write(self._settled_ns)
+        self._describe()
+        pending = [
+            self._pending.rows(worker, report, self.schedule, report.at_ns - self._start_ns)
+            for worker, report in unended.items()
+        ]
+        self._recorder.write(self._settled_ns, binning.joined(pending))
 
     def _plan_ticks(self, end: int) -> None:
         for tick in range(self._planned_ticks, end):
@@ -129,7 +161,7 @@ class Collector:
     def _describe(self) -> None:
         headers = [report.split_header for report in self._latest.values() if report.split_header]
         now = {
-            "labels": tuple(self._labels),
+            "labels": tuple(self._labels.names),
             "split_header": headers[0] if headers else "",
             "errors": tuple(self._errors.values()),
             "stalls": tuple(self._stalls),

@@ -12,6 +12,7 @@ from ...load.protocol import Plan
 from ...load.replies.causes import Cause
 from ...load.replies.ledger import Ledger
 from ...load.replies.reply_body import decoded, head_of
+from ...load.requests.mix import Mix
 from ...load.requests.requests import RequestKind, Requests
 from ...load.transports.targets import pools_for, reach
 from ...model.errors import InputError, RunError
@@ -52,13 +53,13 @@ def send_once(scenario: Scenario, request: int = 0, secrets: Mapping[str, str] |
         raise InputError("sending once starts no server; start it yourself and give its port", "server.port")
     chosen = tuple(replace(each, weight=int(n == request)) for n, each in enumerate(single.requests))
     values = {"port": single.server.port} if single.server and single.server.port else {}
-    return asyncio.run(_exchange(make_plan(replace(single, requests=chosen), values, secrets or {}), request))
+    return asyncio.run(_exchange(make_plan(replace(single, requests=chosen), values, secrets or {})))
 
 
-async def _exchange(plan: Plan, request: int) -> Exchange:
+async def _exchange(plan: Plan) -> Exchange:
     ledger = _KeepingLedger("")
     [pool] = pools_for(plan, ledger)
-    outgoing = Requests(plan, np.array([request])).at(0)
+    outgoing = Requests(plan, Mix.of(plan)).at(0)
     outgoing[0].checked = True  # so that the ledger sees the reply
     ended = asyncio.Event()
     try:

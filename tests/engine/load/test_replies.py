@@ -36,13 +36,21 @@ def count(requests):
 
 
 def test_replies_without_a_body_end_at_the_headers(transport):
-    script = in_turn(
-        reply(b"HTTP/1.1 200 OK\r\nContent-Length: 500\r\n\r\n"),
-        reply(b"HTTP/1.1 204 No Content\r\n\r\n"),
-        reply(b"HTTP/1.1 304 Not Modified\r\nContent-Length: 500\r\n\r\n"),
-    )
+    replies = {
+        b"/a": b"HTTP/1.1 200 OK\r\nContent-Length: 500\r\n\r\n",
+        b"/b": b"HTTP/1.1 204 No Content\r\n\r\n",
+        b"/c": b"HTTP/1.1 304 Not Modified\r\nContent-Length: 500\r\n\r\n",
+    }
+
+    async def script(server, writer):
+        writer.write(replies[server.requests[-1].split()[1]])
+
     with scripted(script) as server:
-        mix = [{"url": server.url, "method": method} for method in ("HEAD", "GET", "GET")]
+        mix = [
+            {"url": server.url + "a", "method": "HEAD"},
+            {"url": server.url + "b"},
+            {"url": server.url + "c"},
+        ]
         summary = measure(mix, count(9), transport)
     assert summary.status_codes == {"200": 3, "204": 3, "304": 3}
     assert server.connections == (1 if transport == "fast" else 2)  # aiohttp cannot reuse the check's

@@ -2,14 +2,12 @@
 
 import json
 import uuid
-from collections import Counter
 from urllib.parse import parse_qs, unquote
 
 import numpy as np
 import pytest
 
-from loadlens.engine.load.replies.labels import Labeler
-from loadlens.engine.load.requests.mix import cycle_of
+from loadlens.engine.load.requests.mix import Mix
 from loadlens.engine.load.requests.requests import Requests, parts_of
 from loadlens.engine.load.requests.values import zipf_ranks
 from loadlens.engine.model.errors import InputError
@@ -23,7 +21,7 @@ NASTY = 'a&b=/?# "é"\r\nX-Evil: 1;<'
 
 def built(count, url=URL, load=None, **request):
     plan = make_plan(scenario_for(url, load, **request), {}, {})
-    requests = Requests(plan, cycle_of([each.weight for each in plan.requests]))
+    requests = Requests(plan, Mix.of(plan))
     return [parts_of(requests.at(index)[1]) for index in range(count)]
 
 
@@ -77,8 +75,8 @@ def test_a_mix_is_exact_and_skips_no_data_row(tmp_path):
         {"url": URL + "a", "weight": 0.5},
         {"url": URL + "{{data n}}", "weight": 0.5, "data_file": str(tmp_path / "d.csv")},
     ]
-    assert [sent.target for sent in built(10, mix)][1::2] == [b"/1", b"/2", b"/3", b"/4", b"/1"]
-    assert Counter(cycle_of([9, 1, 0]).tolist()) == {0: 9, 1: 1}
+    rows = [sent.target for sent in built(10_000, mix) if sent.target != b"/a"]
+    assert rows == [b"/1", b"/2", b"/3", b"/4"] * 1250
 
 
 def test_templates_can_be_turned_off():
@@ -109,28 +107,6 @@ def test_bad_data_files_name_the_cause(text, cause, tmp_path):
     (tmp_path / "d.csv").write_text(text)
     with pytest.raises(InputError, match=cause):
         read_columns(tmp_path / "d.csv", ["user"])
-
-
-@pytest.mark.parametrize(
-    ("header", "label"),
-    [
-        ("X-Cache: Hit from cloudfront", "hit"),
-        ("x-cache: MISS from whitehall", "miss"),
-        ("X-Cache-Status: STALE", "hit"),
-        ("X-Cache-Status: EXPIRED", "miss"),
-        ("CF-Cache-Status: DYNAMIC", "miss"),
-        ("Cache-Status: edge; hit; ttl=5", "hit"),
-        ("Cache-Status: hit-server; fwd=stale", "miss"),
-        ("Age: 10", "hit"),
-        ("Age: 0", "miss"),
-        ("Age: 5\r\nX-Cache: MISS", "miss"),
-        ("X-Cache-Key: hit", ""),
-    ],
-)
-def test_cache_headers_are_recognised_in_the_head_alone(header, label):
-    labeler = Labeler("")
-    text = f"HTTP/1.1 200 OK\r\n{header}\r\n\r\n\r\nX-Cache-Status: HIT\r\n".encode()
-    assert [labeler.labels[labeler.label(text)] for _ in range(2)] == [label] * 2
 
 
 def test_replies_of_one_length_are_not_mistaken_for_each_other():

@@ -1,0 +1,61 @@
+"""A reply as checks and labels see it, whatever carried it. Transports make one only when it is asked for."""
+
+from collections.abc import Sequence
+
+Fields = Sequence[tuple[bytes, bytes]]
+
+
+class Reply:
+    """A status and headers. A transport that keeps them in a form of its own decodes only what is read."""
+
+    __slots__ = ("_fields", "_line", "status")
+
+    def __init__(self, status: int, line: str, fields: Fields) -> None:
+        self.status, self._line, self._fields = status, line, fields
+
+    def line(self) -> str:
+        """Such as `HTTP/1.1 404 Not Found`."""
+        return self._line
+
+    def fields(self) -> Fields:
+        """Each header's name, as the server spelt it, and its value."""
+        return self._fields
+
+    def header(self, name: bytes) -> tuple[bytes, ...]:
+        """The value of each line with this name, which is given in lower case."""
+        return tuple([value for each, value in self.fields() if each.lower() == name])
+
+
+class TextReply(Reply):
+    """An HTTP/1 head, as it came."""
+
+    __slots__ = ("_head", "_lowered")
+
+    def __init__(self, status: int, data: bytes) -> None:
+        """`data` starts with the head, and may go on into the body."""
+        self.status = status
+        self._head = data[: head_size(data)]
+        self._lowered = self._head.lower()
+
+    def line(self) -> str:
+        return self._head[:100].partition(b"\n")[0].strip().decode(errors="replace")
+
+    def fields(self) -> Fields:
+        lines = [line.partition(b":") for line in self._head.split(b"\n")[1:]]
+        return [(name, value.strip()) for name, colon, value in lines if colon]
+
+    def header(self, name: bytes) -> tuple[bytes, ...]:
+        start, lowered, values = b"\n%b:" % name, self._lowered, ()
+        at = lowered.find(start)
+        while at >= 0:
+            end = lowered.find(b"\n", at + 1)
+            values += (self._head[at + len(start) : end].strip(),)
+            at = lowered.find(start, end)
+        return values
+
+
+def head_size(data: bytes) -> int:
+    """Up to and with the empty line, or 0 if that has not come. Lines may end in a bare LF."""
+    crlf = data.find(b"\n\r\n")
+    bare = data.find(b"\n\n", 0, crlf + 1 if crlf >= 0 else None)
+    return bare + 2 if bare >= 0 else crlf + 3 if crlf >= 0 else 0
