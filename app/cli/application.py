@@ -13,7 +13,7 @@ from ...engine.model.errors import InputError, RunError
 from ...engine.version import VERSION
 from .exit_codes import BAD_INPUT, INTERRUPTED, RUN_FAILED
 
-# Each is a module here with a function `command`, and optionally SETTINGS for typer. Only the one that is used
+# Each is a module in commands/ with a function `command`, and optionally SETTINGS for typer. Only the one that is used
 # is imported, which keeps `--help` quick.
 COMMANDS = {
     "run": ("run", "Send load to a URL, or run a scenario file, and save the result."),
@@ -109,7 +109,7 @@ def _application(loaded: str) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     for name, (module_name, summary) in COMMANDS.items():
-        module = importlib.import_module(f".{module_name}", __package__) if name == loaded else None
+        module = importlib.import_module(f".commands.{module_name}", __package__) if name == loaded else None
         register = application.command(name, short_help=summary, **getattr(module, "SETTINGS", {}))
         register(module.command if module else lambda: None)
     return application

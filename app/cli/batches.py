@@ -3,7 +3,6 @@
 import tempfile
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
@@ -16,11 +15,6 @@ from ...engine.store.run_file import open_run
 from .drive import describe_session
 from .exit_codes import INTERRUPTED
 from .output import print_note
-
-AllowCommands = Annotated[bool, typer.Option("--allow-commands", help="Let the scenario start its server.")]
-Settings = Annotated[
-    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeatable.")
-]
 
 
 def read_pairs(pairs: list[str] | None) -> dict[str, str]:

@@ -1,35 +1,23 @@
 """`loadlens capacity`."""
 
-from typing import Annotated
-
 import typer
 
 from ...engine.model.errors import InputError
 from ...engine.model.scenario.scenario import Scenario
 from ...engine.model.units import format_ms, format_rate, format_share, parse_quantity
 from ...engine.runner.batches.capacity import By, CapacitySearch, describe_level
-from .batches import AllowCommands, conclude, describe_batch
+from .batches import conclude, describe_batch
 from .drive import ask_secrets, drive
 from .exit_codes import NOT_MET
-from .output import AsJson, console, plain, print_json
-from .scenario_flags import with_scenario_flags
+from .output import console, plain, print_json
 from .show_summary import print_table
 
 _BY: dict[str, By] = {"rate": "rate", "concurrency": "concurrency", "users": "concurrency"}
 
 
-@with_scenario_flags(without=("ramp", "steps", "requests", "repeat", "vary"))
-def command(
-    scenario: Scenario,
-    by: Annotated[str | None, typer.Option(metavar="rate|concurrency", help="What to raise.")] = None,
-    most: Annotated[str | None, typer.Option("--max", metavar="N", help="The highest load to try.")] = None,
-    allow_commands: AllowCommands = False,
-    as_json: AsJson = False,
+def execute(
+    scenario: Scenario, by: str | None, most: str | None, allow_commands: bool, as_json: bool
 ) -> None:
-    """Find the highest load that meets every --require.
-
-    The search starts at --rate or --concurrency, and each probe lasts --duration.
-    """
     if by is not None and by.lower() not in _BY:
         raise InputError("use rate or concurrency", "--by")
     search = CapacitySearch(

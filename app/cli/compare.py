@@ -3,41 +3,25 @@
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
 from ...engine.analysis.compare.comparison import Comparison, compare_sets
-from ...engine.analysis.compare.trial_groups import FIGURES, Figure, find_repeats, trial_set
+from ...engine.analysis.compare.trial_groups import find_repeats, trial_set
 from ...engine.model.errors import InputError
+from ...engine.model.figure_names import FIGURES, Figure
 from ...engine.model.run.run import Run
 from ...engine.model.units import parse_percent
 from ...engine.stats.trials import MIN_TRIALS
 from ...engine.store.library import Library
 from .exit_codes import NOT_MET
-from .output import AsJson, console, print_json, print_note
-from .report import HtmlFile
+from .output import console, print_json, print_note
 from .show_comparison import print_comparison
 
 
-def command(
-    references: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="BASE OTHER...", help="Runs. A folder, or the name of a repeated run, is a set of trials."
-        ),
-    ],
-    margin: Annotated[
-        str, typer.Option(metavar="PERCENT", help="Changes within this count as the same.")
-    ] = "5%",
-    fail_if_worse: Annotated[
-        list[str] | None,
-        typer.Option(metavar="METRIC", help=f"Exit 1 if this got worse: {', '.join(FIGURES)}. Repeatable."),
-    ] = None,
-    html: HtmlFile = None,
-    as_json: AsJson = False,
+def execute(
+    references: list[str], margin: str, fail_if_worse: list[str] | None, html: Path | None, as_json: bool
 ) -> None:
-    """Compare runs with the first one, and say which changes are more than noise."""
     if len(references) < 2:
         raise InputError("name a baseline and at least one run to compare with it")
     gates, share = _gates(fail_if_worse or []), parse_percent(margin, "--margin")

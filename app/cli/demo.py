@@ -1,25 +1,16 @@
 """`loadlens demo`."""
 
-from typing import Annotated
-
-import typer
-
 from ...engine.analysis.compare.ranking import analyze_experiment
 from ...engine.analysis.demo_story import explain
 from ...engine.runner.batches.demos import DEMOS, DemoRunner
-from .batches import Settings, conclude, describe_batch, read_pairs
+from .batches import conclude, describe_batch, read_pairs
 from .drive import drive
-from .output import AsJson, console, print_json
+from .output import console, print_json
 from .show_experiment import print_variants
 from .show_summary import print_facts, print_summary
 
 
-def command(
-    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Without it, lists the demos.")] = None,
-    settings: Settings = None,
-    as_json: AsJson = False,
-) -> None:
-    """Run a demo against its built-in server, save its runs and explain them."""
+def execute(name: str | None, settings: list[str] | None, as_json: bool) -> None:
     if name is None:
         _list(as_json)
         return

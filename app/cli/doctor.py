@@ -10,14 +10,13 @@ from ...engine.host.environment import machine_facts
 from ...engine.host.system_files import SystemFiles
 from ...engine.runner.batches.ceiling import measure_ceiling
 from ...engine.store.library import home_folder
-from .output import AsJson, console, messages, print_json
+from .output import console, messages, print_json
 from .show_summary import print_facts
 
 _STYLES = {"ok": "green", "warn": "yellow", "unknown": "dim"}
 
 
-def command(as_json: AsJson = False) -> None:
-    """Audit what makes results noisy here, time the machine, and measure the engine. Changes nothing."""
+def execute(as_json: bool) -> None:
     with messages.status("Examining this machine…") if messages.is_terminal else nullcontext():
         facts, checks = machine_facts(SystemFiles()), audit_machine()
         canaries = full_canaries(home_folder() if home_folder().is_dir() else None)

@@ -1,31 +1,15 @@
 """`loadlens export`."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
-
-from ...engine.formats.exports.exporting import FORMATS, export_run, export_trials
+from ...engine.formats.exports.export_formats import FORMATS
+from ...engine.formats.exports.exporting import export_run, export_trials
 from ...engine.model.errors import InputError
 from ...engine.store.library import Library
-from .output import AsJson, print_json, print_note
+from .output import print_json, print_note
 
 
-def command(
-    reference: Annotated[str, typer.Argument(metavar="RUN", help="A file, an id or a name in the library.")],
-    out: Annotated[
-        str, typer.Option(metavar="PATH", help="A file; or a folder, for all the trials of a repeated run.")
-    ],
-    key: Annotated[
-        str,
-        typer.Option("--format", metavar="|".join(FORMATS), help="By default, what the file's name ends in."),
-    ] = "",
-    as_json: AsJson = False,
-) -> None:
-    """Write a run's data or scenario to a file, or a set of trials to a folder.
-
-    csv has a row for each second, and raw-csv one for each request of a run made with --raw.
-    """
+def execute(reference: str, out: str, key: str, as_json: bool) -> None:
     path = Path(out)
     key = key.lower() or path.suffix.lower()[1:]
     if key not in FORMATS:

@@ -1,8 +1,5 @@
 """`loadlens history`: one scenario's runs over time."""
 
-from typing import Annotated
-
-import typer
 from rich.text import Text
 
 from ...engine.analysis.compare.history import TRACKED, History, history_of
@@ -12,20 +9,14 @@ from ...engine.host.canaries import CANARIES
 from ...engine.model.units import NO_DATA
 from ...engine.store.library import Library
 from .list import format_started
-from .output import AsJson, console, print_json
+from .output import console, print_json
 from .show_comparison import VERDICT_STYLES
 from .show_summary import print_findings, print_table
 
 _SHOWN_CANARIES = ("empty_loop_ns", "loopback_ping_us")
 
 
-def command(
-    reference: Annotated[
-        str, typer.Argument(metavar="NAME", help="A name, an id or its prefix, or a run file.")
-    ],
-    as_json: AsJson = False,
-) -> None:
-    """Show all runs with this run's requests and load, oldest first, and where the results changed."""
+def execute(reference: str, as_json: bool) -> None:
     library = Library()
     history = history_of(library.find(reference).info, library.scan().entries)
     if as_json:

@@ -2,11 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
 
-import typer
 from rich.progress import Progress
 
 from ...engine.analysis.summary import summarize
@@ -17,48 +14,28 @@ from ...engine.model import limits
 from ...engine.model.errors import InputError
 from ...engine.model.scenario.validation import validate
 from ...engine.store.scenario_file import write_scenario
-from .output import AsJson, messages, print_json, print_note
+from .output import messages, print_json, print_note
 from .show_summary import print_summary, print_table
 
 _MOST_LISTED = 50
 
 
-class Unit(StrEnum):
-    ns = "ns"
-    us = "us"
-    ms = "ms"
-
-
-def command(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="Results, a HAR file or a list of URLs.")],
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Save here, not in the library. Requests go in a .toml."),
-    ] = None,
-    unit: Annotated[
-        Unit | None,
-        typer.Option(help="Of an .hlog (default ns) or an .hgrm (default ms).", case_sensitive=False),
-    ] = None,
-    name: Annotated[str, typer.Option(help="The run's name; by default the file's.")] = "",
-    host: Annotated[
-        list[str] | None, typer.Option(help="Of a HAR file or list, take this host's requests. Repeatable.")
-    ] = None,
-    assets: Annotated[
-        bool, typer.Option("--assets", help="Of a HAR file, take images, styles, scripts and fonts too.")
-    ] = False,
-    as_json: AsJson = False,
+def execute(
+    file: Path,
+    out: Path | None,
+    unit: result_file.Unit | None,
+    name: str,
+    host: list[str] | None,
+    assets: bool,
+    as_json: bool,
 ) -> None:
-    """Turn the results of ab, wrk, wrk2, JMeter, vegeta, k6, oha, autocannon or HdrHistogram into a run.
-
-    A HAR file or a list of URLs becomes a scenario file instead. Nothing is sent.
-    """
     if is_request_list(file):
         _import_requests(file, out, [each.lower() for each in host or ()], assets, as_json)
         return
     if host or assets:
         raise InputError(f"--host and --assets are for a HAR file or a list of URLs, and {file} is neither")
     with _progress_bar() as progress:
-        run = import_results(file, out=out, unit=unit.value if unit else None, name=name, progress=progress)
+        run = import_results(file, out=out, unit=unit, name=name, progress=progress)
     (print_json if as_json else print_summary)(summarize(run))
     if run.info.note:
         print_note(run.info.note)

@@ -6,12 +6,11 @@ from ...engine.model.run.run import RunInfo
 from ...engine.model.scenario.span import describe_load
 from ...engine.model.units import NO_DATA, format_ms, format_rate, format_share
 from ...engine.store.library import Entry, Library
-from .output import AsJson, print_json, print_note
+from .output import print_json, print_note
 from .show_summary import print_table
 
 
-def command(as_json: AsJson = False) -> None:
-    """List the runs in the library, newest first."""
+def execute(as_json: bool) -> None:
     library = Library()
     listing = library.scan()
     for problem in listing.problems:

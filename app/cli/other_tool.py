@@ -1,9 +1,7 @@
 """What `loadlens ab` and `loadlens wrk` share."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
 from msgspec.structs import replace
 
 from ...engine.formats.commands.command_line import command_line
@@ -13,18 +11,6 @@ from ...engine.model.run.run import Run
 from ...engine.model.scenario.validation import validate
 from .output import print_note
 from .run import run_scenario
-
-# With -h as an option of ours, the h in -Hhost:… would be taken for it.
-PASS_THROUGH = {"context_settings": {"ignore_unknown_options": True, "help_option_names": ["--help"]}}
-Arguments = Annotated[list[str] | None, typer.Argument(metavar="FLAGS... URL", show_default=False)]
-Name = Annotated[str, typer.Option("--name", metavar="NAME", help="The run's name.")]
-Out = Annotated[Path | None, typer.Option("--out", metavar="FILE", help="Save here, not in the library.")]
-
-
-def exit_with_help_if_asked(context: typer.Context, arguments: list[str] | None) -> None:
-    if arguments == ["-h"]:
-        print(context.get_help())
-        raise typer.Exit
 
 
 def run_like(pasted: Pasted, name: str, out: Path | None, as_json: bool) -> Run:

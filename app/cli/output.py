@@ -2,14 +2,10 @@
 
 import re
 import sys
-from typing import Annotated
 
-import typer
 from rich.console import Console
 
 from ...engine.model.json_text import json_bytes
-
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
 
 # Without markup and emoji codes, a name such as "[red]:x:" stays as it is.
 console = Console(markup=False, emoji=False, highlight=False)

@@ -1,7 +1,6 @@
 """`loadlens report`: one run's figures and findings."""
 
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
@@ -12,27 +11,18 @@ from ...engine.model.run.run import Run
 from ...engine.model.units import format_seconds, parse_duration
 from ...engine.store.library import Library
 from .exit_codes import NOT_MET
-from .output import AsJson, print_json, print_note
+from .output import print_json, print_note
 from .show_summary import print_summary
 
-RunName = Annotated[str, typer.Argument(metavar="RUN", help="A run file, an id or its prefix, or a name.")]
-HtmlFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a single-file HTML report.")]
 
-
-def command(
-    reference: RunName,
-    start: Annotated[
-        str | None, typer.Option("--from", metavar="TIME", help="Count from here; 0 is the start of warm-up.")
-    ] = None,
-    end: Annotated[str | None, typer.Option("--to", metavar="TIME", help="Count up to here.")] = None,
-    require: Annotated[
-        list[str] | None,
-        typer.Option(metavar="EXPR", help="Exit 1 unless this holds, such as 'p99<50ms'. Repeatable."),
-    ] = None,
-    html: HtmlFile = None,
-    as_json: AsJson = False,
+def execute(
+    reference: str,
+    start: str | None,
+    end: str | None,
+    require: list[str] | None,
+    html: Path | None,
+    as_json: bool,
 ) -> None:
-    """Show a run's figures and findings, for all of it or for a time window."""
     run = Library().find(reference)
     selection = _window(run, start, end)
     summary = summarize(run, selection, require or None)

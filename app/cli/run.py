@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
@@ -11,29 +10,15 @@ from ...engine.model.run.run import Run
 from ...engine.model.scenario.scenario import Scenario
 from ...engine.runner.batches.experiment import ExperimentRunner
 from ...engine.runner.session.send_once import send_once
-from .batches import AllowCommands, conclude, describe_batch, on_disk
+from .batches import conclude, describe_batch, on_disk
 from .drive import ask_secrets, describe_session, drive
 from .exit_codes import NOT_MET
-from .output import AsJson, console, plain, print_json, print_note
-from .scenario_flags import with_scenario_flags
+from .output import console, plain, print_json, print_note
 from .show_experiment import print_experiment
 from .show_summary import print_summary
 
 
-@with_scenario_flags()
-def command(
-    scenario: Scenario,
-    allow_commands: AllowCommands = False,
-    once: Annotated[
-        bool, typer.Option("--once", help="Send each request once and show it with its reply; save nothing.")
-    ] = False,
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Save here, not in the library; a folder for several runs."),
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Send load to a URL, or run a scenario file, and save the result. Flags override the file."""
+def execute(scenario: Scenario, allow_commands: bool, once: bool, out: Path | None, as_json: bool) -> None:
     if once:
         _show_exchanges(scenario, as_json)
     else:

@@ -14,7 +14,6 @@ from ...engine.model.scenario.scenario import Request, Scenario
 from ...engine.model.scenario.tables import LOAD_KINDS, overridden
 from ...engine.model.scenario.validation import validate
 from ...engine.model.scenario.variants import variants_of
-from ...engine.store.scenario_file import read_scenario
 
 
 class Flag(NamedTuple):
@@ -185,6 +184,8 @@ def _starting_point(target: str | None, curl: str | None) -> Scenario:
         return info.scenario
     named_like_file = target.lower().endswith(".toml") and ":" not in target
     if named_like_file or os.path.isfile(target):
+        from ...engine.store.scenario_file import read_scenario
+
         return read_scenario(Path(target))
     if os.path.isdir(target):
         raise InputError(f"{target} is a folder; give a scenario file, or a URL that starts with http://")

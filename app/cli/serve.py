@@ -1,24 +1,15 @@
 """`loadlens serve`."""
 
 import time
-from typing import Annotated
-
-import typer
 
 from ...engine.demo.process import DemoServer
 from ...engine.demo.settings import SERVERS
 from ...engine.model.errors import RunError
-from .batches import Settings, read_pairs
-from .output import AsJson, print_json, print_note
+from .batches import read_pairs
+from .output import print_json, print_note
 
 
-def command(
-    name: Annotated[str, typer.Argument(metavar="NAME", help=f"One of: {', '.join(SERVERS)}.")],
-    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes a free one.")] = 0,
-    settings: Settings = None,
-    as_json: AsJson = False,
-) -> None:
-    """Start a built-in server on loopback, print its URL, and serve until Ctrl+C."""
+def execute(name: str, port: int, settings: list[str] | None, as_json: bool) -> None:
     with DemoServer(name.strip().lower(), read_pairs(settings), port) as server:
         kind = SERVERS[server.name]
         if as_json:

@@ -1,25 +1,10 @@
 """`loadlens wrk`."""
 
-import typer
+from pathlib import Path
 
 from ...engine.formats.commands.wrk_command import from_wrk
-from .other_tool import PASS_THROUGH, Arguments, Name, Out, exit_with_help_if_asked, run_like
-from .output import AsJson
-
-SETTINGS = PASS_THROUGH
+from .other_tool import run_like
 
 
-def command(
-    context: typer.Context,
-    arguments: Arguments = None,
-    name: Name = "",
-    out: Out = None,
-    as_json: AsJson = False,
-) -> None:
-    """Send what wrk or wrk2 would send, and save the run: loadlens wrk -t2 -c100 -d30s URL
-
-    These keep their meaning and unit suffixes: -t -c -d -H --timeout, and wrk2's -R, which makes it an open
-    loop. --latency is accepted. Lua scripts are not.
-    """
-    exit_with_help_if_asked(context, arguments)
+def execute(arguments: list[str] | None, name: str, out: Path | None, as_json: bool) -> None:
     run_like(from_wrk(arguments or []), name, out, as_json)

@@ -9,6 +9,7 @@ from typing import Literal, get_args
 from msgspec import Struct
 
 from ...model.errors import InputError
+from ...model.figure_names import FIGURES, Figure
 from ...model.run.finding import Finding
 from ...model.run.run import Run, RunInfo
 from ...model.units import format_ms, format_rate, format_share
@@ -22,8 +23,6 @@ from ..run.patterns import ModeFigures, TrendFigures, modes_of, trend_line
 from ..run.selection import WHOLE, Selected, Selection, select
 from ..summary import main_figures
 
-Figure = Literal["p50", "p90", "p95", "p99", "mean", "throughput"]
-FIGURES: tuple[Figure, ...] = get_args(Figure)
 Grouping = Literal["tag", "batch", "host"]
 NOISY_ABOVE = 0.10
 

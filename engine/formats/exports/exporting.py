@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import TextIO
 
 from ...analysis.summary import summarize
 from ...model.errors import InputError, RunError
@@ -14,22 +14,8 @@ from ...store.scenario_file import write_scenario
 from ..raw_rows import raw_rows
 from ..results import hgrm, hlog
 from . import csv_export
+from .export_formats import FORMATS
 
-
-class Format(NamedTuple):
-    label: str
-    suffix: str
-
-
-FORMATS = {
-    "llrun": Format("Loadlens run", ".llrun"),
-    "json": Format("Summary as JSON", ".json"),
-    "csv": Format("CSV, a row for each second", ".csv"),
-    "raw-csv": Format("CSV, a row for each request", ".csv"),
-    "hlog": Format("HdrHistogram log", ".hlog"),
-    "hgrm": Format("HdrHistogram percentiles", ".hgrm"),
-    "toml": Format("Scenario", ".toml"),
-}
 Writer = Callable[[Run, TextIO], None]
 
 
@@ -52,7 +38,7 @@ def obstacle(run: Run, key: str) -> str:
     if key not in FORMATS:
         return f"{key!r} is not one of {', '.join(FORMATS)}"
     if key == "toml" and not info.scenario:
-        return f"{info.title} has no scenario, as it was imported from {info.source}"
+        return f"{info.title} {info.scenario_problem or f'has no scenario, as it was imported from {info.source}'}"
     if info.reported and key not in ("llrun", "json"):
         return f"{info.title} holds only the summary that {info.source} printed; export it as json or llrun"
     if key == "raw-csv" and next(raw_rows(run), None) is None:

@@ -1,0 +1,25 @@
+"""The arguments of `loadlens ab`."""
+
+import typer
+
+from .shared import PASS_THROUGH, Arguments, AsJson, Name, Out, exit_with_help_if_asked
+
+SETTINGS = PASS_THROUGH
+
+
+def command(
+    context: typer.Context,
+    arguments: Arguments = None,
+    name: Name = "",
+    out: Out = None,
+    as_json: AsJson = False,
+) -> None:
+    """Send what ab would send, and save the run: loadlens ab -n 1000 -c 10 -k URL
+
+    These keep ab's meaning: -n -c -t -s -k -p -u -T -m -i -H -C -A -P -X -B -b -Z -f -E. With -g and -e, files
+    are written in ab's formats. Flags that only change what ab prints are accepted.
+    """
+    exit_with_help_if_asked(context, arguments)
+    from ..ab import execute
+
+    execute(arguments, name, out, as_json)

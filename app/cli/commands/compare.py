@@ -1,0 +1,31 @@
+"""The arguments of `loadlens compare`."""
+
+from typing import Annotated
+
+import typer
+
+from ....engine.model.figure_names import FIGURES
+from .shared import AsJson, HtmlFile
+
+
+def command(
+    references: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="BASE OTHER...", help="Runs. A folder, or the name of a repeated run, is a set of trials."
+        ),
+    ],
+    margin: Annotated[
+        str, typer.Option(metavar="PERCENT", help="Changes within this count as the same.")
+    ] = "5%",
+    fail_if_worse: Annotated[
+        list[str] | None,
+        typer.Option(metavar="METRIC", help=f"Exit 1 if this got worse: {', '.join(FIGURES)}. Repeatable."),
+    ] = None,
+    html: HtmlFile = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compare runs with the first one, and say which changes are more than noise."""
+    from ..compare import execute
+
+    execute(references, margin, fail_if_worse, html, as_json)
