@@ -13,6 +13,7 @@ from ..model.run.finding import Finding, LimitedBy, worst_first
 from ..model.run.records import Metric, Outcome
 from ..model.run.run import ErrorCause, Headline, Reported, Run, Status
 from ..model.scenario.scenario import Loop
+from .findings.imported import import_findings
 from .findings.limits import diagnose
 from .run.figures import (
     PERCENTILES,
@@ -136,7 +137,9 @@ def summary_of(selected: Selected, require: Sequence[str] | None = None) -> Summ
     if info.status == "running":  # more samples are on their way
         return summary
     scarce = few_samples(response.count, counts.ok if selected.selection.outcome is None else None)
-    return msgspec.structs.replace(summary, findings=worst_first([*summary.findings, *scarce]))
+    return msgspec.structs.replace(
+        summary, findings=worst_first([*import_findings(info), *summary.findings, *scarce])
+    )
 
 
 def headline_of(run: Run) -> Headline:
@@ -172,11 +175,13 @@ def _points(percentiles_ms: tuple[tuple[float, float], ...]) -> Distribution:
 
 
 def _with_reported(summary: Summary, reported: Reported) -> Summary:
+    answered = sum(reported.requests.get(key, 0) for key in ("ok", "http_error", "check_failed"))
+    replies = reported.replies or answered  # 1.0.0 did not store them
     return msgspec.structs.replace(
         summary,
         service_ms=_points(reported.service_percentiles_ms),
         status_codes={str(status): count for status, count in sorted(reported.status_codes.items())},
-        bytes=_bytes(reported.bytes_sent, reported.bytes_received, summary.response_ms.count, summary),
+        bytes=_bytes(reported.bytes_sent, reported.bytes_received, replies, summary),
     )
 
 

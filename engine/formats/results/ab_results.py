@@ -8,7 +8,7 @@ import numpy as np
 
 from ...analysis.run.selection import select
 from ...model.run.records import Outcome
-from ...model.run.run import Reported, Run
+from ...model.run.run import Doubts, Reported, Run
 from ...store.run_writer import RunWriter
 from ..raw_rows import raw_rows
 from .reading.delimited import batches, find_header
@@ -43,27 +43,36 @@ def read_report(job: Import) -> RunWriter | None:
     count, bad = int(complete), int(figure("Non-2xx responses") or 0)
     kinds = re.search(r"\(Connect: (\d+), (?:Receive: (\d+), )?Length: (\d+), Exceptions: (\d+)\)", text)
     connect, receive, length, exceptions = map(int, kinds.groups("0")) if kinds else (0, 0, 0, 0)
-    # ab counts one broken connection under several of these.
-    broken = min(max(connect + receive, exceptions), count - bad)
-    ok = count - bad - broken
+    # A broken connection is "complete", and is counted under several of these. A refused one is not.
+    broken = min(max(receive, exceptions, int(figure("Write errors") or 0)), max(count - bad, 0))
+    ok = max(count - bad - broken, 0)
     reported = Reported(
-        requests={"scheduled": count, "ok": ok, "http_error": bad, "connection_error": broken},
+        requests={
+            "scheduled": count + connect,
+            "ok": ok,
+            "http_error": bad,
+            "connection_error": broken + connect,
+        },
         completed_per_s=ok_rate(per_s, ok, count),
+        replies=count - broken,
         latency_count=count,
         min_ms=times[0],
-        mean_ms=figure("Time per request"),  # the first of two; the second is divided by the concurrency
+        mean_ms=times[1],  # "Time per request" is no mean: it takes every user to be busy throughout
         stdev_ms=times[2] if len(times) == 5 else None,
         max_ms=times[-1],
         percentiles_ms=points(served or ({50.0: times[3]} if len(times) == 5 else {})),
         bytes_received=None if (size := figure("Total transferred")) is None else int(size),
     )
-    notes = ["ab rounds its percentiles to whole milliseconds."]
-    if length:
-        notes.append(f"ab calls {length:,} replies failed for their length alone; they are not errors here.")
+    notes = ["ab rounds its latencies to whole milliseconds."]
     if bad:
         notes.append("ab counts redirects with the error statuses.")
+    if re.search(r"Document Length:\s+Variable", text, re.IGNORECASE):
+        notes.append("With -l, ab counts a connection that closes with no reply as a success.")
+    # Errors differ in length from the good replies, and either kind may have come first.
+    explained = ok < count and length in (broken, bad + broken, ok, ok + broken)
     duration_s = figure("Time taken for tests")
-    return job.summary(reported, duration_s, source="ab", loop="closed", note=" ".join(notes))
+    doubts = Doubts(odd_lengths=0 if explained else length)
+    return job.summary(reported, duration_s, source="ab", loop="closed", doubts=doubts, note=" ".join(notes))
 
 
 def read_percentiles(job: Import) -> RunWriter | None:

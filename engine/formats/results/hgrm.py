@@ -37,7 +37,7 @@ def read_spectrum(text: str, file: ResultFile, to_ms: float = 1.0) -> Reported:
         min_ms=round(min(rows)[0], 6) if min(rows)[1] == 0 else None,
         mean_ms=stated("Mean"),
         stdev_ms=stated("StdDeviation"),
-        max_ms=stated("Max") or round(max(rows)[0], 6),
+        max_ms=round(max(rows)[0], 6),  # wrk2's "Max" is the bottom of that bin, below its own percentiles
         percentiles_ms=points({round(share * 100, 8): ms for ms, share, _ in rows}),
     )
 

@@ -70,11 +70,22 @@ def import_results(
         raise InputError(
             f"a unit is for .hlog and .hgrm files only; {recorded.info.source} has its own", "unit"
         )
-    recorded.finish(status="complete", headline=headline_of(Run(recorded)))
+    note = f"{recorded.info.note} {_garbled(recorded.info)}".strip()
+    recorded.finish(status="complete", note=note, headline=headline_of(Run(recorded)))
     progress(1.0)
     if out:
         recorded.save_as(out)
     return open_run(out or (library or Library()).add(Run(recorded)))
+
+
+def _garbled(info: RunInfo) -> str:
+    texts = (*info.request_names, *(error.example for error in info.errors))
+    if not (example := next((text for text in texts if "\ufffd" in text), "")):
+        return ""
+    return (
+        f"The file is not UTF-8, so letters are missing from {example[:40]!r}, and names that differ only in such "
+        "letters are merged. Save it as UTF-8 and import it again."
+    )
 
 
 def _read(job: Import) -> RunWriter:

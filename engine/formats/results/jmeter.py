@@ -23,6 +23,7 @@ _FIRST = (
 )
 _READ = (*_FIRST[:5], "success", "failuremessage", "bytes", "sentbytes", "latency", "connect")
 _TRANSACTION = "number of samples in transaction"
+_WHOLE = re.compile(r"[.,]0+$")  # pandas and spreadsheets write 500 as 500.0
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -60,7 +61,9 @@ def read(job: Import) -> RunWriter | None:
 
 
 def _is_sample(row: list[str]) -> bool:
-    return len(row) >= len(_FIRST) and row[1].isdigit() and row[7].lower() in ("true", "false")
+    return (
+        len(row) >= len(_FIRST) and _WHOLE.sub("", row[1]).isdigit() and row[7].lower() in ("true", "false")
+    )
 
 
 def _add(log: RequestLog, batch: RowBlock, kept: np.ndarray) -> None:
@@ -86,9 +89,10 @@ def _add(log: RequestLog, batch: RowBlock, kept: np.ndarray) -> None:
 @lru_cache(maxsize=1024)
 def _verdict(code: str, success: str) -> int | None:
     """The outcome times 1,000, plus the status. JMeter's own verdict decides, as assertions can go either way."""
-    status = int(code) if re.fullmatch(r"\s*[1-9][0-9]{2}\s*", code) else 0
-    unanswered = code.strip().lower().startswith("non http")
-    passed = _TRUTH.get(success.strip().lower()) if success.strip() else status < 400 and not unanswered
+    code, success = _WHOLE.sub("", code.strip()), _WHOLE.sub("", success.strip().lower())
+    status = int(code) if re.fullmatch("[1-9][0-9]{2}", code) else 0
+    unanswered = code.lower().startswith("non http")
+    passed = _TRUTH.get(success) if success else status < 400 and not unanswered
     if passed is None:
         return None
     failure = (

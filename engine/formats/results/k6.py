@@ -3,11 +3,10 @@
 import re
 from typing import Any
 
-import numpy as np
 from msgspec import Struct
 
 from ...model.run.records import Outcome
-from ...model.run.run import Reported
+from ...model.run.run import Doubts, Reported
 from ...store.run_writer import RunWriter
 from .reading.delimited import RowBlock, batches, find_header
 from .reading.imported import Import, json_start, ok_rate, points
@@ -47,12 +46,17 @@ def read_summary(job: Import) -> RunWriter | None:
         raise job.file.problem("is a summary of k6 without http_req_duration: it timed no HTTP requests")
     requests = {} if total is None else {"scheduled": total}
     failed = count("http_req_failed", "passes")  # a rate's "passes" are the times that it was true
+    dropped = count("dropped_iterations") or 0
     if total is not None and failed is not None:
-        requests |= {"ok": total - failed, "http_error": failed}
+        requests |= {"ok": max(total - failed, 0), "http_error": failed}
+        if dropped:  # each would have made as many requests as the others did
+            unsent = round(dropped * total / (count("iterations") or total or 1))
+            requests |= {"scheduled": total + unsent, "unsent": unsent}
     listed = {float(m[1]): ms for key, ms in latency.items() if (m := re.fullmatch(r"p\((\d+\.?\d*)\)", key))}
     reported = Reported(
         requests=requests,
-        completed_per_s=ok_rate(per_s, (total or 0) - (failed or 0), total or 0),
+        completed_per_s=ok_rate(per_s, max((total or 0) - (failed or 0), 0), total or 0),
+        replies=total,
         latency_count=total,
         min_ms=latency.get("min"),
         mean_ms=latency.get("avg"),
@@ -66,32 +70,41 @@ def read_summary(job: Import) -> RunWriter | None:
     note = _LOOP_NOTE + " Its failures count as HTTP errors, though some may have had no reply." * bool(
         failed
     )
-    return job.summary(reported, duration_s and round(duration_s, 6), source="k6", note=note)
+    doubts = Doubts(dropped_iterations=max(dropped, 0))
+    return job.summary(reported, duration_s and round(duration_s, 6), source="k6", doubts=doubts, note=note)
 
 
 def read_csv(job: Import) -> RunWriter | None:
     if not (layout := find_header(job.file.head, *_READ[:3])):
         return None
-    log = RequestLog(job.file)
+    log, dropped = RequestLog(job.file, stamps_ends=True), 0
     for batch in batches(job.file, layout, *_READ):
-        metrics = batch.columns["metricname"]
-        wanted = {name for name in set(metrics) if name.strip().lower() == "http_req_duration"}
-        if kept := [index for index, name in enumerate(metrics) if name in wanted]:
-            columns = {name: [cells[index] for index in kept] for name, cells in batch.columns.items()}
-            _add(log, RowBlock(batch.file, batch.separator, [batch.lines[index] for index in kept], columns))
+        if timed := _rows_of(batch, "http_req_duration"):
+            _add(log, timed)
+        if drops := _rows_of(batch, "dropped_iterations"):
+            dropped = min(dropped + int(drops.numbers("metricvalue").sum()), 2**62)
     # Bytes are counted for each iteration, not for each request.
     unrecorded = ("bytes_sent", "bytes_received", *["outcomes"] * ("status" not in layout.places))
-    return log.record(job.described(source="k6", unrecorded=unrecorded, note=_LOOP_NOTE), job.progress)
+    doubts = Doubts(dropped_iterations=dropped)
+    return log.record(
+        job.described(source="k6", unrecorded=unrecorded, doubts=doubts, note=_LOOP_NOTE), job.progress
+    )
+
+
+def _rows_of(batch: RowBlock, metric: str) -> RowBlock:
+    metrics = batch.columns["metricname"]
+    spellings = {name for name in set(metrics) if name.strip().lower() == metric}
+    kept = [index for index, name in enumerate(metrics) if name in spellings] if spellings else []
+    columns = {name: [cells[index] for index in kept] for name, cells in batch.columns.items()}
+    return RowBlock(batch.file, batch.separator, [batch.lines[index] for index in kept], columns)
 
 
 def _add(log: RequestLog, batch: RowBlock) -> None:
     latency_ns, ended_ns = batch.numbers("metricvalue") * 1e6, log.times.read(batch, "timestamp")
-    # k6 stamps the end of a request. With whole seconds, that second is all that is known.
-    start_ns = ended_ns - latency_ns.clip(0, 1e15).astype(np.int64) if (ended_ns % 10**9).any() else ended_ns
     names = [
         f"{method} {name}" for method, name in zip(batch.texts("method"), batch.texts("name"), strict=True)
     ]
-    rows, errors = log.new_rows(start_ns, latency_ns, names), batch.texts("error")
+    rows, errors = log.new_rows(ended_ns, latency_ns, names), batch.texts("error")
     if "status" in batch.columns:
         rows["status"] = batch.numbers("status", whole=True, absent=0).clip(0, 999)
         rows["outcome"] = list(

@@ -55,6 +55,7 @@ def read(job: Import) -> RunWriter | None:
     reported = Reported(
         requests={"scheduled": sum(requests.values())} | requests,
         completed_per_s=round(min(ok, 2**63) / totals.total, 3) if totals.total else None,
+        replies=replies,
         latency_count=replies,
         min_ms=ms(totals.fastest),
         mean_ms=ms(totals.average),

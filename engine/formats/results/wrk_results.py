@@ -27,23 +27,28 @@ def read(job: Import) -> RunWriter | None:
     paced = bool(re.search(r"HdrHistogram|Thread calibration|\bwrk2?\b.{0,500} (-R|--rate)[ =]?\d", text))
     corrected, _, uncorrected = text.partition("Uncorrected Latency")
     requests, latency = _requests(text, int(count), paced), _latency(corrected, job)
-    if not int(count) or (not paced and requests["timeout"] >= int(count)):
+    if not int(count) or latency.max_ms == 0:
         latency = Reported()  # wrk prints zeros when it has timed nothing
     reported = replace(
         latency,
         requests=requests,
+        replies=int(count),
         completed_per_s=ok_rate(float(per_s[1]), requests["ok"], int(count)),
         service_percentiles_ms=_latency(uncorrected, job).percentiles_ms,
         bytes_received=round(float(size) * 1024 ** " KMGTP".index(prefix or " ")),
     )
-    note = "wrk2 corrects its latencies for coordinated omission." if paced else ""
-    if requests["timeout"] and not paced:
-        note = (
-            f"wrk leaves the {requests['timeout']:,} replies that outlasted its timeout out of its latencies."
+    notes = ["wrk2 corrects its latencies for coordinated omission."] if paced else []
+    if "Thread calibration" in text:
+        notes.append("They leave out its calibration, about the first 10 s; the counts do not.")
+    if requests["timeout"] and paced:
+        notes.append(
+            "Every 2 s it counts a timeout for each silent connection, so one request can count as several."
         )
+    elif requests["timeout"]:
+        notes.append("wrk leaves the replies that outlasted its timeout out of its latencies.")
     duration_s = round((_ms(duration) or 0) / 1e3, 6)
     source, loop = ("wrk2", "open") if paced else ("wrk", "closed")
-    return job.summary(reported, duration_s, source=source, loop=loop, note=note)
+    return job.summary(reported, duration_s, source=source, loop=loop, note=" ".join(notes))
 
 
 def _requests(text: str, replies: int, paced: bool) -> dict[str, int]:
@@ -52,6 +57,8 @@ def _requests(text: str, replies: int, paced: bool) -> dict[str, int]:
     statuses = re.search(r"Non-2xx or 3xx responses: (\d+)", text)
     bad = int(statuses[1]) if statuses else 0
     # wrk's timeouts are replies that came late, so they are among those counted. wrk2's are still waiting.
+    if not paced:
+        timeouts = min(timeouts, max(replies - bad, 0))  # a late error status is counted as both
     ok = max(replies - bad - (0 if paced else timeouts), 0)
     scheduled = replies + sum(broken) + (timeouts if paced else 0)
     return {

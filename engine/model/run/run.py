@@ -92,6 +92,7 @@ class Reported(Struct, frozen=True, kw_only=True):
     requests: dict[str, int] = {}  # keys of the summary's `requests`
     completed_per_s: float | None = None
     target_per_s: float | None = None
+    replies: int | None = None  # all that `bytes_received` covers, timed or not
     latency_count: int | None = None
     min_ms: float | None = None
     mean_ms: float | None = None
@@ -102,6 +103,14 @@ class Reported(Struct, frozen=True, kw_only=True):
     status_codes: dict[int, int] = {}
     bytes_sent: int | None = None
     bytes_received: int | None = None
+
+
+class Doubts(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Counts in another tool's file that may mean more failures than the tool admits."""
+
+    lost: int = 0  # sent, and neither answered nor reported as failed
+    dropped_iterations: int = 0
+    odd_lengths: int = 0  # replies of another length than the first, unless errors explain them
 
 
 class Headline(Struct, frozen=True, kw_only=True):
@@ -139,6 +148,7 @@ class RunInfo(Struct, frozen=True, kw_only=True):
     split_header: str = ""  # the header that the labels come from
     unrecorded: tuple[str, ...] = ()  # what an import lacks: "outcomes", "bytes_sent", "bytes_received"
     reported: Reported | None = None  # set in place of recorded data
+    doubts: Doubts = Doubts()
 
     transport: str | None = None
     workers: int | None = None

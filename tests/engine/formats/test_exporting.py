@@ -1,8 +1,9 @@
+import base64
 import csv
 import json
 import os
-import shutil
-import subprocess
+import zlib
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
@@ -18,16 +19,15 @@ from loadlens.engine.store.scenario_file import read_scenario
 from support.cli import loadlens, loadlens_json
 from support.synthetic import make_run
 
-HERE = Path(__file__).parent
-# mvn dependency:get -Dartifact=org.hdrhistogram:HdrHistogram:2.2.2
-JAR = Path.home() / ".m2/repository/org/hdrhistogram/HdrHistogram/2.2.2/HdrHistogram-2.2.2.jar"
+READ_BY_JAVA = Path(__file__).parent / "read_by_java"
 NAMES = ("p50", "p90", "p95", "p99", "p99.9", "max")
 
 
 @pytest.fixture(scope="module")
 def run():
-    latencies_ms = np.random.default_rng(1).lognormal(2, 1, 4500)
-    return make_run(latencies_ms, 1000, warmup_s=0.5, raw=True, request_names=("=1+1",))
+    latencies_ms = 1 + 400_000 // (np.arange(4500) * 1237 % 4500 + 1) / 100
+    started = datetime(2024, 1, 1, tzinfo=UTC)
+    return make_run(latencies_ms, 1000, warmup_s=0.5, raw=True, request_names=("=1+1",), started=started)
 
 
 def exported(run, key, folder):
@@ -52,17 +52,19 @@ def test_the_hdrhistogram_package_decodes_the_log(run, tmp_path):
     assert counts == [500, 1000, 1000, 1000, 500]
 
 
-@pytest.mark.skipif(not (JAR.exists() and shutil.which("javac")), reason="needs a JDK and HdrHistogram's jar")
 def test_java_reads_the_same_percentiles(run, tmp_path):
-    command = [
-        "java",
-        "-Duser.language=en",
-        "-cp",
-        JAR,
-        HERE / "ReadLog.java",
-        exported(run, "hlog", tmp_path),
-    ]
-    first, table = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split("\n", 1)
+    """Java's library has read a log like today's; see read_by_java/README.md."""
+
+    def unpacked(path):
+        """Without the line that names our version, and without compression, which varies with zlib."""
+        lines = [line.rpartition(",") for line in path.read_text().splitlines()[1:]]
+        return [
+            (start, zlib.decompress(base64.b64decode(end)[8:]) if end.startswith("HIST") else end)
+            for start, _, end in lines
+        ]
+
+    assert unpacked(exported(run, "hlog", tmp_path)) == unpacked(READ_BY_JAVA / "exported.hlog")
+    first, table = (READ_BY_JAVA / "printed.txt").read_text().split("\n", 1)
     count, started_s, *found = map(float, first.split())
     assert (count, started_s) == (4000, pytest.approx(run.info.started.timestamp(), abs=0.001))
     assert found == pytest.approx(percentiles(run), abs=1e-6)
@@ -93,7 +95,7 @@ def test_summary_and_scenario(run, tmp_path):
 
 def test_what_a_run_lacks_is_refused_and_loses_nothing(tmp_path):
     summary, plain = (
-        import_results(HERE / "fixtures/wrk_report.txt"),
+        import_results(Path(__file__).parent / "fixtures/wrk_report.txt"),
         make_run([1.0] * 5, folder=tmp_path / "a"),
     )
     kept = tmp_path / "kept"

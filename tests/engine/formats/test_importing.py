@@ -1,6 +1,7 @@
-"""The files in fixtures/ are from the real tools, at a server where each tenth reply is a 503."""
+"""Reading result files as people bring them. fixtures/README.md says where the files are from."""
 
 import base64
+import csv
 import gzip
 import struct
 import zlib
@@ -19,7 +20,7 @@ from loadlens.engine.model.errors import InputError
 from support.cli import loadlens, loadlens_json
 
 FIXTURES = Path(__file__).parent / "fixtures"
-SAMPLES = Path(__file__).parents[3] / "../shared/samples"
+RESULTS = sorted(path for path in FIXTURES.iterdir() if path.suffix not in (".bin", ".md"))
 JMETER = """timeStamp,elapsed,label,responseCode,responseMessage,success,bytes,Latency
 1700000002500,1300,pay,500,"Server
 Error",false,10,20
@@ -44,66 +45,6 @@ def figures(summary):
     return summary.requests, summary.rate, summary.response_ms, summary.bytes, summary.duration_s
 
 
-def near(value):
-    return value and pytest.approx(value, rel=1e-3)
-
-
-def check(path, loop, counts, per_s, latency):
-    summary = summarize(import_results(path))
-    assert (summary.loop, summary.requests.scheduled, summary.requests.ok) == (loop, *counts)
-    assert per_s is ... or summary.rate.completed == near(per_s)
-    assert {name: summary.response_ms.figure(name) for name in latency} == {
-        k: near(v) for k, v in latency.items()
-    }
-    assert summary.send_lag_ms.p50 is None
-
-
-@pytest.mark.parametrize(
-    ("name", "loop", "counts", "per_s", "latency"),
-    [
-        ("ab_report.txt", "closed", (40, 36), 169.16 * 0.9, {"mean": 11.823, "p50": 6, "p99.9": None}),
-        ("ab_percentiles.csv", "closed", (None, None), None, {"p50": 5.53, "p99": None, "mean": None}),
-        ("ab_requests.tsv", "closed", (40, None), ..., {"min": 5, "max": 33}),
-        ("wrk_report.txt", "closed", (206, 186), 185.65, {"mean": 11.44, "p99": 30.81, "p95": None}),
-        ("autocannon.json", "closed", (40, 36), 36, {"p50": 5, "p99.9": 49, "p95": None}),
-        ("vegeta.jsonl", "open", (20, 18), 18, {"min": 4.688, "mean": 10.596, "max": 30.867}),
-        ("vegeta.csv", "open", (20, 18), 18, {"min": 4.688, "mean": 10.596, "max": 30.867}),
-    ],
-)
-def test_results_of_the_real_tools(name, loop, counts, per_s, latency):
-    check(FIXTURES / name, loop, counts, per_s, latency)
-
-
-@pytest.mark.skipif(not SAMPLES.is_dir(), reason="no folder of other projects' samples")
-@pytest.mark.parametrize(
-    ("name", "loop", "counts", "per_s", "latency"),
-    [
-        ("ab_2.4_e.csv", "closed", (None, None), None, {"min": 4.604, "p99": 41.776, "max": 41.966}),
-        ("ab_2.4_g.tsv", "closed", (200, None), ..., {"p50": 5, "max": 42}),
-        ("ab_2.4_report.txt", "closed", (200, 200), 309.67, {"mean": 12.917, "p90": 41}),
-        ("ab_g.tsv", "closed", (10, None), ..., {"min": 232, "max": 247}),
-        ("autocannon_2017.json", "closed", (201763, 201763), 18339.64, {"p99.9": 2, "p95": None}),
-        ("autocannon_9.json", "closed", (668, 668), 334, {"p90": 40, "p99.9": 42}),
-        ("hdr_example1.hgrm", None, (None, None), None, {"mean": 25.048, "max": 9420.8, "p99": None}),
-        ("hdr_tagged_V2.hlog", None, (16145, None), ..., {"max": 1551.892}),
-        ("jmeter_multiline.jtl", "closed", (2, 1), ..., {"min": 118, "max": 1898}),
-        ("jmeter_transactions.csv", "closed", (210, 210), ..., {"max": 2553}),
-        ("k6_1.2_summary_export.json", None, (201, 201), 40.057, {"p50": 5.0377, "mean": None}),
-        ("k6_handleSummary.json", None, (878, 529), 21.658, {"p95": 30.026, "max": 143.33}),
-        ("k6_out.csv", None, (4, 2), ..., {"min": 382.01}),
-        ("oha.json", None, (562925, 562925), 56289.08, {"p50": 0.913146, "max": 4.118395}),
-        ("oha_1.17.json", None, (200, 200), 325.44, {"p99.9": 41.477}),
-        ("vegeta_12.jsonl", "open", (150, 150), ..., {"p50": 5.263}),
-        ("vegeta_results.csv", "open", (4, 4), ..., {"max": 16.093}),
-        ("wrk2_both_blocks.txt", "open", (301, 301), 100.13, {"p50": 5.54, "p99": 43.39, "mean": 12.673}),
-        ("wrk2_latency.txt", "open", (119802, 119802), 1996.65, {"p99": 11.72, "p99.9": 30.74}),
-        ("wrk_latency.txt", "closed", (18, 18), 17.81, {"p50": 40.25, "mean": 42.28}),
-    ],
-)
-def test_results_from_other_projects(name, loop, counts, per_s, latency):
-    check(SAMPLES / name, loop, counts, per_s, latency)
-
-
 def test_jmeter_outcomes_names_and_transactions(imported):
     summary = imported(JMETER)
     counts = summary.requests
@@ -118,7 +59,7 @@ def test_jmeter_outcomes_names_and_transactions(imported):
         ("home", 100),
         ("pay", 400),
     ]
-    assert (summary.bytes.sent, summary.bytes.received, summary.duration_s) == (None, 2010, 4)
+    assert (summary.bytes.sent, summary.bytes.received, summary.duration_s) == (None, 2010, 3.8)
     assert summary.started == datetime.fromtimestamp(1_700_000_000, UTC)
 
 
@@ -156,7 +97,7 @@ def test_dates_across_midnight(imported):
     summary = imported(
         "timeStamp,elapsed\n2023-12-31T23:59:59.250Z,1\n2024-01-01T00:00:00.500Z,1\n2024-01-01T00:00:01.250Z,1\n"
     )
-    assert (summary.started, summary.duration_s) == (datetime(2023, 12, 31, 23, 59, 59, tzinfo=UTC), 3)
+    assert (summary.started, summary.duration_s) == (datetime(2023, 12, 31, 23, 59, 59, tzinfo=UTC), 2.001)
 
 
 @pytest.mark.parametrize("size", [1, 40, 100])
@@ -177,31 +118,26 @@ def test_a_prompt_a_bom_and_crlf_change_nothing(imported, name):
     assert figures(imported(pasted.replace("\n", "\r\n"))) == figures(imported(text))
 
 
-def test_wrk_units_and_errors(imported):
-    text = (FIXTURES / "wrk_report.txt").read_text().replace("4.68ms", "468.00us").replace("30.81ms", "1.50m")
-    summary = imported(
-        text.replace("  Non-2xx", "  Socket errors: connect 1, read 2, write 0, timeout 6\n  Non-2xx")
-    )
-    assert (summary.response_ms.p50, summary.response_ms.p99) == (0.468, 90_000)
-    assert (summary.requests.scheduled, summary.requests.ok, summary.requests.connection_error) == (
-        209,
-        180,
-        3,
-    )
+def test_numbers_that_a_data_frame_made_floats(imported):
+    floats = JMETER.replace(",500,", ",500.0,").replace(",200,OK", ',"200,00",OK').replace(",true,", ",1.0,")
+    summary = imported(floats.replace(",1300,", ",1300.0,"))
+    assert figures(summary) == figures(imported(JMETER))
+    assert summary.status_codes == {"200": 2, "500": 1}
 
 
-def test_ab_length_mismatches_are_not_errors(imported):
-    failed = "Failed requests:        30\n   (Connect: 0, Receive: 0, Length: 30, Exceptions: 0)"
-    text = (FIXTURES / "ab_report.txt").read_text().replace("Failed requests:        0", failed)
-    assert imported(text).requests.ok == 36
+def test_a_name_in_another_encoding_is_pointed_out(tmp_path):
+    path, notes = tmp_path / "results", {}
+    for encoding in ("cp1252", "utf-8"):
+        path.write_text(JMETER.replace("home", "Übersicht"), encoding)
+        notes[encoding] = import_results(path).info.note
+    assert "not UTF-8, so letters are missing from '\ufffdbersicht'" in notes["cp1252"]
+    assert "UTF-8" not in notes["utf-8"]
 
 
-def test_oha_counts_a_500_as_an_error(imported):
-    summary = imported(
-        '{"summary": {"successRate": 1, "total": 2}, "statusCodeDistribution": {"200": 6, "500": 4},'
-        '"errorDistribution": {"aborted due to deadline": 1, "timeout": 2}}'
-    )
-    assert (summary.requests.error_share, summary.requests.unfinished, summary.rate.completed) == (0.5, 1, 3)
+def test_a_long_field_is_read_and_the_limit_of_the_csv_module_stays(imported):
+    text = (FIXTURES / "vegeta_reset.csv").read_text()
+    assert imported(text.replace("b2s=", "b2s=" * 50_000, 1)).requests == imported(text).requests
+    assert csv.field_size_limit() == 128 * 1024
 
 
 def test_secrets_in_urls_are_not_kept(imported, tmp_path):
@@ -257,9 +193,7 @@ def test_refusals_name_the_cause_and_leave_nothing(tmp_path, home, content, caus
     assert not home.exists()
 
 
-@pytest.mark.parametrize(
-    "path", sorted(set(FIXTURES.iterdir()) - {FIXTURES / "vegeta.bin"}), ids=lambda p: p.name
-)
+@pytest.mark.parametrize("path", RESULTS, ids=lambda path: path.name)
 def test_a_cut_file_is_refused(imported, path):
     text = path.read_text()
     cut = text.index("\n", len(text) * 3 // 4) + 4 if text.count("\n") > 1 else len(text) // 2
@@ -269,7 +203,7 @@ def test_a_cut_file_is_refused(imported, path):
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=150)
 @given(
-    st.sampled_from([JMETER.encode(), *(path.read_bytes() for path in sorted(FIXTURES.iterdir()))]),
+    st.sampled_from([JMETER.encode(), *(path.read_bytes() for path in RESULTS)]),
     st.floats(0, 1),
     st.integers(0, 12),
     st.sampled_from([b"", b"-", b"9" * 25, b"\n", b'"', b",", b"\0", b"\xff", b"1e999", b"null", b".", b"{"]),

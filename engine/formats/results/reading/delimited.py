@@ -3,8 +3,10 @@
 import csv
 import io
 import re
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 
@@ -18,8 +20,7 @@ _MOST_TITLE_LINES = 50
 _MOST_BATCH_ROWS = 5000
 _DIGITS = re.compile(r"[0-9]{1,18}+(?:,[0-9]{1,18}+)*+")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([,.' \xa0\u202f])\d{3})(?:\1\d{3})*(?:(?!\1)[.,](\d+))?")
-
-csv.field_size_limit(MOST_LINE_CHARS)  # vegeta keeps each reply's body in a field
+_FIELD_LIMIT = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -142,21 +143,32 @@ def batches(file: ResultFile, layout: Layout, *wanted: str) -> Iterator[RowBlock
             unparsed += count
             continue
         pending.extend(io.StringIO(piece))
-        lines: list[int] = []
+        while pending:
+            cells, lines = [], []
+            try:
+                with _long_fields():
+                    while pending and len(lines) < _MOST_BATCH_ROWS:
+                        row, line = next(reader), unparsed + reader.line_num
+                        if row != layout.header and _fits(row, layout.width, file, line):
+                            cells += row[: layout.width]
+                            lines.append(line)
+            except csv.Error as error:
+                line = unparsed + reader.line_num
+                raise file.problem(f"is cut short or wrongly quoted ({error})", line) from error
+            if lines:
+                columns = {name: cells[place :: layout.width] for name, place in places.items()}
+                yield RowBlock(file, layout.separator, lines, columns)
+
+
+@contextmanager
+def _long_fields() -> Iterator[None]:
+    """vegeta keeps each reply's body in a field. The csv module has one limit for the whole process."""
+    with _FIELD_LIMIT:
+        before = csv.field_size_limit(MOST_LINE_CHARS)
         try:
-            while pending:
-                row, line = next(reader), unparsed + reader.line_num
-                if row != layout.header and _fits(row, layout.width, file, line):
-                    cells += row[: layout.width]
-                    lines.append(line)
-                if lines and (not pending or len(lines) == _MOST_BATCH_ROWS):
-                    columns = {name: cells[place :: layout.width] for name, place in places.items()}
-                    yield RowBlock(file, layout.separator, lines, columns)
-                    cells, lines = [], []
-        except csv.Error as error:
-            raise file.problem(
-                f"is cut short or wrongly quoted ({error})", unparsed + reader.line_num
-            ) from error
+            yield
+        finally:
+            csv.field_size_limit(before)
 
 
 def _plain_cells(piece: str, layout: Layout, filled: int) -> list[str]:
@@ -196,8 +208,6 @@ def _first_rows(head: str) -> Iterator[tuple[str, int, list[str]]]:
     for number, line in enumerate(lines):
         for separator in _SEPARATORS:
             if separator in line:
-                yield (
-                    separator,
-                    number,
-                    next(csv.reader(lines[number:], delimiter=separator, skipinitialspace=True)),
-                )
+                with _long_fields():
+                    row = next(csv.reader(lines[number:], delimiter=separator, skipinitialspace=True))
+                yield separator, number, row

@@ -33,7 +33,7 @@ class Import:
         return replace(self.info, **changes)
 
     def summary(self, reported: Reported, duration_s: float | None = None, **changes: Any) -> RunWriter:
-        """A run that has only the figures which a tool printed."""
+        """A run that has only the figures which a tool printed. Analysis checks the order of its latencies."""
         if not all(0 <= number < 2**63 for number in _numbers(msgspec.to_builtins(reported))):
             raise self.file.problem("holds a figure that is negative or impossibly large")
         if duration_s is not None and not 0 <= duration_s <= limits.RUN_S:
@@ -41,6 +41,12 @@ class Import:
             raise self.file.problem(f"lasts {duration_s:g} s, where a run lasts from 0 to {hours} hours")
         if any(percent > 100 for percent, _ in reported.percentiles_ms):
             raise self.file.problem("holds a percentile above 100%")
+        outcomes = dict(reported.requests)
+        scheduled = outcomes.pop("scheduled", None)
+        if outcomes and sum(outcomes.values()) != scheduled:
+            raise self.file.problem(
+                f"has counts that do not add up: {sum(outcomes.values()):,} outcomes for {scheduled:,} requests"
+            )
         return RunWriter(None, self.described(reported=reported, end_s=duration_s, **changes))
 
     def json(self, kind: type[T], tool: str) -> T:

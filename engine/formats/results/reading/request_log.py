@@ -36,11 +36,11 @@ def failure_of(error: str) -> Outcome:
 
 
 class RequestLog:
-    """Until it is recorded, its rows have times since 1970."""
+    """Until it is recorded, its rows have times since 1970. `stamps_ends`: the file's times are the replies'."""
 
-    def __init__(self, file: ResultFile) -> None:
+    def __init__(self, file: ResultFile, *, stamps_ends: bool = False) -> None:
         self.times = Timestamps()
-        self._file = file
+        self._file, self._stamps_ends = file, stamps_ends
         self._data = bytearray()  # grows in place, where joining arrays would need the memory twice
         self._names: dict[str, int] = {}
         self._numbers: dict[str, int] = {}  # by the name as the file has it
@@ -83,18 +83,25 @@ class RequestLog:
         rows = np.frombuffer(self._data, ROW)
         if not len(rows):
             raise self._file.problem("holds no requests")
-        notes, first_ns = [info.note], int(rows["due_ns"].min())
-        span_ns = int(rows["due_ns"].max()) - first_ns
+        notes, stamped_end_ns = [info.note], int(rows["due_ns"].max())
         if whole_seconds := len(rows) > 1 and not (rows["due_ns"] % _SECOND_NS).any():
             notes.append(
-                "The file has whole seconds only, so each second's requests are spread evenly over it."
+                "The file has whole seconds only, so each second's requests are spread evenly over it, "
+                "and the throughput may be too low."
             )
-            _shift(rows, _places_in_seconds(rows) - first_ns)
-            end_ns = span_ns + _SECOND_NS
-        else:
-            _shift(rows, -first_ns)
+            _shift(rows, _places_in_seconds(rows))
+        if self._stamps_ends:
+            _shift(rows, rows["due_ns"] - rows["done_ns"])
+        first_ns = int(rows["due_ns"].min())
+        _shift(rows, -first_ns)
+        span_ns = int(rows["due_ns"].max())
+        if info.loop == "open" and span_ns:
             # The last request gets the mean gap after it, so that 150 requests at 50/s last 3 s.
-            end_ns = span_ns + span_ns // (len(rows) - 1) if span_ns else int(rows["done_ns"].max())
+            end_ns = span_ns + span_ns // (len(rows) - 1)
+        else:
+            end_ns = int(rows["done_ns"].max())  # a closed loop's users are busy until their last replies
+        if whole_seconds:
+            end_ns = max(end_ns, stamped_end_ns + _SECOND_NS - first_ns)
         if not self.times.day_is_known:
             notes.append("The start is left out, as the file's dates do not tell the day from the month.")
         causes = self._causes.most_common(_MOST_CAUSES)
