@@ -68,20 +68,26 @@ def parse_url(text: str, field: str = "url") -> Url:
 
 def encode_target(text: str) -> str:
     """Encodes spaces and non-ASCII. `%2F`, `..` and all else stay as typed."""
-    return quote(text, safe=_PRINTABLE)
+    return quote(text, safe=_PRINTABLE, errors="surrogateescape")
 
 
 def redirected(origin: Origin, connect_to: str) -> tuple[str, int]:
-    """The host and port to dial. `connect_to` is HOST:PORT, or curl's HOST:PORT:HOST:PORT; any may be empty."""
-    if not connect_to:
-        return origin.host, origin.port
-    match = re.fullmatch(f"(?:{_HOST_PORT}:)?{_HOST_PORT}", connect_to.strip())
+    """The host and port to dial, by the first of the comma-separated rules that fits.
+
+    A rule is HOST:PORT, or curl's HOST:PORT:HOST:PORT; any part may be empty.
+    """
+    rules = [_route(rule) for rule in connect_to.split(",")] if connect_to else []
+    for from_host, from_port, host, port in rules:
+        if from_host.lower() in ("", origin.host) and from_port in ("", str(origin.port)):
+            return host or origin.host, int(port or origin.port)
+    return origin.host, origin.port
+
+
+def _route(rule: str) -> list[str]:
+    match = re.fullmatch(f"(?:{_HOST_PORT}:)?{_HOST_PORT}", rule.strip())
     if not match or int(match[4] or 0) > 65535:
         raise InputError("write it as HOST:PORT or HOST:PORT:HOST:PORT", "connection.connect_to")
-    from_host, from_port, host, port = (part.strip("[]") for part in match.groups(""))
-    if from_host.lower() not in ("", origin.host) or from_port not in ("", str(origin.port)):
-        return origin.host, origin.port
-    return host or origin.host, int(port or origin.port)
+    return [part.strip("[]") for part in match.groups("")]
 
 
 def is_loopback(host: str) -> bool:

@@ -15,6 +15,7 @@ FIELD = re.compile(r"\{\{ *([A-Za-z]\w*)(?: ([^{}\r\n]*))?\}\}")
 BRACES = "{{braces}}"
 # Also at the text's end, where what is joined on may complete a field.
 _OPENING = re.compile(r"\{\{(?= *(?:[A-Za-z]|\Z))")
+_NOT_UTF8 = re.compile("[\udc80-\udcff]+")
 _INTEGER = r"-?\d{1,18}"
 _USAGE = {
     "counter": (rf"({_INTEGER})?", "{{counter}} or {{counter START}}"),
@@ -26,6 +27,8 @@ _USAGE = {
     "secret": (r"\w+", "{{secret NAME}}"),
     "var": (r"\S+", "{{var NAME}}"),
     "braces": ("", BRACES),
+    # None below 80, so that it cannot put a line break in a header.
+    "bytes": ("([89a-fA-F][0-9a-fA-F])+", "{{bytes HEX}}, with bytes from 80 to ff"),
 }
 
 
@@ -35,19 +38,21 @@ class Placeholder(Struct, frozen=True):
 
 
 def parse(text: str, field: str) -> list[str | Placeholder]:
-    """Literal text and checked fields, in order."""
+    """Literal text and checked fields, in order. The text is to be encoded with `surrogateescape`."""
     parts: list[str | Placeholder] = []
     position = 0
     for match in FIELD.finditer(text):
-        found = _checked(match, field)
-        parts += [text[position : match.start()], "{{" if found.kind == "braces" else found]
+        parts += [text[position : match.start()], _literal_or_field(_checked(match, field))]
         position = match.end()
     return [part for part in (*parts, text[position:]) if part != ""]
 
 
 def escape(text: str) -> str:
-    """A template that stands for exactly this text."""
-    return _OPENING.sub(BRACES, text)
+    """A template that stands for exactly this text, which may have been decoded with `surrogateescape`."""
+    return _NOT_UTF8.sub(
+        lambda match: f"{{{{bytes {match[0].encode(errors='surrogateescape').hex()}}}}}",
+        _OPENING.sub(BRACES, text),
+    )
 
 
 def fields_in(text: str) -> list[Placeholder]:
@@ -57,7 +62,7 @@ def fields_in(text: str) -> list[Placeholder]:
 
 
 def unescape(text: str, value_of_env: Callable[[str], str] | None = None) -> str:
-    """Undoes `escape`. It is the last step, with the environment, as what either gives is no template."""
+    """Undoes the `escape` of braces. It is the last step, with the environment, as what either gives is no template."""
 
     def filled(match: re.Match[str]) -> str:
         kind, argument = match[1].lower(), (match[2] or "").strip()
@@ -83,6 +88,12 @@ def fill_vars(text: str, values: Mapping[str, Value], field: str) -> str:
         return str(value).lower() if isinstance(value, bool) else str(value)
 
     return substitute(text, "var", value_of)
+
+
+def _literal_or_field(found: Placeholder) -> str | Placeholder:
+    if found.kind == "bytes":
+        return bytes.fromhex(found.argument).decode("ascii", "surrogateescape")
+    return "{{" if found.kind == "braces" else found
 
 
 def _checked(match: re.Match[str], field: str) -> Placeholder:

@@ -152,7 +152,7 @@ class RequestCompiler:
         parts: Parts = []
         for part in template.parse(text, field) if self._templated else [text]:
             if isinstance(part, str):
-                parts.append(literal(part).encode())
+                parts.append(literal(part).encode(errors="surrogateescape"))
             elif part.kind in ("env", "secret"):
                 value = secret_value(part.kind, part.argument, self._secrets, field)
                 parts.append(encode(value).encode(errors="replace"))

@@ -84,3 +84,16 @@ def test_an_unknown_template_says_how_to_send_it():
 def test_with_templates_off_it_is_text_too():
     scenario = from_data({"request": {"url": "127.0.0.1:9", "body": "{{braces}}", "templates": False}})
     assert make_plan(scenario, {}, {}).requests[0].body.pieces == (b"{{braces}}",)
+
+
+def test_bytes_that_are_not_utf8():
+    text = escape(b"{{caf\xe9\xff}".decode(errors="surrogateescape"))
+    assert text == "{{braces}}caf{{bytes e9ff}}}"
+    scenario = from_data({"request": {"url": f"127.0.0.1:9/{text}", "headers": [f"A: {text}"], "body": text}})
+    [request] = make_plan(scenario, {}, {}).requests
+    assert request.head.pieces == (
+        b"GET /{{caf%E9%FF} HTTP/1.1\r\nHost: 127.0.0.1:9\r\nA: {{caf\xe9\xff}\r\n",
+    )
+    assert request.body.pieces == (b"{{caf\xe9\xff}",)
+    with pytest.raises(InputError, match="from 80 to ff"):
+        parse("{{bytes 0d0a}}", "headers")
