@@ -10,6 +10,7 @@ from ...engine.analysis.summary import summarize
 from ...engine.formats.requests.request_lists import is_request_list, mix_of, read_entries
 from ...engine.formats.results.importing import import_results
 from ...engine.formats.results.reading import result_file
+from ...engine.formats.results.reading.imported import Unit
 from ...engine.model import limits
 from ...engine.model.errors import InputError
 from ...engine.model.scenario.validation import validate
@@ -23,7 +24,7 @@ _MOST_LISTED = 50
 def execute(
     file: Path,
     out: Path | None,
-    unit: result_file.Unit | None,
+    unit: Unit | None,
     name: str,
     host: list[str] | None,
     assets: bool,
