@@ -146,6 +146,7 @@ class RunInfo(Struct, frozen=True, kw_only=True):
     request_names: tuple[str, ...] = ("",)
     labels: tuple[str, ...] = FIRST_LABELS
     split_header: str = ""  # the header that the labels come from
+    doubtful_misses: int = 0  # replies after the warm-up that are labelled as misses and may be hits
     unrecorded: tuple[str, ...] = ()  # what an import lacks: "outcomes", "bytes_sent", "bytes_received"
     reported: Reported | None = None  # set in place of recorded data
     doubts: Doubts = Doubts()
@@ -153,6 +154,8 @@ class RunInfo(Struct, frozen=True, kw_only=True):
     transport: str | None = None
     workers: int | None = None
     connection_cap: int | None = None
+    streams_per_connection: int | None = None  # over HTTP/2, the most that the server and we allowed
+    resent: int | None = None  # HTTP/2 streams that the server declared unprocessed, and that were sent again
     addresses: tuple[str, ...] = ()
     local_target: bool = False
     environment: Environment | None = None

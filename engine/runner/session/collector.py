@@ -162,6 +162,7 @@ class Collector:
         headers = [report.split_header for report in self._latest.values() if report.split_header]
         now = {
             "labels": tuple(self._labels.names),
+            "doubtful_misses": self._labels.doubtful_misses,
             "split_header": headers[0] if headers else "",
             "errors": tuple(self._errors.values()),
             "stalls": tuple(self._stalls),
