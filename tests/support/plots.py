@@ -23,11 +23,11 @@ def settle(qtbot, page):
 
 def pixel_at(plot, x):
     frame = plot.canvas.frame
-    return QPoint(round(frame.x_px(float(frame.x.place(x)))), round(frame.box.center().y()))
+    return QPoint(round(frame.x_px(float(frame.x.place(x)))), round(frame.box.top + frame.box.height / 2))
 
 
 def drag(qtbot, plot, start, end):
-    area = plot.canvas.viewport()
+    area = plot.canvas
     qtbot.mousePress(area, Qt.MouseButton.LeftButton, pos=pixel_at(plot, start))
     qtbot.mouseMove(area, pixel_at(plot, end))
     qtbot.mouseRelease(area, Qt.MouseButton.LeftButton, pos=pixel_at(plot, end))
@@ -35,4 +35,4 @@ def drag(qtbot, plot, start, end):
 
 def labels(plot):
     """Of the rules, shades and notes on show."""
-    return [mark.label for mark in plot.canvas.marks if getattr(mark, "label", "")]
+    return [mark.label for mark in plot.canvas.chart.marks if getattr(mark, "label", "")]

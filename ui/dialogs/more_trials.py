@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from PySide6.QtWidgets import QCheckBox, QSpinBox, QWidget
 
+from ...engine.analysis.plots.sides import distinct_names
 from ...engine.model.run.run import RunInfo
-from ..state.overlay import distinct_names
 from ..widgets.controls import plain_item
 from ..widgets.field_row import Row
 from .dialog import Dialog

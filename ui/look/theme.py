@@ -1,7 +1,6 @@
 """The application's colours, fonts and style sheet: light or dark, at desk or presentation size."""
 
 from dataclasses import dataclass
-from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from string import Template
@@ -13,36 +12,14 @@ from PySide6.QtGui import QColor, QFont, QFontDatabase, QPalette
 from PySide6.QtWidgets import QApplication
 
 from ... import resources
+from ...engine.analysis.plots.colours import Colour, Palette, palette
 
 Mode = Literal["system", "light", "dark"]
-Role = Literal["text", "muted", "faint", "accent", "good", "warning", "failure", "surface", "border", "grid"]
-Colour = int | Role  # a number is a place among the series colours
 
 _FOLDER = Path(str(files(resources))) / "themes"
 _PREFERRED_FAMILY = "Inter"
 _LEAST_POINTS = 9.5
 _PRESENTATION_SCALE = 1.3
-
-
-class Palette(msgspec.Struct, frozen=True):
-    window: str
-    surface: str  # cards and lists
-    field: str
-    hover: str
-    selection: str
-    border: str
-    outline: str  # of things that take input
-    grid: str
-    text: str
-    muted: str
-    faint: str
-    accent: str
-    on_accent: str
-    good: str
-    warning: str
-    failure: str
-    series: tuple[str, ...]
-    heat: tuple[str, ...]  # from few to many
 
 
 @dataclass
@@ -62,7 +39,7 @@ changed = _notifier.changed
 
 
 def current() -> Palette:
-    return _palette("dark" if _state.dark else "light")
+    return palette("dark" if _state.dark else "light")
 
 
 def scale() -> float:
@@ -70,16 +47,8 @@ def scale() -> float:
     return _PRESENTATION_SCALE if _state.presentation else 1.0
 
 
-def run_colour(slot: int) -> str:
-    """Once the hues are used up they return in another shade."""
-    series = current().series
-    turn, place = divmod(slot, len(series))
-    base = QColor(series[place])
-    return (base, base.darker(150), base.lighter(130))[turn % 3].name()
-
-
 def colour(which: Colour, opacity: float = 1.0) -> QColor:
-    found = QColor(run_colour(which) if isinstance(which, int) else getattr(current(), which))
+    found = QColor(current().of(which))
     found.setAlphaF(opacity)
     return found
 
@@ -134,11 +103,6 @@ def fill(style_sheet: str) -> str:
         round=mark_px // 2 + 1,
         arrow=mark_px + 6,
     )
-
-
-@cache
-def _palette(name: str) -> Palette:
-    return msgspec.toml.decode((_FOLDER / f"{name}.toml").read_bytes(), type=Palette)
 
 
 def _desk_font() -> QFont:

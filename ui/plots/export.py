@@ -12,12 +12,12 @@ from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QApplication, QFileDialog, QLabel, QMenu, QMessageBox
 
+from ...engine.analysis.plots.marks import Area, Cells, Line, Series
 from ...engine.formats.exports.csv_export import spreadsheet_text
 from ...engine.model.errors import LoadlensError
 from ...engine.store.atomic import replacing
 from ..look import theme
 from .canvas import Canvas
-from .marks import Area, Cells, Line, Series
 
 _SHARPNESS = 2  # pixels of a picture to one of the screen
 
@@ -30,7 +30,7 @@ class Exportable(Protocol):
 
     def size(self) -> QSize: ...
 
-    def paint_picture(self, painter: QPainter, sharpness: float) -> None: ...
+    def paint_picture(self, painter: QPainter) -> None: ...
 
 
 def add_actions(menu: QMenu, plot: Exportable) -> None:
@@ -49,17 +49,17 @@ def picture_of(plot: Exportable) -> QImage:
     image.setDevicePixelRatio(_SHARPNESS)
     image.fill(theme.colour("surface"))
     with QPainter(image) as painter:
-        plot.paint_picture(painter, _SHARPNESS)
+        plot.paint_picture(painter)
     return image
 
 
 def csv_of(plot: Exportable) -> str:
     """One row for each point drawn. A bar or cell is given by its lower edges."""
-    canvas, text = plot.canvas, io.StringIO()
+    chart, text = plot.canvas.chart, io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    counted = any(isinstance(mark, Cells) for mark in canvas.marks)
-    writer.writerow(["series", canvas.x_scale.name, canvas.y_scale.name, *["count"] * counted])
-    for mark in canvas.marks:
+    counted = any(isinstance(mark, Cells) for mark in chart.marks)
+    writer.writerow(["series", chart.x.name, chart.y.name, *["count"] * counted])
+    for mark in chart.marks:
         if not isinstance(mark, Series) or not mark.name:
             continue
 
@@ -92,7 +92,7 @@ def save(plot: Exportable, path: Path, kind: str) -> None:
         drawing.setViewBox(QRect(QPoint(), plot.size()))
         drawing.setResolution(plot.canvas.logicalDpiX())
         with QPainter(drawing) as painter:
-            plot.paint_picture(painter, 1)
+            plot.paint_picture(painter)
     with replacing(path) as temporary:
         temporary.write_bytes(buffer.data().data())
 

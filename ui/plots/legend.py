@@ -1,42 +1,14 @@
 """A legend that lies outside the data, wraps when it must, and hides a series at a click."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-
 from PySide6.QtCore import QLineF, QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QFontMetricsF, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
+from ...engine.analysis.plots.marks import Key
 from ..look import theme
-from .annotations import SMALL
-from .items import pen_of
-from .marks import Dots, Line, Mark, Rule, Stroke
+from .painting import SMALL, pen_of
 
 _LONGEST_NAME_PX = 190
-
-
-@dataclass(frozen=True)
-class Key:
-    """Without a stroke, its sample is a dot."""
-
-    name: str
-    colour: theme.Colour
-    stroke: Stroke | None = None
-    opacity: float = 1.0
-    hollow: bool = False
-
-
-def keys_of(marks: Sequence[Mark]) -> list[Key]:
-    keys: dict[str, Key] = {}
-    for mark in marks:
-        if isinstance(mark, Line):
-            if mark.name not in keys or not keys[mark.name].stroke:
-                keys[mark.name] = Key(mark.name, mark.colour, mark.stroke, mark.opacity)
-        else:
-            stroke = mark.stroke if isinstance(mark, Rule) else None
-            hollow = isinstance(mark, Dots) and mark.hollow
-            keys.setdefault(mark.name, Key(mark.name, mark.colour, stroke, hollow=hollow))
-    return [key for key in keys.values() if key.name]
 
 
 class Legend(QWidget):

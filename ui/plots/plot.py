@@ -1,41 +1,49 @@
-"""A card that draws marks: the base of every plot."""
+"""A card that draws one kind of chart."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Generic, TypeVar
 
-from PySide6.QtCore import QPoint, QRect, Qt, Signal
-from PySide6.QtGui import QPainter, QResizeEvent, QShowEvent
+from PySide6.QtCore import QPoint, Qt, Signal
+from PySide6.QtGui import QPainter, QResizeEvent
 from PySide6.QtWidgets import QHBoxLayout, QMenu, QSizePolicy
 
+from ...engine.analysis.plots.chart import BLANK, Chart, ChartKind
+from ...engine.analysis.plots.marks import Mark, keys_of
+from ...engine.analysis.plots.scales import LATENCY, LATENCY_LINEAR, Range
 from ..look import theme
 from ..widgets.card import Card
 from ..widgets.controls import plain_item
 from . import export
 from .canvas import Canvas
-from .legend import Legend, keys_of
-from .marks import Mark
-from .scales import LATENCY, LATENCY_LINEAR, Range, Scale
+from .legend import Legend
+
+T = TypeVar("T")
+LEAST_HEIGHT_PX = 72
 
 
-class Plot(Card):
+class Plot(Card, Generic[T]):
     """A drag zooms in, as does Ctrl with the wheel; Shift with a drag pans; a double click zooms out."""
 
     clicked = Signal(float, float)
-    least_height_px = 72  # of the canvas
 
-    def __init__(
-        self, title: str, x: Scale, y: Scale, empty: str = "", help: str = "", views: Sequence[str] = ()
-    ) -> None:
-        super().__init__(title, help, views)
-        self.marks: Sequence[Mark] = ()
-        self.keyed = True  # false where several plots share one legend
+    def __init__(self, kind: ChartKind[T], least_height_px: int = LEAST_HEIGHT_PX) -> None:
+        help = f"{kind.about} {kind.hint}".strip()
+        super().__init__(kind.title, help, kind.views)
+        self.kind = kind
+        self.data: T | None = None
+        self.chart = BLANK  # with the marks that the legend hides
+        self.heading = ""  # in place of the chart's title
+        self.keyed = kind.keyed  # false where several plots share one legend
         self.linear = False  # latency, by the user's choice
         self.legend = Legend()
-        self.canvas = Canvas(x, y, empty)
-        self.canvas.setAccessibleName(f"{title} plot")
+        self.legend.hidden = set(kind.hidden)
+        self.canvas = Canvas()
+        self.canvas.setAccessibleName(f"{kind.title} plot")
         self.canvas.setAccessibleDescription(help)
         self.canvas.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-        self.canvas.setMinimumHeight(round(self.least_height_px * theme.scale()))
-        self._y, self._stale = y, False
+        self._least_height_px = least_height_px  # of the canvas
+        self.canvas.setMinimumHeight(round(least_height_px * theme.scale()))
         self._below = QHBoxLayout()
         self._below.setContentsMargins(4, 0, 0, 0)
         self.header.insertWidget(1, self.legend, 1)
@@ -48,20 +56,21 @@ class Plot(Card):
         self.canvas.zoomed.connect(self.zoom)
         self.canvas.clicked.connect(self.clicked)
         self.legend.toggled.connect(self.redraw)
+        self.views.changed.connect(self._refill)
         theme.changed.connect(self._restyle)
+        self._refill()
 
-    def draw(self, marks: Sequence[Mark]) -> None:
-        """Replaces what is drawn. The first mark is at the back."""
-        self.marks = marks
+    def show_data(self, data: T | None) -> None:
+        self.data = data
+        self._refill()
+
+    def draw(self, chart: Chart) -> None:
+        self.chart = chart
         self.redraw()
 
     def mark(self, name: str) -> Mark | None:
         """The foremost mark of this name that is drawn."""
-        return next((mark for mark in reversed(self.canvas.marks) if mark.name == name), None)
-
-    def set_scales(self, x: Scale, y: Scale) -> None:
-        """For the next `draw`."""
-        self.canvas.x_scale, self._y = x, y
+        return next((mark for mark in reversed(self.canvas.chart.marks) if mark.name == name), None)
 
     def set_linear(self, linear: bool) -> None:
         self.linear = linear
@@ -72,13 +81,21 @@ class Plot(Card):
         self.redraw()
 
     def redraw(self) -> None:
-        self.canvas.y_scale = LATENCY_LINEAR if self.linear and self._y is LATENCY else self._y
-        self.canvas.marks = [mark for mark in self.marks if mark.name not in self.legend.hidden]
-        self.legend.set_keys(keys_of(self.marks) if self.keyed else [])
-        self._stale = not self.isVisible()
-        if not self._stale:
+        chart = self.chart
+        title = self.heading or chart.title or self.kind.title
+        keys = keys_of(chart.marks) if self.keyed else []
+        if (title, keys) != (self.title.text(), self.legend.keys):
+            self.title.setText(title)
+            self.legend.set_keys(keys)
             self._place_legend()
-            self.canvas.redraw()
+        self.canvas.draw(
+            replace(
+                chart,
+                y=LATENCY_LINEAR if self.linear and chart.y is LATENCY else chart.y,
+                marks=[mark for mark in chart.marks if mark.name not in self.legend.hidden],
+                empty=chart.empty or self.kind.empty,
+            )
+        )
 
     def menu(self) -> QMenu:
         menu = QMenu(self)
@@ -89,7 +106,7 @@ class Plot(Card):
             )
         if self.canvas.zoom:
             menu.addAction("Zoom out", lambda: self.canvas.zoomed.emit(None))
-        if self._y is LATENCY:
+        if self.chart.y is LATENCY:
             action = menu.addAction("Logarithmic latency axis", lambda: self.set_linear(not self.linear))
             action.setCheckable(True)
             action.setChecked(not self.linear)
@@ -105,11 +122,10 @@ class Plot(Card):
         export.add_actions(menu, self)
         return menu
 
-    def paint_picture(self, painter: QPainter, sharpness: float) -> None:
+    def paint_picture(self, painter: QPainter) -> None:
         """The title, legend and data, without the card's buttons."""
         keyed = self.keyed
         self._lay_out(keyed=True)  # a picture needs a legend, even where the page has one for all its plots
-        self.canvas.redraw(sharpness)
         try:
             painter.fillRect(self.rect(), theme.colour("surface"))
             painter.setFont(theme.font(bold=True))
@@ -118,17 +134,18 @@ class Plot(Card):
             painter.translate(self.legend.pos())
             self.legend.paint(painter)
             painter.translate(self.canvas.pos() - self.legend.pos())
-            area = QRect(QPoint(), self.canvas.size())
-            self.canvas.render(painter, area, area)
+            self.canvas.paint_picture(painter)
         finally:
             self._lay_out(keyed)
 
-    def showEvent(self, event: QShowEvent) -> None:
-        if self._stale:
-            self.redraw()
-
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._place_legend()
+
+    def _refill(self) -> None:
+        data, kind = self.data, self.kind
+        for name, offered in kind.offers.items():
+            self.views.offer(name, data is not None and offered(data))
+        self.draw(BLANK if data is None else kind.chart(data, self.views.current))
 
     def _lay_out(self, keyed: bool) -> None:
         self.keyed = keyed
@@ -153,9 +170,8 @@ class Plot(Card):
         self.menu().popup(self.mapToGlobal(at))
 
     def _restyle(self) -> None:
-        self.canvas.setMinimumHeight(round(self.least_height_px * theme.scale()))
+        self.canvas.setMinimumHeight(round(self._least_height_px * theme.scale()))
         self.canvas.restyle()
-        self.redraw()
 
 
 def link(plots: Sequence[Plot]) -> None:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from ...engine.analysis.compare.ranking import variant_groups
 from ...engine.analysis.demo_story import explain
 from ...engine.analysis.plots.request_timeline import Lane, request_timeline
+from ...engine.analysis.plots.run_view import Question, RunView, read_run
+from ...engine.analysis.plots.sides import Side, read_sides
 from ...engine.model.run.run import Run
-from .overlay import Side, read_sides
-from .run_view import Question, RunView, read_run
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from typing import Literal
 
 from ...engine.analysis.compare.trial_groups import Figure
 from ...engine.analysis.compare.verdicts import format_change
+from ...engine.analysis.plots.run_view import RunView
 from ...engine.model.units import NO_DATA, format_ms, format_rate, format_share
-from .run_view import RunView
 
 Tone = Literal["text", "muted", "good", "warning", "failure"]
 

@@ -6,13 +6,14 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QHBoxLayout, QLabel, QSizePolicy, QVBoxLayout, QWidget
 
+from ...engine.analysis.plots.colours import Colour, Role
 from ...engine.model.run.finding import Finding, Severity
 from ..look import theme
 from .card import link_button
 from .controls import plain_tip
 
-_COLOURS: dict[Severity, theme.Role] = {"info": "accent", "warning": "warning", "error": "failure"}
-_TINTS: dict[Severity, theme.Colour] = {**_COLOURS, "warning": 1}  # a pale brown would look soiled
+_COLOURS: dict[Severity, Role] = {"info": "accent", "warning": "warning", "error": "failure"}
+_TINTS: dict[Severity, Colour] = {**_COLOURS, "warning": 1}  # a pale brown would look soiled
 
 
 class FindingLine(QLabel):

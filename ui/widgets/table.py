@@ -8,6 +8,7 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from PySide6.QtGui import QFontMetrics, QKeyEvent, QKeySequence, QPainter, QPixmap, QResizeEvent
 from PySide6.QtWidgets import QApplication, QTableView
 
+from ...engine.analysis.plots.colours import Colour
 from ..look import theme
 from .controls import plain_tip
 
@@ -21,13 +22,14 @@ _LEAST_TEXT_PX = 90
 @dataclass(frozen=True)
 class Cell:
     text: str
-    colour: theme.Colour = "text"
+    colour: Colour = "text"
     bold: bool = False
-    dot: theme.Colour | None = None
+    dot: Colour | None = None
     tip: str = ""
 
 
 Row = Sequence[str | Cell]
+Table = tuple[Sequence[str], list[Row], int]  # headings, rows, and how many columns hold text
 
 
 class _Model(QAbstractTableModel):
@@ -153,7 +155,7 @@ class FigureTable(QTableView):
             self.setColumnWidth(column, width + max(spare, 0) // len(widths))
 
 
-def _dot(colour: theme.Colour) -> QPixmap:
+def _dot(colour: Colour) -> QPixmap:
     size = round(9 * theme.scale()) * 3
     picture = QPixmap(size, size)
     picture.fill(Qt.GlobalColor.transparent)

@@ -1,1 +1,1 @@
-"""What each plot shows. The window and the HTML report both draw these."""
+"""What plots are made of and what they read, without Qt. `charts` defines each of them."""

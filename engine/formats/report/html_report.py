@@ -3,14 +3,23 @@
 from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
+from typing import get_args
 
 import jinja2
 
 from .... import resources
-from ...analysis.compare.comparison import compare_sets
-from ...analysis.compare.ranking import analyze_experiment
-from ...analysis.compare.trial_groups import FIGURES, TrialSet, format_figure, report_trials, trial_set
+from ...analysis.compare.ranking import Ranking, analyze_experiment
+from ...analysis.compare.trial_groups import FIGURES, TrialSet, format_figure
 from ...analysis.compare.verdicts import format_change, format_interval
+from ...analysis.plots.charts.over_time import OVER_TIME
+from ...analysis.plots.charts.overlays import OVERLAYS, TRIALS
+from ...analysis.plots.charts.spread import SPREAD
+from ...analysis.plots.charts.sweeps import SWEEPS, Ranked
+from ...analysis.plots.colours import Role, palette
+from ...analysis.plots.marks import Shade
+from ...analysis.plots.run_view import Question, RunView, read_run
+from ...analysis.plots.shapes import HEAT_LEVELS
+from ...analysis.plots.sides import Side, read_sides
 from ...analysis.run.figures import Distribution
 from ...analysis.run.patterns import describe_modes
 from ...analysis.run.selection import WHOLE, Selection
@@ -26,8 +35,7 @@ from ...store.atomic import replacing
 from ...store.scenario_file import scenario_text
 from ...version import VERSION
 from ..exports.exporting import keep_run_file
-from . import svg_chart
-from .report_charts import charts_of_run, charts_of_sets, charts_of_sweep, colour_of
+from .svg_chart import SHADES, SIZE, SvgChart, colour_class, svg_charts
 
 
 def write_report(
@@ -45,8 +53,8 @@ def write_report(
     for runs in sets:
         for run in runs:
             keep_run_file(run, path)
-    titles = names or _titles(sets)
-    sides = [trial_set(runs, selection, title) for runs, title in zip(sets, titles, strict=True)]
+    read = read_sides(list(enumerate(sets)), selection, names=names, margin=margin, repeats=repeats)
+    sides, titles = [side.trials for side in read], [side.name for side in read]
     alone = len(sides) == 1 and len(sides[0].trials) == 1
     infos = [trial.info for side in sides for trial in side.trials]
     batch = infos[0].batch if len({info.batch and info.batch.id for info in infos}) == 1 else None
@@ -56,6 +64,7 @@ def write_report(
     if batch and batch.kind == "experiment" and len(set(variants)) == len(variants) > 1:
         ranking = analyze_experiment([run for runs in sets for run in runs], margin).ranking
     ranked = {variant.name: variant for variant in ranking.variants} if ranking else {}
+    view = read_run(Question(_middle_trial(sides[0]), selection, heatmap=True)) if alone else None
     page = _template().render(
         title=batch.name if batch and len(sides) > 1 else title,
         kind="Run"
@@ -69,22 +78,32 @@ def write_report(
         sides=sides,
         ranking=ranking,
         ranked=[ranked.get(runs[0].info.title) for runs in sets],
-        summaries=[summarize(_middle_trial(side), selection) for side in sides],
+        summaries=[view.summary] if view else [summarize(_middle_trial(side), selection) for side in sides],
         infos=[_middle_trial(side).info for side in sides],
-        reports=[report_trials(side) for side in sides],
-        comparisons=[compare_sets(sides[0], side, margin=margin, repeats=repeats) for side in sides[1:]],
-        charts=charts_of_run(sides[0]) if alone else [*charts_of_sweep(ranking), *charts_of_sets(sides)],
+        reports=[side.report for side in read],
+        comparisons=[side.comparison for side in read[1:]],
+        charts=_charts_of_run(view) if view else _charts_of_sides(read, ranking),
     )
     with replacing(path) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")
 
 
-def _titles(sets: Sequence[Sequence[Run]]) -> list[str]:
-    titles = [runs[0].info.title for runs in sets]
-    return [
-        f"{t} ({runs[0].info.id[:6]})" if titles.count(t) > 1 else t
-        for t, runs in zip(titles, sets, strict=True)
-    ]
+def _charts_of_run(view: RunView) -> list[SvgChart]:
+    """The time that the figures leave out is shaded."""
+    selection, (start_s, end_s) = view.question.selection, view.summary.window_s or (0.0, 0.0)
+    left_out = [Shade(view.info.warmup_s, start_s, "left out")] if start_s > view.info.warmup_s else []
+    if selection.to_s is not None or selection.span is not None:
+        left_out.append(Shade(end_s, view.timeline.end_s, "left out"))
+    return [*svg_charts(OVER_TIME.values(), view, left_out), *svg_charts(SPREAD.values(), view)]
+
+
+def _charts_of_sides(sides: Sequence[Side], ranking: Ranking | None) -> list[SvgChart]:
+    scenario = sides[0].runs[0].info.scenario
+    sweeps = (
+        svg_charts(SWEEPS.values(), Ranked(ranking, scenario.require if scenario else ())) if ranking else ()
+    )
+    repeated = any(len(side.trials.trials) > 1 for side in sides)
+    return [*sweeps, *svg_charts([*OVERLAYS.values(), *[TRIALS] * repeated], sides)]
 
 
 def _middle_trial(side: TrialSet) -> Run:
@@ -118,8 +137,10 @@ def _template() -> jinja2.Template:
         modes=describe_modes,
         load=describe_load,
         toml=scenario_text,
-        colour=colour_of,
+        colour=colour_class,
     )
     shared = {"version": VERSION, "figure": format_figure, "FIGURES": FIGURES, "CANARIES": CANARIES}
-    environment.globals.update(shared, frame=svg_chart, OUTCOMES=[outcome.key for outcome in Outcome])
+    environment.globals.update(LIGHT=palette("light"), DARK=palette("dark"), ROLES=get_args(Role))
+    environment.globals.update(SIZE=SIZE, SHADES=SHADES, HEAT_LEVELS=HEAT_LEVELS)
+    environment.globals.update(shared, OUTCOMES=[outcome.key for outcome in Outcome])
     return environment.get_template("report.html")

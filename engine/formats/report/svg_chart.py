@@ -1,128 +1,112 @@
-"""The geometry of the report's charts. The template turns it into SVG, and escapes every text."""
+"""A chart's shapes as SVG paths and labels. The template writes them out, and escapes every text."""
 
-import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from ...analysis.plots.chart import ChartKind
+from ...analysis.plots.colours import Colour
+from ...analysis.plots.frame import Box, Lettering, frame_of, ranges_of
+from ...analysis.plots.marks import Key, Mark, keys_of
+from ...analysis.plots.shapes import (
+    DASHES,
+    HEAT_LEVELS,
+    Discs,
+    Drawn,
+    Label,
+    Mosaic,
+    Polygon,
+    Polyline,
+    axis_shapes,
+    mark_shapes,
+)
 from ...stats.robust import Floats
 
-WIDTH, HEIGHT = 540, 280
-LEFT, TOP, RIGHT, BOTTOM = 62, 12, WIDTH - 24, HEIGHT - 42
-_MOST_TICKS = 7
+T = TypeVar("T")
+SIZE = (540, 260)
+SHADES = 30  # of the series colours, before they repeat
+_LETTERING = Lettering(15, lambda text: 6.3 * len(text))  # the reader's font is not known
+
+
+class SvgPath(NamedTuple):
+    classes: str  # its kind, and its colour
+    d: str
+    width: float = 0.0
+    opacity: float = 1.0
+    dashes: str = ""
 
 
 @dataclass(frozen=True)
-class Series:
-    """`colour` names one of the template's classes. A band fills from `y` to `high`; NaN is a gap."""
-
-    name: str
-    colour: str
-    x: Floats
-    y: Floats
-    kind: Literal["line", "dashed", "points", "area", "band"] = "line"
-    high: Floats | None = None
-
-
-@dataclass(frozen=True)
-class Axis:
-    """A linear axis starts at 0. `ticks` replaces the round values that it would choose."""
-
-    text: Callable[[float], str]
-    title: str = ""
-    log: bool = False
-    ticks: Sequence[float] = ()
-    end: float = 0.0  # a linear axis reaches at least this
-
-
-@dataclass(frozen=True)
-class Mark:
-    """A named moment, or with `end` a shaded stretch, on the x axis."""
-
-    text: str
-    start: float
-    end: float | None = None
-
-
-@dataclass(frozen=True)
-class Chart:
-    """In the SVG's coordinates."""
-
+class SvgChart:
     title: str
     caption: str
-    x_title: str
-    x_ticks: list[tuple[float, str]]
-    y_ticks: list[tuple[float, str]]
-    paths: list[tuple[Series, str]]
-    marks: list[Mark]
+    box: Box
+    axes: list[SvgPath | Label]
+    marks: list[SvgPath | Label]
+    keys: list[Key]
 
 
-class _Scale:
-    def __init__(self, axis: Axis, values: Floats, start: float, end: float, headroom: float) -> None:
-        self._axis, self._start, self._end = axis, start, end
-        if axis.log:
-            logs = self._flat(values)
-            margin = max(headroom * float(np.ptp(logs)), (0.4 - float(np.ptp(logs))) / 2)
-            self._low, self._high = logs.min() - margin, logs.max() + margin
-        else:
-            self._low, self._high = 0.0, max(float(values.max()), axis.end) * (1 + headroom) or 1.0
-
-    def _flat(self, values: Floats) -> Floats:
-        return np.log10(np.maximum(values, 1e-4)) if self._axis.log else values
-
-    def place(self, values: Floats) -> Floats:
-        shares = (self._flat(values) - self._low) / (self._high - self._low)
-        return (self._start + shares.clip(0, 1) * (self._end - self._start)).round(1)
-
-    def ticks(self) -> list[tuple[float, str]]:
-        values = self._within(self._axis.ticks) if self._axis.ticks else self._round_values()
-        return list(zip(self.place(values).tolist(), map(self._axis.text, values.tolist()), strict=True))
-
-    def _within(self, values: Sequence[float] | np.ndarray) -> Floats:
-        flat = self._flat(np.array(values, float))
-        return np.array(values, float)[(flat >= self._low) & (flat <= self._high * (1 + 1e-9) + 1e-9)]
-
-    def _round_values(self) -> Floats:
-        if not self._axis.log:
-            power = 10.0 ** math.floor(math.log10(self._high / _MOST_TICKS))
-            step = next(
-                size * power for size in (1, 2, 5, 10, 20) if self._high / (size * power) < _MOST_TICKS
-            )
-            return self._within(np.arange(_MOST_TICKS + 1) * step)
-        decades = 10.0 ** np.arange(math.floor(self._low), math.ceil(self._high) + 1)
-        for sizes in ((1, 1.5, 2, 3, 4, 5, 7), (1, 2, 5), (1, 3)):
-            if len(values := self._within(np.outer(decades, sizes).ravel())) <= _MOST_TICKS:
-                return values
-        return self._within(decades)[:: math.ceil(len(decades) / (_MOST_TICKS + 2))]
+def colour_class(colour: Colour) -> str:
+    return f"c{colour % SHADES}" if isinstance(colour, int) else colour
 
 
-def chart(
-    title: str, x: Axis, y: Axis, series: Sequence[Series], caption: str = "", marks: Sequence[Mark] = ()
-) -> Chart | None:
-    """None if there is nothing to draw."""
-    drawn = [each for each in series if np.isfinite(each.y).any()]
-    if not drawn:
-        return None
-    xs = np.concatenate([each.x for each in drawn])
-    ys = np.concatenate([side for each in drawn for side in (each.y, each.high) if side is not None])
-    across = _Scale(x, xs[np.isfinite(xs)], LEFT, RIGHT, 0.02)
-    up = _Scale(y, ys[np.isfinite(ys)], BOTTOM, TOP, 0.08)
-    placed = []
-    for mark in marks:
-        start, end = across.place(np.array([mark.start, mark.end or 0])).tolist()
-        placed.append(Mark(mark.text, start, end if mark.end else None))
-    paths = [(each, _path(each, across, up)) for each in drawn]
-    return Chart(title, caption, x.title, across.ticks(), up.ticks(), paths, placed)
+def svg_charts(kinds: Iterable[ChartKind[T]], data: T, behind: Sequence[Mark] = ()) -> Iterator[SvgChart]:
+    """The views that each kind names for the report, unless they are empty."""
+    for kind in kinds:
+        for view in kind.reported:
+            chart = kind.chart(data, view)
+            chart = replace(chart, marks=[*behind, *(m for m in chart.marks if m.name not in kind.hidden)])
+            if ranges := ranges_of(chart):
+                frame = frame_of(chart, ranges, SIZE, _LETTERING)
+                yield SvgChart(
+                    title=chart.title or ": ".join(filter(None, (kind.title, view))),
+                    caption=kind.about if view == kind.reported[0] else "",
+                    box=frame.box,
+                    axes=list(_written(axis_shapes(frame, _LETTERING))),
+                    marks=list(_written(mark_shapes(chart.marks, frame, _LETTERING))),
+                    keys=keys_of(chart.marks) if kind.keyed else [],
+                )
 
 
-def _path(series: Series, across: _Scale, up: _Scale) -> str:
-    x, y = across.place(series.x), up.place(series.y)
-    if series.high is not None:
-        x, y = np.concatenate((x, x[::-1])), np.concatenate((y, up.place(series.high)[::-1]))
+def _written(shapes: Iterable[Drawn]) -> Iterator[SvgPath | Label]:
+    for shape in shapes:
+        match shape:
+            case Polyline():
+                dashes = " ".join(f"{length * shape.width:g}" for length in DASHES[shape.stroke])
+                classes = f"line {colour_class(shape.colour)}"
+                yield SvgPath(classes, _through(shape.x, shape.y), shape.width, shape.opacity, dashes)
+            case Polygon():
+                yield SvgPath(
+                    f"area {colour_class(shape.colour)}", _through(shape.x, shape.y), 0, shape.opacity
+                )
+            case Discs():
+                r = shape.size / 2
+                disc = f"m{-r:g} 0a{r:g} {r:g} 0 1 0 {2 * r:g} 0a{r:g} {r:g} 0 1 0 {-2 * r:g} 0"
+                d = "".join(f"M{x:.1f} {y:.1f}{disc}" for x, y in zip(shape.x, shape.y, strict=True))
+                classes = f"{'rings' if shape.hollow else 'discs'} {colour_class(shape.colour)}"
+                yield SvgPath(classes, d, 1.4 * shape.hollow, shape.opacity)
+            case Mosaic():
+                yield from _cells(shape)
+            case Label():
+                yield shape
+
+
+def _through(x: Floats, y: Floats) -> str:
     known = np.isfinite(x) & np.isfinite(y)
-    joined = np.concatenate(([False], known[:-1])) & (series.kind != "points")
-    # With round caps, a stroke of no length is a dot, so a lone value shows too.
-    steps = zip(x[known].tolist(), y[known].tolist(), joined[known].tolist(), strict=True)
-    return "".join(f"L{a:g} {b:g}" if line else f"M{a:g} {b:g}h0" for a, b, line in steps)
+    joined = np.concatenate(([False], known))[:-1]
+    steps = zip(x[known].round(1).tolist(), y[known].round(1).tolist(), joined[known].tolist(), strict=True)
+    return "".join(f"{'L' if line else 'M'}{a:g} {b:g}" for a, b, line in steps)
+
+
+def _cells(mosaic: Mosaic) -> Iterator[SvgPath]:
+    box, (rows, columns) = mosaic.box, mosaic.levels.shape
+    width, height = box.width / columns, box.height / rows
+    cell = f"h{width:.2f}v{height:.2f}h{-width:.2f}"
+    for level in range(1, HEAT_LEVELS + 1):
+        if len(places := np.argwhere(mosaic.levels == level)):
+            corners = (
+                f"M{box.left + column * width:.2f} {box.top + row * height:.2f}" for row, column in places
+            )
+            yield SvgPath(f"cells h{level}", cell.join(corners) + cell)

@@ -1,5 +1,6 @@
 import re
 from html.parser import HTMLParser
+from itertools import takewhile
 from pathlib import Path
 
 import pytest
@@ -30,8 +31,12 @@ class Page(HTMLParser):
     def handle_data(self, data):
         self.text += data
 
-    def paths(self, kind):
-        return [a["d"] for tag, a in self.tags if tag == "path" and kind in a["class"].split()]
+    def paths(self, kind, title):
+        """In the chart with this title."""
+        start = self.tags.index(next(t for t in self.tags if t[1].get("aria-label") == title))
+        inside = takewhile(lambda tag: tag[0] != "figcaption", self.tags[start:])
+        drawn = [(a["class"].split(), a["d"]) for tag, a in inside if tag == "path"]
+        return [d for classes, d in drawn if kind in classes and not {"grid", "border"} & set(classes)]
 
 
 @pytest.fixture
@@ -62,7 +67,7 @@ def test_a_run_with_its_text_as_text_and_no_secret(report):
     page = report([run])
     assert page.text.count(MARKUP) >= 6
     assert "p5010.0 ms" in page.text and "p99250 ms" in page.text and "Two modes" in page.text
-    assert "service time" in page.text and page.paths("dashed")
+    assert page.paths("c3", "Percentiles") and page.paths("cells", "Latency: Heatmap")
     assert "hunter2" not in page.text
 
 
@@ -76,7 +81,7 @@ def test_an_experiment_has_verdicts_and_a_band_of_trials(report):
     ]
     page = report(*sets)
     assert "Experiment" in page.text and "Against slow, fast is better in p50 (−50%)" in page.text
-    assert len(page.paths("band")) == 9 and "fast ranks first" in page.text
+    assert len(page.paths("area", "Percentiles")) == 3 and "fast ranks first" in page.text
 
 
 def test_a_sweep_is_plotted_against_what_varied(report):
@@ -92,14 +97,14 @@ def test_a_sweep_is_plotted_against_what_varied(report):
         for rate in (50, 100, 200)
     ]
     page = report(*sets)
-    assert "Throughput by rate" in page.text and page.paths("points")[0].count("M") == 3
+    assert "Throughput by rate" in page.text and page.paths("discs", "Throughput by rate")[0].count("M") == 3
 
 
 def test_a_summary_is_drawn_as_points(report):
     page = report([import_results(FIXTURES / "wrk_report.txt")])
-    [points] = page.paths("points")
+    [points] = page.paths("discs", "Percentiles")
     assert points.count("M") == 4 and "L" not in points
-    assert not page.paths("line") and not page.paths("area")
+    assert not page.paths("line", "Percentiles") and "Histogram" not in page.text
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,7 @@ def test_text_can_be_read_and_twenty_runs_have_twenty_colours(mode):
     colours = theme.current()
     for role in ("text", "muted", "accent", "good", "warning", "failure"):
         assert contrast(getattr(colours, role), colours.surface) >= 4.5, role
-    assert len({theme.run_colour(slot) for slot in range(20)}) == 20
+    assert len({theme.current().of(slot) for slot in range(20)}) == 20
 
 
 def test_presentation_enlarges_what_is_already_on_screen(qtbot):

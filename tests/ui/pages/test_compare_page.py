@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from PySide6.QtWidgets import QApplication
 
+from loadlens.engine.analysis.plots.marks import Area
 from loadlens.engine.model.run.finding import Finding
 from loadlens.ui.pages.compare.compare_page import ComparePage
-from loadlens.ui.plots.marks import Area
 from support.plots import drag, labels, settle, shown
 from support.synthetic import make_run
 
@@ -33,7 +33,7 @@ def row(page, name):
 def test_each_run_keeps_its_colour_and_the_change_is_drawn_and_said(show):
     page = show((3, [run_near(20, "old")]), (0, [run_near(5, "new")]))
     for kind in ("latency", "throughput", "histogram", "cdf", "percentiles"):
-        colours = {mark.name: mark.colour for mark in page.plots[kind].marks if hasattr(mark, "width")}
+        colours = {mark.name: mark.colour for mark in page.plots[kind].chart.marks if hasattr(mark, "width")}
         assert (colours["old"], colours["new"]) == (3, 0)
     assert page.plots["ratio"].mark("new").y == pytest.approx(0.25, rel=0.01)
     assert labels(page.plots["cdf"]) == ["KS 1.00"]
@@ -46,7 +46,7 @@ def test_each_run_keeps_its_colour_and_the_change_is_drawn_and_said(show):
 
 def test_trials_are_a_band_with_their_noise(show):
     page = show((0, [run_near(ms, "old") for ms in (10, 11, 12)]))
-    [band] = [mark for mark in page.plots["percentiles"].marks if isinstance(mark, Area)]
+    [band] = [mark for mark in page.plots["percentiles"].chart.marks if isinstance(mark, Area)]
     assert band.high / band.low == pytest.approx(1.2, rel=0.01)
     page.tables.views.choose("Noise")
     assert float(page.tables.table.texts[0][-1].rstrip("%")) == pytest.approx(100 * 2 / 11, abs=0.3)

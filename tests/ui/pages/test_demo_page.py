@@ -43,9 +43,11 @@ def test_omission_ends_on_a_bar_for_each_request_and_quotes_the_runs(qtbot):
     closed, opened = (summarize(run).response_ms for run in page.runs)
     above, below = (page.view.cards[f"Each request of the {loop} loop"] for loop in ("closed", "open"))
     assert above.y() < below.y()
-    assert (above.sent, below.sent, below.omitted) == (closed.count, 240, 0)
+    assert [key.name for key in below.legend.keys] == ["240 sent"]
+    omitted, sent = (key.name for key in above.legend.keys)
+    assert sent == f"{closed.count} sent" and omitted.endswith(" never sent")
     assert len(below.mark("240 sent").x) == 4 * 240
-    assert above.omitted > 20 and above.mark(f"{above.omitted} never sent").y.max() > 800
+    assert int(omitted.split()[0]) > 20 and above.mark(omitted).y.max() > 800
     assert format_ms(opened.p90) in page.story.text().replace("\u00a0", " ")
     assert page.view.cards["Figures"].table.texts[1][:2] == ["open loop", "240"]
     page.overlay.click()

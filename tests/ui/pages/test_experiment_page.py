@@ -31,10 +31,13 @@ def test_a_sweep_is_ranked_drawn_reported_and_reopened(qtbot, url, tmp_path):
     until(qtbot, lambda: "of 3" in page.status.text() and "left" in page.status.text())
     until(qtbot, lambda: not window.jobs.busy and len(page.ranking.ranked) == 3)
     assert window.page == "experiment"
-    rates, waits = page.ranking.throughput.mark("throughput"), page.ranking.latency.mark("p50")
+    rates, waits = (
+        page.ranking.plots["throughput"].mark("throughput"),
+        page.ranking.plots["latency"].mark("p50"),
+    )
     assert list(rates.x) == [1, 4, 16] and rates.y[0] < 25 < rates.y[2] < 45
     assert waits.y[2] > 3 * waits.y[0]
-    assert list(page.ranking.knee.mark("p50").x) == list(rates.y)
+    assert list(page.ranking.plots["knee"].mark("p50").x) == list(rates.y)
     table = page.ranking.table.texts
     assert table[0][2] == "best" and table[2][:2] == ["3", "users=1"]
     with answering(naming(tmp_path / "sweep.html")):
@@ -100,7 +103,7 @@ def test_a_search_is_drawn_as_it_goes_and_says_at_least_when_nothing_failed(qtbo
     assert window.jobs.busy
     until(qtbot, lambda: not window.jobs.busy)
     assert list(page.capacity.steps.mark("met").y) == [1, 2, 2]
-    rules = {mark.label: mark.at for mark in page.capacity.latency.marks if hasattr(mark, "label")}
+    rules = {mark.label: mark.at for mark in page.capacity.latency.chart.marks if hasattr(mark, "label")}
     assert rules == {"p50<2s": 2000, "at least 2 users": 2}
     [conclusion] = page.capacity.sentences.findings
     assert "at least 2 users" in conclusion.message

@@ -2,10 +2,10 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPointF, Qt
 
+from loadlens.engine.analysis.plots.marks import Rule
 from loadlens.engine.model.run.environment import Environment
-from loadlens.ui.plots.marks import Rule
 from support.synthetic import make_run
 from support.window import make_window, until
 
@@ -27,16 +27,18 @@ def test_a_step_is_marked_beside_the_canaries_and_a_click_opens_its_run(qtbot, h
     window.show_page("history")
     page = window.views.page("history")
     until(qtbot, lambda: len(page.table.texts) == len(runs))
-    [line] = [mark for mark in page.latency.marks if mark.name == "p50" and hasattr(mark, "stroke")]
+    [line] = [
+        mark for mark in page.plots["latency"].chart.marks if mark.name == "p50" and hasattr(mark, "stroke")
+    ]
     assert line.y == pytest.approx(LEVELS_MS, rel=0.01)
     assert (6.5, "p50 +50%") in [
-        (mark.at, mark.label) for mark in page.latency.marks if isinstance(mark, Rule)
+        (mark.at, mark.label) for mark in page.plots["latency"].chart.marks if isinstance(mark, Rule)
     ]
-    assert list(page.canaries.mark("Empty loop").y) == [1] * len(runs)
+    assert list(page.plots["canaries"].mark("Empty loop").y) == [1] * len(runs)
     assert "worse at run 7" in page.sentences.findings[0].message
 
-    canvas = page.latency.canvas
-    qtbot.mouseClick(canvas.viewport(), Qt.MouseButton.LeftButton, pos=canvas.frame.point(7, 15).toPoint())
+    canvas = page.plots["latency"].canvas
+    qtbot.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=QPointF(*canvas.frame.point(7, 15)).toPoint())
     assert window.page == "run" and window.shown_run().info.id == runs[6].info.id
 
     window.show_run(other)

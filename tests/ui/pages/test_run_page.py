@@ -40,25 +40,25 @@ def around(centre_ms, count):
 def test_tiles_and_lines_show_the_run(show):
     page = show(make_run(STEP))
     assert [tile(page, name).value for name in ("p50", "p99", "Errors")] == ["10.0 ms", "80.0 ms", "0"]
-    line = page.latency.mark("p50")
+    line = page.plots["latency"].mark("p50")
     assert line.y[line.x < 6] == pytest.approx(10, rel=0.002)
     assert line.y[line.x > 6] == pytest.approx(80, rel=0.002)
-    assert np.median(page.throughput.mark("ok").y) == 100
-    assert page.histogram.mark("requests").y.max() == pytest.approx(0.6)
+    assert np.median(page.plots["throughput"].mark("ok").y) == 100
+    assert page.plots["histogram"].mark("requests").y.max() == pytest.approx(0.6)
     assert ["Status 200 OK", "1,000", "100%"] in page.details.table.texts
 
 
 def test_dragging_a_time_window_recomputes_every_figure(qtbot, show):
     page = show(make_run(STEP))
-    drag(qtbot, page.throughput, 7, 9)
+    drag(qtbot, page.plots["throughput"], 7, 9)
     settle(qtbot, page)
     assert tile(page, "p50").value == "80.0 ms"
-    assert page.percentiles.mark("response").y.min() == pytest.approx(80, rel=0.002)
-    assert page.histogram.mark("requests").y.max() == 1
+    assert page.plots["percentiles"].mark("response").y.min() == pytest.approx(80, rel=0.002)
+    assert page.plots["histogram"].mark("requests").y.max() == 1
     assert page.details.table.texts[0] == ["OK", "200", "100%"]
-    assert (page.bar.time.currentText(), page.latency.canvas.selected) == ("7 s to 9 s", (7, 9))
+    assert (page.bar.time.currentText(), page.plots["latency"].canvas.selected) == ("7 s to 9 s", (7, 9))
     page.bar.zoom.click()
-    assert settle(qtbot, page).resources.canvas.zoom == page.latency.canvas.x_range == (7, 9)
+    assert settle(qtbot, page).plots["machine"].canvas.zoom == page.plots["latency"].canvas.x_range == (7, 9)
     page.bar.reset.click()
     assert tile(settle(qtbot, page), "p50").value == "10.0 ms"
 
@@ -75,7 +75,7 @@ def test_a_marker_a_request_or_an_outcome_can_be_picked(qtbot, show):
             STEP, columns=columns, request_names=("a", "b"), scenario=None, markers=(Marker(6, "deploy"),)
         )
     )
-    assert "deploy" in labels(page.latency)
+    assert "deploy" in labels(page.plots["latency"])
     assert (tile(page, "Errors").value, tile(page, "Errors").tone) == ("10%", "failure")
     for picker, label, note in (
         (page.bar.time, "After deploy", "100 of 400"),
@@ -102,7 +102,7 @@ def test_a_change_from_the_baseline_is_grey_within_noise(page, show, now_ms, not
     page.set_baseline(make_run(np.full(500, 10.0)))
     show(make_run(np.full(500, now_ms)))
     assert (tile(page, "p50").note, tile(page, "p50").note_tone) == (note, tone)
-    assert page.percentiles.mark("baseline").y == pytest.approx(10, rel=0.002)
+    assert page.plots["percentiles"].mark("baseline").y == pytest.approx(10, rel=0.002)
 
 
 def test_quick_failures_are_not_called_better_than_the_baseline(page, show):
@@ -124,18 +124,20 @@ def test_hits_and_misses_are_drawn_apart_with_their_modes(show):
             np.where(miss, around(40, 2000), around(2, 2000)), columns={"label": np.where(miss, MISS, HIT)}
         )
     )
-    assert [page.histogram.mark(name).y.sum() for name in ("hits", "misses")] == pytest.approx([0.8, 0.2])
-    assert [label.split()[0] for label in labels(page.histogram)] == ["80%", "20%"]
-    assert page.hit_ratio.isVisible()
-    assert page.hit_ratio.mark("hits").y == pytest.approx(0.8)
-    page.histogram.legend.toggle("averages")
-    assert any(label.startswith("mean 9.") for label in labels(page.histogram))
-    assert not show(make_run(STEP)).hit_ratio.isVisible()
+    assert [page.plots["histogram"].mark(name).y.sum() for name in ("hits", "misses")] == pytest.approx(
+        [0.8, 0.2]
+    )
+    assert [label.split()[0] for label in labels(page.plots["histogram"])] == ["80%", "20%"]
+    assert page.plots["hit_ratio"].isVisible()
+    assert page.plots["hit_ratio"].mark("hits").y == pytest.approx(0.8)
+    page.plots["histogram"].legend.toggle("averages")
+    assert any(label.startswith("mean 9.") for label in labels(page.plots["histogram"]))
+    assert not show(make_run(STEP)).plots["hit_ratio"].isVisible()
 
 
 def test_a_drift_is_drawn_with_its_slope(show):
     page = show(make_run(20 + 2 * np.arange(1000) / 100))
-    assert page.latency.mark("trend").label == "trend: 20.0 ms + 2.00 ms each second"
+    assert page.plots["latency"].mark("trend").label == "trend: 20.0 ms + 2.00 ms each second"
 
 
 def test_one_click_leaves_out_a_slow_start(qtbot, show):
@@ -150,9 +152,9 @@ def test_one_click_leaves_out_a_slow_start(qtbot, show):
 def test_the_heatmap_and_the_samples_hold_the_requests(qtbot, show):
     page = show(make_run(STEP))
     page.show_view("Heatmap")
-    assert settle(qtbot, page).latency.mark("requests").counts.sum() == 1000
+    assert settle(qtbot, page).plots["latency"].mark("requests").counts.sum() == 1000
     page.show_view("Samples")
-    assert set(settle(qtbot, page).latency.mark("request").y) == {10, 80}
+    assert set(settle(qtbot, page).plots["latency"].mark("request").y) == {10, 80}
 
 
 def test_an_unmet_requirement_is_drawn_in_red_and_said_first(show):
@@ -161,7 +163,9 @@ def test_an_unmet_requirement_is_drawn_in_red_and_said_first(show):
             STEP, scenario=Scenario(requests=(Request(url="http://127.0.0.1:9/"),), require=("p99<50ms",))
         )
     )
-    [rule] = [mark for mark in page.percentiles.marks if getattr(mark, "label", "") == "p99<50ms"]
+    [rule] = [
+        mark for mark in page.plots["percentiles"].chart.marks if getattr(mark, "label", "") == "p99<50ms"
+    ]
     assert (rule.at, rule.colour) == (50, "failure")
     assert page.banner.findings[0].message == "Not met: p99<50ms."
 
@@ -169,10 +173,10 @@ def test_an_unmet_requirement_is_drawn_in_red_and_said_first(show):
 def test_a_summary_is_drawn_as_points(show):
     reported = Reported(percentiles_ms=((50, 2.0), (99, 9.0)), completed_per_s=500)
     page = show(Run(RunWriter(None, RunInfo(name="wrk", source="wrk", status="complete", reported=reported))))
-    points = page.percentiles.mark("response")
+    points = page.plots["percentiles"].mark("response")
     assert (type(points).__name__, list(points.y)) == ("Dots", [2, 9])
     assert [tile(page, name).value for name in ("p50", "p90")] == ["2.00 ms", "–"]
-    assert not page.latency.canvas.has_data and not page.histogram.canvas.has_data
+    assert not page.plots["latency"].canvas.has_data and not page.plots["histogram"].canvas.has_data
 
 
 @pytest.mark.parametrize(
@@ -193,7 +197,9 @@ def test_every_view_of_a_degenerate_run_is_drawn_without_nan(qtbot, page, show, 
     settle(qtbot, page)
     said = [str(each.reading) for each in page.tiles.tiles.values()] + [str(page.details.table.texts)]
     assert "nan" not in " ".join(said).lower()
-    assert np.isfinite([*page.latency.canvas.y_range, *page.percentiles.canvas.y_range]).all()
+    assert np.isfinite(
+        [*page.plots["latency"].canvas.y_range, *page.plots["percentiles"].canvas.y_range]
+    ).all()
 
 
 def test_a_live_run_is_followed_and_a_freeze_shows_before_any_reply(qtbot, page, show):
@@ -205,11 +211,11 @@ def test_a_live_run_is_followed_and_a_freeze_shows_before_any_reply(qtbot, page,
     recorder.show(29)  # ticks run ahead of the saved tallies
     show(Run(recorder.file))
     assert tile(page, "Throughput").value == "100/s"
-    assert page.latency.canvas.x_range == (0, 10)
+    assert page.plots["latency"].canvas.x_range == (0, 10)
     recorder.ticks(29, 40)["oldest_ms"] = np.linspace(1000, 2000, 11)
     recorder.show(40)
-    qtbot.waitUntil(lambda: page.latency.mark("oldest pending") is not None, timeout=20_000)
-    assert np.nanmax(page.latency.mark("oldest pending").y) == 2000
+    qtbot.waitUntil(lambda: page.plots["latency"].mark("oldest pending") is not None, timeout=20_000)
+    assert np.nanmax(page.plots["latency"].mark("oldest pending").y) == 2000
     recorder.write_all()
     recorder.file.finish(status="failed", failure="the worker died", end_s=4)
     qtbot.waitUntil(lambda: not page.view.live, timeout=20_000)

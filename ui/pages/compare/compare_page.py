@@ -5,23 +5,24 @@ from collections.abc import Sequence
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QApplication, QHBoxLayout, QSplitter, QStackedWidget, QVBoxLayout, QWidget
 
+from ....engine.analysis.plots.charts.overlays import OVERLAYS
+from ....engine.analysis.plots.marks import Key
+from ....engine.analysis.plots.sides import Group, Side, read_sides
 from ....engine.analysis.run.selection import WHOLE, Selection
 from ....engine.formats.exports.markdown import comparison_markdown
 from ....engine.model.run.finding import Finding
 from ....engine.model.run.records import TICK_S
 from ....engine.model.units import format_seconds
 from ....engine.store.library import Entry
-from ...plots.legend import Key, Legend
-from ...plots.plot import link
+from ...plots.legend import Legend
+from ...plots.plot import Plot, link
 from ...runtime.background import Latest
-from ...state.overlay import Group, Side, read_sides
 from ...widgets.card import ViewSwitch, link_button
 from ...widgets.controls import plain_label
 from ...widgets.findings_banner import FindingsBanner
 from ...widgets.grid import GAP_PX, PlotGrid
 from ...widgets.picker import Picker
 from .compare_tables import CompareTables, findings_of
-from .overlays import KINDS, OverlayPlot
 from .side_by_side import SideBySide
 
 _OVERVIEW = "overview"
@@ -47,12 +48,12 @@ class ComparePage(QWidget):
         self.arrangement = ViewSwitch(("Overlay", "Side by side"))
         self.shown = Picker("Plots to show")
         self.shown.set_choices(
-            [(_OVERVIEW, "All plots"), *((k, kind.title) for k, kind in KINDS.items())], None
+            [(_OVERVIEW, "All plots"), *((k, kind.title) for k, kind in OVERLAYS.items())], None
         )
         self.banner = FindingsBanner()
-        self.plots = plots = {kind: OverlayPlot(kind) for kind in KINDS}
-        columns = (("latency", "throughput"), ("histogram", "cdf"), ("percentiles", "ratio"))
-        self.grid = PlotGrid([[plots[kind] for kind in column] for column in columns], widths=(6, 5, 5))
+        self.plots = plots = {name: Plot(kind) for name, kind in OVERLAYS.items()}
+        in_order = list(plots.values())
+        self.grid = PlotGrid([in_order[n : n + 2] for n in range(0, len(plots), 2)], (6, *[5] * len(plots)))
         self.apart = SideBySide()
         self.tables = CompareTables()
         self.offer = link_button("", self._ask_for_trials)
@@ -69,7 +70,7 @@ class ComparePage(QWidget):
             plot.keyed, plot.legend.hidden = False, self.legend.hidden
             self.legend.toggled.connect(plot.redraw)
             plot.enlarge_asked.connect(self._name_enlarged)
-            if kind in columns[0]:
+            if kind in ("latency", "throughput"):
                 plot.canvas.selectable = True
                 plot.canvas.dragged.connect(self.select_time)
         self.arrangement.changed.connect(self._arrange)
@@ -119,8 +120,8 @@ class ComparePage(QWidget):
         self._library = entries
 
     def show_view(self, view: str, *, side_by_side: bool = False) -> None:
-        """`overview`, or a key of `overlays.KINDS`."""
-        self.shown.setCurrentIndex([_OVERVIEW, *KINDS].index(view))
+        """`overview`, or a key of `OVERLAYS`."""
+        self.shown.setCurrentIndex([_OVERVIEW, *OVERLAYS].index(view))
         self.arrangement.choose("Side by side" if side_by_side else "Overlay")
         self._arrange()
 
@@ -158,11 +159,9 @@ class ComparePage(QWidget):
         window_s = None if from_s is None or to_s is None else (from_s, to_s)
         self.reset.setText(" to ".join(map(format_seconds, window_s or ())) + ": show all")
         self.reset.setVisible(bool(window_s))
-        ends_s = [band.x[-1] for side in sides for band in side.over_time.values() if len(band.x)]
         for plot in self.plots.values():
-            if plot.canvas.selectable:
-                plot.canvas.selected, plot.canvas.x_reach = window_s, (0.0, float(max(ends_s, default=1)))
-            plot.show_sides(sides)
+            plot.canvas.select(window_s if plot.canvas.selectable else None)
+            plot.show_data(sides or None)
         self.tables.show_sides(sides)
         self.banner.set_findings(_headlines(sides))
         count = self._trials_wanted()

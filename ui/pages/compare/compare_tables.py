@@ -5,24 +5,14 @@ from collections.abc import Sequence
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QScrollArea, QSizePolicy, QStackedWidget
 
-from ....engine.analysis.compare.trial_groups import FIGURES, Figure, format_figure
-from ....engine.analysis.compare.verdicts import MetricChange, format_change, format_interval, typical_value
+from ....engine.analysis.compare.trial_groups import FIGURES, format_figure
+from ....engine.analysis.plots.sides import Side
 from ....engine.model.run.finding import Finding, worst_first
 from ....engine.model.units import format_share
-from ...look import theme
-from ...state.overlay import Side
 from ...widgets.card import Card
+from ...widgets.change_table import figures_table
 from ...widgets.findings_banner import FindingList
-from ...widgets.table import Cell, FigureTable, Row
-
-Table = tuple[Sequence[str], list[Row], int]  # headings, rows, and how many columns hold text
-_TONES: dict[str, theme.Role] = {
-    "better": "good",
-    "worse": "warning",
-    "same": "text",
-    "inconclusive": "muted",
-}
-_LONGEST_HEADING = 38
+from ...widgets.table import Cell, FigureTable, Row, Table
 
 
 class CompareTables(Card):
@@ -63,56 +53,6 @@ class CompareTables(Card):
 def findings_of(sides: Sequence[Side]) -> tuple[Finding, ...]:
     found = [each for side in sides for each in (side.comparison or side.report).findings]
     return worst_first(list(dict.fromkeys(found)))
-
-
-def figures_table(sides: Sequence[Side]) -> Table:
-    """A pair gets a row for each figure, with its interval. Otherwise each run gets a row."""
-    if len(sides) == 2 and (comparison := sides[1].comparison):
-        rows: list[Row] = [
-            [
-                name,
-                *(_value(side, name) for side in sides),
-                Cell(format_change(change.ratio), _TONES[change.verdict], change.decided),
-                Cell(format_interval(change), "muted"),
-                Cell(change.verdict, _TONES[change.verdict], change.decided),
-            ]
-            for name, change in comparison.metrics.items()
-        ]
-        if any(side.trials.error_share for side in sides):
-            rows.append(["errors", *map(_errors, sides), "", "", ""])
-        return ("", *map(_heading, sides), "change", "95% interval", "verdict"), rows, 1
-    rows = []
-    for side in sides:
-        row: list[str | Cell] = [Cell(side.name, dot=side.colour)]
-        for name in _IN_BRIEF:
-            row += [_value(side, name), _change(side.comparison.metrics[name]) if side.comparison else ""]
-        rows.append([*row, _errors(side), str(len(side.trials.trials))])
-    return ("", *(text for name in _IN_BRIEF for text in (name, "")), "errors", "trials"), rows, 1
-
-
-_IN_BRIEF: tuple[Figure, ...] = ("p50", "p90", "p99", "throughput")
-
-
-def _heading(side: Side) -> str:
-    name, half = side.name, _LONGEST_HEADING // 2
-    name = name if len(name) <= _LONGEST_HEADING else f"{name[:half]}…{name[-half:]}"
-    return name + (f" ×{len(side.trials.trials)}" if len(side.trials.trials) > 1 else "")
-
-
-def _value(side: Side, name: Figure) -> str:
-    return "≥ " * side.trials.at_least(name) + format_figure(name, typical_value(side.trials.values(name)))
-
-
-def _change(change: MetricChange) -> Cell:
-    if change.ratio is None:
-        return Cell("")
-    tip = f"{change.verdict.capitalize()}. 95% interval: {format_interval(change)}."
-    verdict = f" {change.verdict}" * (change.verdict != "inconclusive")
-    return Cell(format_change(change.ratio) + verdict, _TONES[change.verdict], change.decided, tip=tip)
-
-
-def _errors(side: Side) -> Cell:
-    return Cell(format_share(side.trials.error_share), "failure" if side.trials.error_share else "muted")
 
 
 def _sentences(sides: Sequence[Side]) -> list[Finding]:

@@ -1,14 +1,16 @@
 """One small plot for each run, all on the same axes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from PySide6.QtWidgets import QGridLayout, QScrollArea, QWidget
 
-from ...plots.plot import link
-from ...plots.scales import Range
-from ...state.overlay import Side
+from ....engine.analysis.plots.charts.overlays import OVERLAYS
+from ....engine.analysis.plots.frame import extents
+from ....engine.analysis.plots.scales import Range
+from ....engine.analysis.plots.sides import Side
+from ...plots.plot import Plot, link
 from ...widgets.grid import GAP_PX
-from .overlays import OverlayPlot
 
 _LEAST_HEIGHT_PX = 140
 
@@ -16,7 +18,7 @@ _LEAST_HEIGHT_PX = 140
 class SideBySide(QScrollArea):
     def __init__(self) -> None:
         super().__init__()
-        self.plots: list[OverlayPlot] = []
+        self.plots: list[Plot[Sequence[Side]]] = []
         self._shown: tuple[list[str], int] | None = None
         self.setWidgetResizable(True)
 
@@ -27,8 +29,8 @@ class SideBySide(QScrollArea):
             self._build(kinds, len(sides))
         for index, plot in enumerate(self.plots):
             side = sides[index % len(sides)]
-            plot.title.setText(side.name if index < len(sides) else plot.kind.title)
-            plot.show_sides([side])
+            plot.heading = side.name if index < len(sides) else ""
+            plot.show_data([side])
         self._match_axes()
 
     def _build(self, kinds: list[str], count: int) -> None:
@@ -40,7 +42,7 @@ class SideBySide(QScrollArea):
         across = count if count <= 3 else 2 if count == 4 else 3
         self.plots = []
         for kind in kinds:
-            row, top = [OverlayPlot(kind) for _ in range(count)], grid.rowCount() if self.plots else 0
+            row, top = [Plot(OVERLAYS[kind]) for _ in range(count)], grid.rowCount() if self.plots else 0
             link(row)
             chooser = row[across - 1]  # at the top right
             for index, plot in enumerate(row):
@@ -58,12 +60,11 @@ class SideBySide(QScrollArea):
     def _match_axes(self) -> None:
         for kind in {plot.kind for plot in self.plots}:
             row = [plot for plot in self.plots if plot.kind is kind]
-            x, y = map(_span, zip(*(plot.canvas.extents() for plot in row), strict=True))
+            x, y = map(_span, zip(*(extents(plot.canvas.chart) for plot in row), strict=True))
             for plot in row:
-                plot.canvas.x_reach, plot.canvas.y_reach = x, y
-                plot.redraw()
+                plot.draw(replace(plot.chart, x_reach=x, y_reach=y))
 
 
-def _span(extents: Sequence[Range | None]) -> Range | None:
-    known = [extent for extent in extents if extent]
+def _span(ranges: Sequence[Range | None]) -> Range | None:
+    known = [extent for extent in ranges if extent]
     return (min(low for low, _ in known), max(high for _, high in known)) if known else None

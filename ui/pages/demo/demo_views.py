@@ -4,25 +4,26 @@ from collections.abc import Callable, Sequence
 
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
+from ....engine.analysis.plots.chart import ChartKind
+from ....engine.analysis.plots.charts.limits import limit_rules
+from ....engine.analysis.plots.charts.over_time import OVER_TIME
+from ....engine.analysis.plots.charts.overlays import OVERLAYS, TRIALS
+from ....engine.analysis.plots.charts.spread import SPREAD
+from ....engine.analysis.plots.run_view import RunView
+from ....engine.analysis.plots.scales import LATENCY_LINEAR, RATE
+from ....engine.analysis.plots.sides import Side
 from ....engine.analysis.summary import Summary
 from ....engine.model.units import format_bytes, format_ms, format_rate
 from ...look import theme
 from ...plots.plot import Plot, link
-from ...plots.scales import LATENCY_LINEAR, RATE
-from ...plots.time_plot import TimePlot
 from ...state.demo_reading import DemoReading
 from ...widgets.bar_table import BarTable, Column
 from ...widgets.card import Card
+from ...widgets.change_table import figures_table
 from ...widgets.grid import GAP_PX, PlotGrid
 from ...widgets.table import Cell, FigureTable, Row
-from ..compare.compare_tables import figures_table
-from ..compare.overlays import OverlayPlot
-from ..experiment.sweep_plots import limit_rules
-from ..run.histogram_plot import HistogramPlot
-from ..run.hit_ratio_plot import HitRatioPlot
-from ..run.latency_plot import LatencyPlot
 from . import demo_plots
-from .request_bars import RequestBars
+from .request_bars import request_bars
 
 Rows = list[tuple[int, list[Card]]]  # a share of the height, or 0 for what it needs; and the cards
 _Measure = tuple[Callable[[Summary], float | None], Callable[[float | None], str]]
@@ -98,61 +99,57 @@ def _bars(reading: DemoReading, title: str, *names: str, alike: int = 1) -> Card
     return table
 
 
-def _overlay(reading: DemoReading, kind: str) -> Card:
-    plot = OverlayPlot(kind)
-    plot.show_sides(reading.sides)
+def _overlay(reading: DemoReading, kind: ChartKind[Sequence[Side]]) -> Card:
+    plot = Plot(kind)
+    plot.views.hide()
+    plot.show_data(reading.sides)
     return plot
 
 
-def _of_last_run(reading: DemoReading, plot: TimePlot | HistogramPlot) -> Card:
-    if len(reading.views) > 1:
-        plot.title.setText(f"{plot.title.text()} of the last run")
+def _of_last_run(reading: DemoReading, kind: ChartKind[RunView]) -> Plot[RunView]:
+    plot = Plot(kind)
+    plot.heading = f"{kind.title} of the last run" * (len(reading.views) > 1)
     plot.views.hide()
-    plot.show_view(reading.views[-1])
+    plot.show_data(reading.views[-1])
     return plot
 
 
 def _omission(reading: DemoReading) -> Rows:
-    plots: list[Plot] = []
-    end_s = max((float(lane.start_s[-1]) for lane in reading.lanes), default=0.0)
-    slowest_ms = max((float((lane.end_s - lane.start_s).max()) * 1000 for lane in reading.lanes), default=0.0)
-    for colour, lane in enumerate(reading.lanes):
-        plots.append(plot := RequestBars(f"Each request of the {lane.run.info.title}"))
-        plot.canvas.x_reach, plot.canvas.y_reach = (0.0, end_s), (0.0, slowest_ms * 1.16)
-        plot.show_lane(lane, colour)
+    plots = request_bars(reading.lanes)
     link(plots)
     lanes: Rows = [(4, [plot]) for plot in plots]
     figures = _figures(reading, "Samples", "Median", "p90", "p95", "p99", "Max")
-    return [*lanes, (4, [_overlay(reading, "percentiles")]), (0, [figures])]
+    return [*lanes, (4, [_overlay(reading, OVERLAYS["percentiles"])]), (0, [figures])]
 
 
 def _caching(reading: DemoReading) -> Rows:
     return [
         (2, [_bars(reading, "Throughput and latency", "Throughput", "Mean", "p99")]),
-        (3, [_overlay(reading, "percentiles")]),
+        (3, [_overlay(reading, OVERLAYS["percentiles"])]),
     ]
 
 
 def _cache_proxy(reading: DemoReading) -> Rows:
     return [
         (3, [_bars(reading, "Throughput and latency", "Throughput", "Median", "p99")]),
-        (4, [_of_last_run(reading, HistogramPlot())]),
-        (4, [_of_last_run(reading, HitRatioPlot())]),
+        (4, [_of_last_run(reading, SPREAD["histogram"])]),
+        (4, [_of_last_run(reading, OVER_TIME["hit_ratio"])]),
     ]
 
 
 def _twins(reading: DemoReading) -> Rows:
     return [
         (0, [_figures(reading, "Samples", "Mean", "Median", "Deviation")]),
-        (3, [_overlay(reading, "histogram")]),
-        (2, [_overlay(reading, "cdf")]),
+        (3, [_overlay(reading, OVERLAYS["histogram"])]),
+        (2, [_overlay(reading, OVERLAYS["cdf"])]),
     ]
 
 
 def _trend(reading: DemoReading) -> Rows:
-    latency = LatencyPlot()
-    latency.linear = True
-    return [(2, [_of_last_run(reading, HistogramPlot())]), (3, [_of_last_run(reading, latency)])]
+    latency = _of_last_run(reading, OVER_TIME["latency"])
+    latency.views.choose("Samples")
+    latency.set_linear(True)
+    return [(2, [_of_last_run(reading, SPREAD["histogram"])]), (3, [latency])]
 
 
 def _blocking(reading: DemoReading) -> Rows:
@@ -178,7 +175,7 @@ def _engine_limit(reading: DemoReading) -> Rows:
 
 
 def _noise(reading: DemoReading) -> Rows:
-    return [(1, [demo_plots.trial_spread(reading.sides)]), (0, [Figures(*figures_table(reading.sides))])]
+    return [(1, [_overlay(reading, TRIALS)]), (0, [Figures(*figures_table(reading.sides))])]
 
 
 _VIEWS: dict[str, Callable[[DemoReading], Rows]] = {

@@ -6,11 +6,12 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QGridLayout, QLineEdit, QPushButton, QVBoxLayout, QWidget
 
+from ....engine.analysis.plots.colours import Role
 from ....engine.host.audit import Check
 from ...look import theme
 from ...widgets.controls import code_font, plain_label
 
-_SIGNS: dict[str, tuple[str, theme.Role]] = {
+_SIGNS: dict[str, tuple[str, Role]] = {
     "warn": ("!", "warning"),
     "ok": ("✓", "good"),
     "unknown": ("?", "faint"),

@@ -5,16 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from ....engine.analysis.plots.chart import Chart, ChartKind
+from ....engine.analysis.plots.charts.limits import limit_rules
+from ....engine.analysis.plots.marks import Dots, Line, Mark, Rule
+from ....engine.analysis.plots.scales import COUNT, LATENCY, RATE, Scale
 from ....engine.model.scenario.requirement import parse_requirement
 from ....engine.runner.batches.capacity import Capacity, Probe, describe_level
 from ....engine.stats.robust import Floats
-from ...plots.marks import Dots, Line, Mark, Rule
-from ...plots.plot import Plot
-from ...plots.scales import COUNT, LATENCY, RATE, Scale
-from .sweep_plots import limit_rules
 
 _EMPTY = "Each probe appears here as it ends."
 _USERS = replace(COUNT, name="users")
+_PROBES = Scale(
+    "probe", lambda number: f"Probe {round(number)}", "#{:g}".format, from_zero=False, least=4, whole=True
+)
 
 
 def watched_latency(probe: Probe) -> tuple[str, float | None]:
@@ -25,48 +28,28 @@ def watched_latency(probe: Probe) -> tuple[str, float | None]:
     return "p95", probe.summary.response_ms.p95
 
 
-class ProbeLatency(Plot):
-    def __init__(self) -> None:
-        super().__init__("Latency by load", RATE, LATENCY, _EMPTY, "One point for each probe.")
-
-    def show_search(self, probes: Sequence[Probe], result: Capacity | None) -> None:
-        if not probes or not result:
-            self.draw([])
-            return
-        ordered = sorted(probes, key=lambda probe: probe.load)
-        metric = watched_latency(probes[0])[0]
-        x = np.array([probe.load for probe in ordered], float)
-        y = np.array([watched_latency(probe)[1] for probe in ordered], float)
-        require = [each.expression for each in probes[0].summary.requirements]
-        self.title.setText(f"{metric} by {'rate' if result.by == 'rate' else 'users'}")
-        self.set_scales(_load_scale(result), LATENCY)
-        self.canvas.x_reach = (0.0, 1.2 * float(x[-1]))  # room for the labels of the rules
-        limits = limit_rules([text for text in require if parse_requirement(text).metric == metric])
-        self.draw([*_points(ordered, x, y), *limits, *_answer(result, "x")])
+def _latency(search: tuple[Sequence[Probe], Capacity]) -> Chart:
+    probes, result = search
+    ordered = sorted(probes, key=lambda probe: probe.load)
+    metric = watched_latency(probes[0])[0]
+    x = np.array([probe.load for probe in ordered], float)
+    y = np.array([watched_latency(probe)[1] for probe in ordered], float)
+    require = [each.expression for each in probes[0].summary.requirements]
+    limits = limit_rules([text for text in require if parse_requirement(text).metric == metric])
+    return Chart(
+        _load_scale(result),
+        LATENCY,
+        [*_points(ordered, x, y), *limits, *_answer(result, "x")],
+        title=f"{metric} by {'rate' if result.by == 'rate' else 'users'}",
+        x_reach=(0.0, 1.2 * float(x[-1])),  # room for the labels of the rules
+    )
 
 
-class ProbeSteps(Plot):
-    def __init__(self) -> None:
-        scale = Scale(
-            "probe",
-            lambda number: f"Probe {round(number)}",
-            "#{:g}".format,
-            from_zero=False,
-            least=4,
-            whole=True,
-        )
-        help = "The load doubles until a probe fails. Then the gap is halved, and the answer is run again."
-        super().__init__("Load of each probe", scale, RATE, _EMPTY, help)
-        self._x = scale
-
-    def show_search(self, probes: Sequence[Probe], result: Capacity | None) -> None:
-        if not probes or not result:
-            self.draw([])
-            return
-        self.set_scales(self._x, _load_scale(result))
-        self.canvas.x_reach = (1.0, 1.15 * len(probes))
-        loads = np.array([probe.load for probe in probes], float)
-        self.draw([*_points(probes, np.arange(1.0, len(probes) + 1), loads), *_answer(result, "y")])
+def _steps(search: tuple[Sequence[Probe], Capacity]) -> Chart:
+    probes, result = search
+    loads = np.array([probe.load for probe in probes], float)
+    marks = [*_points(probes, np.arange(1.0, len(probes) + 1), loads), *_answer(result, "y")]
+    return Chart(_PROBES, _load_scale(result), marks, x_reach=(1.0, 1.15 * len(probes)))
 
 
 def _load_scale(result: Capacity) -> Scale:
@@ -87,3 +70,12 @@ def _answer(result: Capacity, axis: str) -> list[Mark]:
         return []
     label = "at least " * result.at_least + describe_level(result.by, result.capacity)
     return [Rule("x" if axis == "x" else "y", result.capacity, label, "good")]
+
+
+PROBE_LATENCY = ChartKind("Latency by load", _latency, about="One point for each probe.", empty=_EMPTY)
+PROBE_STEPS = ChartKind(
+    "Load of each probe",
+    _steps,
+    about="The load doubles until a probe fails. Then the gap is halved, and the answer is run again.",
+    empty=_EMPTY,
+)

@@ -8,6 +8,8 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 from ....engine.analysis.compare.ranking import Ranking, VariantResult
 from ....engine.analysis.compare.trial_groups import Figure, format_figure
 from ....engine.analysis.compare.verdicts import format_change
+from ....engine.analysis.plots.charts.sweeps import SWEEPS, Ranked
+from ....engine.analysis.plots.colours import Role
 from ....engine.model.run.finding import Finding
 from ....engine.model.units import NO_DATA, format_ms, format_rate, format_share
 from ....engine.runner.batches.capacity import Capacity, Probe, describe_level
@@ -17,10 +19,9 @@ from ...widgets.card import Card
 from ...widgets.findings_banner import FindingList
 from ...widgets.grid import GAP_PX, PlotGrid
 from ...widgets.table import Cell, FigureTable, Row
-from .capacity_plots import ProbeLatency, ProbeSteps, watched_latency
-from .sweep_plots import KneePlot, SweepPlot
+from .capacity_plots import PROBE_LATENCY, PROBE_STEPS, watched_latency
 
-_VERDICT_COLOURS: dict[str | None, theme.Role] = {"better": "good", "worse": "warning"}
+_VERDICT_COLOURS: dict[str | None, Role] = {"better": "good", "worse": "warning"}
 _FIRST_SENTENCES, _LAST_SENTENCES = 2, 3
 
 
@@ -56,17 +57,15 @@ class _Results(QWidget):
 
 class RankingResults(_Results):
     def __init__(self) -> None:
-        self.throughput = SweepPlot("Throughput", ("throughput",))
-        self.latency = SweepPlot("Latency", ("p50", "p99"))
-        self.knee = KneePlot()
+        self.plots = {name: Plot(kind) for name, kind in SWEEPS.items()}
         help = "Each verdict is against the best variant. Double-click a variant to open its last run."
-        super().__init__((self.throughput, self.latency, self.knee), "Ranking", help)
+        super().__init__(list(self.plots.values()), "Ranking", help)
         self.ranked: list[VariantResult] = []
         self.show_ranking(None)
 
     def show_ranking(self, ranking: Ranking | None, require: Sequence[str] = ()) -> None:
-        for plot in (self.throughput, self.latency, self.knee):
-            plot.show_ranking(ranking, require)
+        for plot in self.plots.values():
+            plot.show_data(Ranked(ranking, require) if ranking else None)
         sentences = list(ranking.conclusions) if ranking else []
         del sentences[_FIRST_SENTENCES:-_LAST_SENTENCES]  # these name failing variants, as the table does
         if ranking and ranking.more_trials:
@@ -92,7 +91,7 @@ class RankingResults(_Results):
 
 class CapacityResults(_Results):
     def __init__(self) -> None:
-        self.latency, self.steps = ProbeLatency(), ProbeSteps()
+        self.latency, self.steps = Plot(PROBE_LATENCY), Plot(PROBE_STEPS)
         super().__init__(
             (self.latency, self.steps), "Probes", "Newest first. Double-click one to open its run."
         )
@@ -101,7 +100,7 @@ class CapacityResults(_Results):
 
     def show_search(self, probes: Sequence[Probe], result: Capacity | None, ended: bool = True) -> None:
         for plot in (self.latency, self.steps):
-            plot.show_search(probes, result)
+            plot.show_data((probes, result) if probes and result else None)
         self.listed = probes[::-1]
         if not result or not probes:
             self.sentences.set_findings(())

@@ -8,7 +8,7 @@ from ....engine.analysis.compare.history import History, HistoryRun, history_of
 from ....engine.model.errors import InputError
 from ....engine.model.run.finding import Finding
 from ....engine.model.units import format_ms, format_rate, format_share
-from ...plots.plot import link
+from ...plots.plot import Plot, link
 from ...runtime.background import Latest
 from ...widgets.card import Card, link_button
 from ...widgets.controls import plain_label
@@ -16,7 +16,7 @@ from ...widgets.findings_banner import FindingList
 from ...widgets.grid import GAP_PX, PlotGrid
 from ...widgets.table import Cell, FigureTable, Row
 from ..shell import Shell
-from .history_plots import CanaryHistory, FigureHistory
+from .history_plots import HISTORY, ShownHistory
 
 _FIRST_SENTENCES = 3
 
@@ -30,13 +30,11 @@ class HistoryPage(QWidget):
         self.heading.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.sentences, self.more = FindingList(), link_button("", self._tell)
         self.more.setCheckable(True)
-        self.latency = FigureHistory("Latency", ("p50", "p99"), 0)
-        self.throughput = FigureHistory("Throughput", ("throughput",), 2)
-        self.canaries = CanaryHistory()
+        self.plots = {name: Plot(kind) for name, kind in HISTORY.items()}
         self.table = FigureTable("Runs, newest first")
         listing = Card("Runs", "Newest first. Click one to open it.")
         listing.body.addWidget(self.table)
-        plots = (self.latency, self.throughput, self.canaries)
+        plots = list(self.plots.values())
         link(plots)
         for plot in plots:
             plot.clicked.connect(lambda number, _: self.open_run(round(number) - 1))
@@ -89,7 +87,7 @@ class HistoryPage(QWidget):
 
     def _show(self, history: History | None) -> None:
         if history and self.history and history.runs[:1] != self.history.runs[:1]:
-            self.latency.canvas.zoomed.emit(None)
+            self.plots["latency"].canvas.zoomed.emit(None)
         self.history = history
         runs, shown = history.runs if history else (), self._shell.shown_run()
         current = next((n for n, run in enumerate(runs) if shown and run.id == shown.info.id), None)
@@ -100,9 +98,8 @@ class HistoryPage(QWidget):
             else "Choose a run in the library to see all that are like it"
         )
         self._tell()
-        self.latency.show_history(history, current)
-        self.throughput.show_history(history, current)
-        self.canaries.show_history(history)
+        for plot in self.plots.values():
+            plot.show_data(ShownHistory(history, current) if history else None)
         rows = [_row(index, run, index == current) for index, run in enumerate(runs)]
         self.table.set_rows(("#", "Started", "p50", "p99", "Rate", "Errors"), rows[::-1], 2)
 

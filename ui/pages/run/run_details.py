@@ -5,18 +5,17 @@ from http import HTTPStatus
 
 from PySide6.QtWidgets import QSizePolicy
 
+from ....engine.analysis.plots.run_view import RunView
 from ....engine.analysis.run.figures import Distribution
 from ....engine.analysis.summary import Part
 from ....engine.host.canaries import CANARIES
 from ....engine.model.run.records import Outcome
 from ....engine.model.units import format_bytes, format_ms, format_rate, format_share
-from ...state.run_view import RunView
 from ...widgets.card import Card
 from ...widgets.controls import code_view
 from ...widgets.picker import Picker
-from ...widgets.table import Cell, FigureTable, Row
+from ...widgets.table import Cell, FigureTable, Row, Table
 
-Table = tuple[Sequence[str], list[Row], int]  # headings, rows, and how many columns hold text
 _OUTPUT = "Server output"
 _PHRASES = {str(status.value): status.phrase for status in HTTPStatus}
 

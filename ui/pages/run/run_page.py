@@ -3,39 +3,35 @@
 from dataclasses import replace
 
 import msgspec
-from PySide6.QtCore import QTimer, Signal
-from PySide6.QtGui import QShowEvent
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
+from ....engine.analysis.plots.charts.over_time import OVER_TIME
+from ....engine.analysis.plots.charts.spread import SPREAD
+from ....engine.analysis.plots.frame import extents
+from ....engine.analysis.plots.run_view import Question, RunView, read_run
+from ....engine.analysis.plots.scales import Range
 from ....engine.analysis.run.selection import WHOLE, Selection
 from ....engine.model.run.finding import Finding
 from ....engine.model.run.records import TICK_S
 from ....engine.model.run.run import Run
 from ....engine.model.units import format_seconds
-from ...plots.plot import link
-from ...plots.time_plot import TimePlot
+from ...plots.plot import LEAST_HEIGHT_PX, Plot, link
 from ...runtime.background import Latest
-from ...state.frame_pacer import FramePacer
 from ...state.headline import HELP, headline
-from ...state.run_view import Question, RunView, Span, read_run
 from ...widgets.card import link_button
 from ...widgets.findings_banner import FindingsBanner
 from ...widgets.grid import GAP_PX, PlotGrid
-from .histogram_plot import HistogramPlot
-from .hit_ratio_plot import HitRatioPlot
-from .latency_plot import LatencyPlot
-from .percentile_plot import PercentilePlot
-from .resource_plot import ResourcePlot
+from .live_feed import LiveFeed
 from .run_details import RunDetails
 from .selection_bar import SelectionBar
-from .throughput_plot import ThroughputPlot
 from .tiles import Tiles
 
-_BETWEEN_CARDS_MS = 12
+_LEAST_HEIGHTS_PX = {"latency": 125, "histogram": 110}
 
 
 class RunPage(QWidget):
-    drawn = Signal()
+    drawn = Signal()  # new figures, which a live run has about once a second
 
     def __init__(self) -> None:
         super().__init__()
@@ -43,24 +39,26 @@ class RunPage(QWidget):
         self.view: RunView | None = None
         self.selection = WHOLE
         self._baseline: Run | None = None
-        self._zoom_s: Span | None = None
+        self._zoom_s: Range | None = None
         self._work = Latest(self)
-        self._pacer = FramePacer()
-        self._next_frame = QTimer(self, singleShot=True)
-        self._next_frame.timeout.connect(self._follow)
-        self._undrawn: list[TimePlot | HistogramPlot | PercentilePlot | RunDetails] = []
-        self._next_part = QTimer(self, singleShot=True, interval=_BETWEEN_CARDS_MS)
-        self._next_part.timeout.connect(self._draw_parts)
+        self._feed = LiveFeed(self)
+        self._feed.grew.connect(self._draw_timeline)
+        self._feed.summed.connect(self._draw)
+        self._feed.failed.connect(self._fail)
 
         self.bar, self.tiles, self.banner = SelectionBar(), Tiles(HELP), FindingsBanner()
         self.skip_start = link_button("", self._leave_out_start)
         self.banner.row.insertWidget(1, self.skip_start)
-        self.latency, self.throughput = LatencyPlot(), ThroughputPlot()
-        self.hit_ratio, self.resources = HitRatioPlot(), ResourcePlot()
-        self.histogram, self.percentiles, self.details = HistogramPlot(), PercentilePlot(), RunDetails()
-        self._time_plots = (self.latency, self.throughput, self.hit_ratio, self.resources)
-        spreads = (self.histogram, self.percentiles, self.details)
-        self.grid = PlotGrid([self._time_plots, spreads], widths=(3, 2), heights=(7, 5, 5, 5))
+        self.plots = {
+            name: Plot(kind, _LEAST_HEIGHTS_PX.get(name, LEAST_HEIGHT_PX))
+            for name, kind in (OVER_TIME | SPREAD).items()
+        }
+        self.details = RunDetails()
+        self._time_plots, self._spreads = (
+            [self.plots[name] for name in kinds] for kinds in (OVER_TIME, SPREAD)
+        )
+        heights = (7, *[5] * len(self.plots))
+        self.grid = PlotGrid([self._time_plots, [*self._spreads, self.details]], (3, 2), heights)
         column = QVBoxLayout(self)
         column.setContentsMargins(GAP_PX, 6, GAP_PX, GAP_PX)
         column.setSpacing(GAP_PX - 1)
@@ -70,16 +68,17 @@ class RunPage(QWidget):
 
         link(self._time_plots)
         for plot in self._time_plots:
+            plot.canvas.selectable = True
             plot.canvas.dragged.connect(self.select_time)
             plot.canvas.zoomed.connect(self._zoomed)
-            plot.views.changed.connect(self.refresh)
+        self.plots["latency"].views.changed.connect(self.refresh)
         self.bar.picked.connect(self.select)
         self.bar.zoom_asked.connect(self._toggle_zoom)
         self._draw(None)
 
     @property
     def busy(self) -> bool:
-        return self._work.busy or bool(self._undrawn)
+        return self._work.busy
 
     def show_run(self, run: Run | None) -> None:
         """Follows a live run until it ends. A newer copy of the run on show keeps its selection."""
@@ -87,7 +86,7 @@ class RunPage(QWidget):
         self.run = run
         if not same:
             self.selection, self._zoom_s = WHOLE, None
-            for plot in (*self._time_plots, self.histogram, self.percentiles):
+            for plot in self.plots.values():
                 plot.canvas.zoom = None
         self.refresh()
 
@@ -110,40 +109,37 @@ class RunPage(QWidget):
         self.select(msgspec.structs.replace(self.selection, from_s=from_s, to_s=to_s, span=None))
 
     def refresh(self) -> None:
-        self._next_frame.stop()
+        self._feed.follow(None)
         if not self.run:
             self._work.cancel()
             self._draw(None)
             return
-        shown = self.latency.views.current
+        shown = self.plots["latency"].views.current
         question = Question(self.run, self.selection, self._zoom_s, self._baseline)
         question = replace(question, heatmap=shown == "Heatmap", samples=shown == "Samples")
-        self._work.run(lambda: read_run(question), self._draw, self._fail)
+        self._work.run(lambda: read_run(question), self._begin, self._fail)
 
-    def showEvent(self, event: QShowEvent) -> None:
-        if self.view and self.view.live:
-            self.refresh()
+    def _begin(self, view: RunView | None) -> None:
+        self._feed.follow(view)
+        self._draw(view)
 
-    def _follow(self) -> None:
-        if self.isVisible() or (self.run and self.run.info.status != "running"):
-            self.refresh()
-        else:
-            self._next_frame.start()
+    def _draw_timeline(self, view: RunView | None) -> None:
+        self.view = view
+        for plot in self._time_plots:
+            plot.show_data(view)
+            if plot.kind.optional:
+                self.grid.set_present(plot, bool(extents(plot.chart)[0]))
 
     def _draw(self, view: RunView | None) -> None:
-        before, self.view = self.view, view
-        following = bool(
-            view and before and view.live and view.question == before.question and not self._undrawn
-        )
+        self._draw_timeline(view)
         picked = view and (
             view.question.selection.from_s,
             view.question.selection.to_s,
             view.question.selection.span,
         )
         window_s = view.summary.window_s if view and picked != (None, None, None) else None
-        self.grid.set_present(self.hit_ratio, bool(view and len(view.timeline.hit_ratio.time_s)))
         for plot in self._time_plots:
-            plot.canvas.selected = window_s
+            plot.canvas.select(window_s)
         self.bar.show_view(view)
         self.tiles.set_readings(headline(view) if view else {})
         settled_s = view and not view.warming_up and view.summary.settled_s
@@ -155,37 +151,23 @@ class RunPage(QWidget):
             )
         else:
             self.banner.set_findings((), "Start a run, or pick one from the library.")
-        self._undrawn = list(self._time_plots)
-        # Distributions change only when the tallies do, about once a second.
-        if not (view and before and following and view.summary.requests == before.summary.requests):
-            self._undrawn += [self.histogram, self.percentiles, self.details]
-        self._draw_parts(1 if following else len(self._undrawn))
-
-    def _draw_parts(self, count: int = 1) -> None:
-        """A live frame is drawn a card at a time, so that the window answers in between."""
-        parts, self._undrawn = self._undrawn[:count], self._undrawn[count:]
-        for part in parts:
-            part.show_view(self.view)
-        if self._undrawn:
-            self._next_part.start()
-            return
-        self._next_part.stop()
-        if self.view and self.view.live and not self._work.busy:
-            self._next_frame.start(round(1000 * self._pacer.pause_s()))
+        for plot in self._spreads:
+            plot.show_data(view)
+        self.details.show_view(view)
         self.drawn.emit()
 
     def _fail(self, why: str) -> None:
         self._draw(None)
         self.banner.set_findings([Finding("unreadable", "error", why)])
 
-    def _zoomed(self, span: Span | None) -> None:
+    def _zoomed(self, span: Range | None) -> None:
         self._zoom_s = span
         self.refresh()
 
     def _toggle_zoom(self) -> None:
-        window_s = self.latency.canvas.selected
+        window_s = self.plots["latency"].canvas.selected
         wide = window_s and window_s[0] < window_s[1]
-        self.latency.canvas.zoomed.emit(window_s if wide and not self._zoom_s else None)
+        self.plots["latency"].canvas.zoomed.emit(window_s if wide and not self._zoom_s else None)
 
     def _leave_out_start(self) -> None:
         if self.view:

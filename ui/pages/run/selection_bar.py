@@ -5,13 +5,13 @@ from itertools import pairwise
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
+from ....engine.analysis.plots.run_view import RunView
+from ....engine.analysis.plots.sides import distinct_names
 from ....engine.analysis.run.selection import WHOLE, Selection
 from ....engine.model.run.records import HIT, MISS, Outcome
 from ....engine.model.run.run import Marker, RunInfo
 from ....engine.model.scenario.span import describe_load
 from ....engine.model.units import format_seconds
-from ...state.overlay import distinct_names
-from ...state.run_view import RunView
 from ...widgets.card import CutLabel, link_button
 from ...widgets.picker import Picker
 from .run_details import outcome_name

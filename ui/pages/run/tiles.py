@@ -4,6 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontMetrics, QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QSizePolicy, QWidget
 
+from ....engine.analysis.plots.colours import Role
 from ...look import theme
 from ...state.headline import Reading
 from ...widgets.controls import plain_tip
@@ -36,7 +37,7 @@ class Tile(QFrame):
     def paintEvent(self, arg__1: QPaintEvent) -> None:
         super().paintEvent(arg__1)
         reading, top, room_px = self.reading, 6, self.width() - _MARGIN_PX - 6
-        tones: tuple[theme.Role, ...] = ("muted", reading.tone, reading.note_tone)
+        tones: tuple[Role, ...] = ("muted", reading.tone, reading.note_tone)
         with QPainter(self) as painter:
             for text, tone, size in zip((self.name, reading.value, reading.note), tones, _SIZES, strict=True):
                 font = theme.font(size, bold=size > 1, tabular=size > 1)

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from loadlens.ui.plots import scales
+from loadlens.engine.analysis.plots import scales
 
 
 def texts(scale, low, high, most):

@@ -1,26 +1,20 @@
-"""All that the Compare page draws of several runs, read in one go so that it can be done off the GUI thread."""
+"""All that the plots of several runs show, read in one go so that it can be done off the GUI thread."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from ...engine.analysis.compare.comparison import Comparison, compare_sets
-from ...engine.analysis.compare.trial_groups import (
-    TrialReport,
-    TrialSet,
-    find_repeats,
-    report_trials,
-    trial_set,
-)
-from ...engine.analysis.run import distributions
-from ...engine.analysis.run.distributions import Band, Bars, RatioCurve
-from ...engine.analysis.run.selection import WHOLE, Selection
-from ...engine.analysis.run.timeline import Timeline, timeline
-from ...engine.model.run.run import Run, RunInfo
-from ...engine.model.scenario.span import describe_load
-from ...engine.stats.robust import Floats
-from ...engine.stats.trials import MIN_TRIALS
-from ...engine.store.library import Entry
+from ...model.run.run import Run, RunInfo
+from ...model.scenario.span import describe_load
+from ...stats.robust import Floats
+from ...stats.trials import DEFAULT_MARGIN, MIN_TRIALS
+from ...store.library import Entry
+from ..compare.comparison import Comparison, compare_sets
+from ..compare.trial_groups import TrialReport, TrialSet, find_repeats, report_trials, trial_set
+from ..run import distributions
+from ..run.distributions import Band, Bars, RatioCurve
+from ..run.selection import WHOLE, Selection
+from ..run.timeline import Timeline, timeline
 
 Group = tuple[int, Sequence[Run]]  # a colour, and the trials that wear it
 _POINTS_IN_ALL = 2400
@@ -55,15 +49,21 @@ _LINES: dict[str, Callable[[Timeline], tuple[Floats, Floats]]] = {
 
 
 def read_sides(
-    groups: Sequence[Group], selection: Selection = WHOLE, library: Sequence[Entry] = ()
+    groups: Sequence[Group],
+    selection: Selection = WHOLE,
+    library: Sequence[Entry] = (),
+    *,
+    names: Sequence[str] = (),
+    margin: float = DEFAULT_MARGIN,
+    repeats: TrialSet | None = None,
 ) -> list[Side]:
-    """`library` may hold repeats of the baseline, which tell how much single runs vary."""
-    names = distinct_names([runs[0].info for _, runs in groups])
+    """Repeats of the baseline tell how much single runs vary. They are given, or looked for in `library`."""
+    names = names or distinct_names([runs[0].info for _, runs in groups])
     sets = [trial_set(runs, selection, name) for (_, runs), name in zip(groups, names, strict=True)]
     first = sets[0]
     needs_repeats = len(sets) > 1 and len(first.trials) < MIN_TRIALS
     repeated = find_repeats(first.trials[0].info, library) if needs_repeats else []
-    repeats = trial_set(repeated, selection) if repeated else None
+    repeats = trial_set(repeated, selection) if repeated else repeats
     edges_ms = distributions.log_edges([trials.histogram for trials in sets])
     most_points = min(max(_POINTS_IN_ALL // len(sets), 150), 600)
     sides = []
@@ -79,7 +79,9 @@ def read_sides(
                 bars=distributions.histogram_bars(trials.histogram, edges_ms),
                 band=distributions.percentile_band(histograms) if histograms else None,
                 report=report_trials(trials),
-                comparison=None if trials is first else compare_sets(first, trials, repeats=repeats),
+                comparison=None
+                if trials is first
+                else compare_sets(first, trials, margin=margin, repeats=repeats),
                 ratio=None if trials is first else distributions.ratio_curve(first.curve, trials.curve),
             )
         )

@@ -3,11 +3,12 @@
 Marks with one name share a legend entry, which hides and shows them. A mark with no name has none.
 """
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
-from ...engine.stats.robust import Floats
-from ..look.theme import Colour
+from ...stats.robust import Floats
+from .colours import Colour
 
 Stroke = Literal["solid", "dash", "dot"]
 
@@ -103,3 +104,27 @@ class Note:
 
 Series = Line | Dots | Area | Cells
 Mark = Series | Rule | Shade | Note
+
+
+@dataclass(frozen=True)
+class Key:
+    """An entry of a legend. Without a stroke, its sample is a dot."""
+
+    name: str
+    colour: Colour
+    stroke: Stroke | None = None
+    opacity: float = 1.0
+    hollow: bool = False
+
+
+def keys_of(marks: Sequence[Mark]) -> list[Key]:
+    keys: dict[str, Key] = {}
+    for mark in marks:
+        if isinstance(mark, Line):
+            if mark.name not in keys or not keys[mark.name].stroke:
+                keys[mark.name] = Key(mark.name, mark.colour, mark.stroke, mark.opacity)
+        else:
+            stroke = mark.stroke if isinstance(mark, Rule) else None
+            hollow = isinstance(mark, Dots) and mark.hollow
+            keys.setdefault(mark.name, Key(mark.name, mark.colour, stroke, hollow=hollow))
+    return [key for key in keys.values() if key.name]

@@ -1,22 +1,22 @@
-"""All that the Run page draws of one run, read in one go so that it can be done off the GUI thread."""
+"""All that the plots of one run show, read in one go so that it can be done off the GUI thread."""
 
 from dataclasses import dataclass
 from functools import lru_cache
 
-from ...engine.analysis.compare.comparison import can_be_trusted
-from ...engine.analysis.compare.trial_groups import Figure, TrialSet, trial_set
-from ...engine.analysis.compare.verdicts import MetricChange, judge
-from ...engine.analysis.run import distributions
-from ...engine.analysis.run.distributions import Bars, Curve, Heatmap
-from ...engine.analysis.run.patterns import cache_parts, trend_line
-from ...engine.analysis.run.selection import WHOLE, Selection, select
-from ...engine.analysis.run.timeline import Samples, Timeline, samples, timeline
-from ...engine.analysis.summary import Summary, summary_of
-from ...engine.model.run.run import Run, RunInfo
-from ...engine.model.scenario.requirement import Requirement, parse_requirement
-from ...engine.stats.trend import TrendLine
+from ...model.run.run import Run, RunInfo
+from ...model.scenario.requirement import Requirement, parse_requirement
+from ...stats.trend import TrendLine
+from ..compare.comparison import can_be_trusted
+from ..compare.trial_groups import Figure, TrialSet, trial_set
+from ..compare.verdicts import MetricChange, judge
+from ..run import distributions
+from ..run.distributions import Bars, Curve, Heatmap
+from ..run.patterns import cache_parts, trend_line
+from ..run.selection import WHOLE, Selection, select
+from ..run.timeline import GrowingTimeline, Samples, Timeline, samples, timeline
+from ..summary import Summary, summary_of
+from .scales import Range
 
-Span = tuple[float, float]
 _IN_TILES: tuple[Figure, ...] = ("p50", "p90", "p99", "throughput")
 _MOST_POINTS = 600
 _MOST_SAMPLES = 3000
@@ -29,7 +29,7 @@ class Question:
 
     run: Run
     selection: Selection = WHOLE
-    zoom_s: Span | None = None
+    zoom_s: Range | None = None
     baseline: Run | None = None
     heatmap: bool = False
     samples: bool = False
@@ -78,7 +78,12 @@ class RunView:
         return max(end_s, planned_s if planned_s <= _MOST_PLANNED_S else min(ahead_s, planned_s))
 
 
-def read_run(question: Question) -> RunView:
+def timeline_for(question: Question) -> GrowingTimeline:
+    return GrowingTimeline(question.run, question.selection, question.zoom_s, _MOST_POINTS)
+
+
+def read_run(question: Question, followed: Timeline | None = None) -> RunView:
+    """A caller that follows a live run's timeline gives it, and it is not read again until the run ends."""
     run, selection, zoom_s = question.run, question.selection, question.zoom_s
     info = run.info  # first, so that a run seen as ended is seen whole
     selected = select(run, selection)
@@ -97,7 +102,7 @@ def read_run(question: Question) -> RunView:
         info=info,
         warming_up=warming_up,
         summary=summary,
-        timeline=timeline(run, selection, zoom_s, _MOST_POINTS),
+        timeline=followed if followed and info.status == "running" else timeline_for(question).read(),
         trend=trend_line(selected) if summary.trend else None,
         heatmap=distributions.heatmap(run, selection, zoom_s) if question.heatmap else None,
         samples=samples(run, selection, zoom_s, _MOST_SAMPLES) if question.samples else None,
@@ -134,7 +139,7 @@ def _baseline(question: Question) -> Baseline | None:
 
 
 @lru_cache(maxsize=1)
-def _read_baseline(run: Run, _status: str, selection: Selection, zoom_s: Span | None) -> Baseline:
+def _read_baseline(run: Run, _status: str, selection: Selection, zoom_s: Range | None) -> Baseline:
     return Baseline(trial_set([run], selection), timeline(run, selection, zoom_s, _MOST_POINTS))
 
 

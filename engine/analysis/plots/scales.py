@@ -7,19 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...engine.analysis.run.distributions import nines
-from ...engine.model.units import (
-    format_bytes,
-    format_count,
-    format_ms,
-    format_rate,
-    format_seconds,
-    format_share,
-)
-from ...engine.stats.robust import Floats
+from ...model.units import format_bytes, format_count, format_ms, format_rate, format_seconds, format_share
+from ...stats.robust import Floats
+from ..run.distributions import nines
 
 Range = tuple[float, float]  # of places on an axis
 Ticks = list[tuple[float, str]]
+_LOG_ABOVE = 12  # the ratio of the largest value to the smallest
 
 
 @dataclass(frozen=True)
@@ -33,6 +27,7 @@ class Scale:
     least: float = 0.0  # the axis reaches at least this far
     limit: float = math.inf  # no ticks past this
     whole: bool = False  # no ticks between whole numbers
+    spare: float = 0.03  # the share of an x axis that is left free after the data
     fixed_ticks: tuple[tuple[float, str], ...] = ()
 
     def place(self, values: ArrayLike) -> Floats:
@@ -127,6 +122,32 @@ class PercentileScale(Scale):
         return [*halfway, *(self.value(count) for count in range(1, 7))]
 
 
+class _ValueScale(Scale):
+    """Its labels are short, so twice as many fit."""
+
+    def ticks(self, span: Range, most: int) -> Ticks:
+        return super().ticks(span, 2 * most)
+
+
+class _LogValueScale(_ValueScale, LogScale):
+    pass
+
+
+def value_scale(name: str, values: Sequence[float]) -> Scale:
+    """With a tick at each value. Values that multiply get even steps."""
+    kind = _LogValueScale if min(values) > 0 and max(values) / min(values) > _LOG_ABOVE else _ValueScale
+    scale = kind(name, lambda value: f"{name} {format_count(value)}")
+    return scale.labelled([(value, format_count(value)) for value in values])
+
+
+def category_scale(names: Sequence[str], stand_ins: Sequence[str]) -> Scale:
+    """Names at 0, 1, 2 …. Long ones keep their ends, where URLs differ; if those clash, the stand-ins show."""
+    most = max(34 // len(names), 4)
+    short = [name if len(name) <= most else "…" + name[1 - most :] for name in names]
+    scale = _ValueScale("variant", lambda place: names[min(max(round(place), 0), len(names) - 1)])
+    return scale.labelled(list(enumerate(short if len(set(short)) == len(short) else stand_ins)))
+
+
 def _percentile_text(percent: float) -> str:
     places = max(math.ceil(float(nines(np.array(percent))) - 1e-6) - 1, 0)
     return "max" if percent >= 99.9999 - 1e-9 else f"{round(percent, places):g}%"
@@ -142,7 +163,7 @@ def _clock(seconds: float) -> str:
     )
 
 
-SECONDS = TimeScale("time_s", format_seconds, _clock, least=1.0)
+SECONDS = TimeScale("time_s", format_seconds, _clock, least=1.0, spare=0.0)
 LATENCY = LogScale("latency_ms", format_ms, _short_ms)
 LATENCY_LINEAR = Scale("latency_ms", format_ms, _short_ms)
 RATE = Scale("per_s", format_rate, lambda per_s: format_count(per_s) + "/s", least=1.0)
@@ -152,5 +173,5 @@ BYTE_RATE = Scale("bytes_per_s", lambda per_s: format_bytes(per_s) + "/s")
 SHARE = Scale("share", format_share, limit=1.0)  # of 1
 WHOLE_SHARE = Scale("share", format_share, least=1.0, limit=1.0)
 PERCENT = Scale("percent", lambda percent: format_share(percent / 100), least=100.0)
-PERCENTILE = PercentileScale("percentile", _percentile_text, least=2.0)
+PERCENTILE = PercentileScale("percentile", _percentile_text, least=2.0, spare=0.0)
 RATIO = LogScale("ratio", lambda ratio: format_count(ratio) + "×")

@@ -1,0 +1,248 @@
+"""The plots that share one run's time axis."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ....model.run.run import RunInfo
+from ....model.units import format_ms
+from ..chart import Chart, ChartKind
+from ..colours import Colour
+from ..marks import Area, Cells, Dots, Line, Mark, Note, Rule, Shade
+from ..run_view import RunView
+from ..scales import BYTE_RATE, BYTES, COUNT, LATENCY, PERCENT, RATE, SECONDS, WHOLE_SHARE, Scale
+from .limits import requirement_rules
+
+_LEAST_PENDING_MS = 100  # anything younger shows in the percentiles within a tick
+_SERVER_COLOUR = 1
+_WORKER_COLOURS = (0, 2, 3, 4, 5, 6, 7, 8, 9)
+
+
+def _chart(view: RunView, y: Scale, marks: Sequence[Mark], *, names_events: bool = False) -> Chart:
+    """With the warm-up, stages, markers and stalls behind the marks. Only the top plot names them."""
+    ended = "A summary has no data over time." if view.info.reported else "Not in this run."
+    marks = [*_events(view.info, names_events), *marks]
+    return Chart(SECONDS, y, marks, x_reach=(0.0, view.axis_end_s), empty="" if view.live else ended)
+
+
+def _events(info: RunInfo, named: bool) -> list[Mark]:
+    stages = [span for span in info.spans if not span.warmup]
+    marks: list[Mark] = [Shade(0, info.warmup_s, "warm-up" * named)] if info.warmup_s else []
+    marks += [Rule("x", marker.at_s, marker.text * named, "text") for marker in info.markers]
+    if len(stages) > 1:
+        marks += [Rule("x", stage.start_s, stage.name * named, stroke="dot") for stage in stages]
+    longest = max(info.stalls, key=lambda stall: stall.duration_s, default=None)
+    for stall in info.stalls:
+        label = "engine paused" * (named and stall is longest)
+        marks.append(Shade(stall.start_s, stall.start_s + stall.duration_s, label, "warning"))
+    return marks
+
+
+def _latency(view: RunView, marks: list[Mark]) -> Chart:
+    pending = view.timeline.pending
+    # Only a wait that still goes on: one that has ended shows in the percentiles.
+    waiting = np.logical_and.accumulate(pending.oldest_ms[::-1] >= _LEAST_PENDING_MS)[::-1]
+    if view.live and waiting.any():
+        marks.append(Line("oldest pending", pending.time_s[waiting], pending.oldest_ms[waiting], 3, width=2))
+    if view.summary.settled_s:
+        marks.append(Rule("x", view.summary.settled_s, "settled", "warning"))
+    return _chart(view, LATENCY, marks + requirement_rules(view, "y"), names_events=True)
+
+
+def _lines(view: RunView) -> Chart:
+    return _latency(view, _percentiles(view) + (_trend(view) if view.trend and view.trend.drifting else []))
+
+
+def _heatmap(view: RunView) -> Chart:
+    """The heatmap and the samples are read only once they are asked for. Until then the lines stay."""
+    cells = view.heatmap
+    return (
+        _latency(view, [Cells("requests", cells.edges_s, cells.edges_ms, cells.counts)])
+        if cells
+        else _lines(view)
+    )
+
+
+def _single_requests(view: RunView) -> Chart:
+    return _latency(view, _samples(view) + _trend(view)) if view.samples else _lines(view)
+
+
+def _percentiles(view: RunView) -> list[Mark]:
+    latency, marks = view.timeline.latency, list[Mark]()
+    if view.baseline and len((before := view.baseline.timeline.latency).time_s):
+        shared = before.time_s <= view.axis_end_s
+        marks += [
+            Line("baseline", before.time_s[shared], values[shared], colour, width=1.2, opacity=0.3)
+            for values, colour in ((before.p50_ms, 0), (before.p99_ms, 1))
+        ]
+    marks += [
+        Line("max", latency.time_s, latency.max_ms, "faint", width=1, opacity=0.7),
+        Line("p99", latency.time_s, latency.p99_ms, 1, width=1.4),
+        Line("p90", latency.time_s, latency.p90_ms, 2, width=1.4),
+        Line("p50", latency.time_s, latency.p50_ms, 0, width=1.9),
+    ]
+    if view.trend and len(view.trend.spike_x):
+        x, y = view.trend.spike_x, view.trend.spike_y
+        episodes = np.split(np.arange(len(x)), np.flatnonzero(np.diff(x) > view.axis_end_s / 50) + 1)
+        peaks = [episode[y[episode].argmax()] for episode in episodes]
+        marks.append(Dots("spike", x[peaks], y[peaks], "text", hollow=True, read_out=False))
+    return marks
+
+
+def _samples(view: RunView) -> list[Mark]:
+    assert view.samples
+    found = view.samples
+    few = len(found.time_s) < 500
+    kinds: tuple[tuple[str, np.ndarray, Colour], ...] = (
+        ("request", ~found.failed & ~found.stalled, 0),
+        ("engine paused", ~found.failed & found.stalled, "warning"),
+        ("failed", found.failed, "failure"),
+    )
+    size, opacity = (4.5, 0.8) if few else (3.2, 0.5)
+    return [
+        Dots(name, found.time_s[which], found.response_ms[which], colour, size=size, opacity=opacity)
+        for name, which, colour in kinds
+        if which.any()
+    ]
+
+
+def _trend(view: RunView) -> list[Mark]:
+    if not (view.trend and view.summary.window_s):
+        return []
+    slope, intercept = view.trend.slope, view.trend.intercept
+    time_s = np.linspace(*view.summary.window_s, 41)  # a straight line bends on a log axis
+    line_ms = intercept + slope * time_s
+    lowest_ms = np.nanmin(view.timeline.latency.p50_ms, initial=np.inf)
+    line_ms[line_ms < lowest_ms / 2] = np.nan
+    label = f"{format_ms(intercept)} {'−' if slope < 0 else '+'} {format_ms(abs(slope))} each second"
+    label = f"{'trend' if view.trend.drifting else 'no clear drift'}: {label}"
+    note = Note(time_s[20], None, label, name="trend")
+    return [Line("trend", time_s, line_ms, "text", stroke="dash", width=1.3), note]
+
+
+def _requests(view: RunView) -> Chart:
+    rates, time_s = view.timeline.rates, view.timeline.rates.time_s
+    ok = "replies" if "outcomes" in view.info.unrecorded else "ok"
+    marks: list[Mark] = []
+    if view.baseline and len((before := view.baseline.timeline.rates).time_s):
+        shared = before.time_s <= view.axis_end_s
+        marks.append(Line("baseline", before.time_s[shared], before.ok_per_s[shared], width=1.2, opacity=0.3))
+    if view.summary.rate.sent is not None:
+        marks.append(Line("sent", time_s, rates.sent_per_s, 1, width=1.2))
+    if (rates.ok_high_per_s > rates.ok_low_per_s).any():
+        marks.append(Area(ok, time_s, rates.ok_low_per_s, rates.ok_high_per_s))
+    marks.append(Line(ok, time_s, rates.ok_per_s, width=1.9, fill=0.09))
+    if np.isfinite(rates.target_per_s).any():
+        marks.append(Line("target", time_s, rates.target_per_s, "text", width=1, stroke="dash", opacity=0.7))
+    if rates.unsent_per_s.any():
+        marks.append(Line("unsent", time_s, rates.unsent_per_s, 3))
+    if rates.failed_per_s.any():
+        marks.append(Line("failed", time_s, rates.failed_per_s, "failure", fill=0.12))
+    return _chart(view, RATE, marks + requirement_rules(view, "y", of_latency=False))
+
+
+def _counts_bytes(view: RunView) -> bool:
+    return view.summary.bytes.received is not None
+
+
+def _bytes(view: RunView) -> Chart:
+    rates = view.timeline.rates
+    return _chart(
+        view, BYTE_RATE, [Line("received", rates.time_s, rates.bytes_per_s, fill=0.1)] * _counts_bytes(view)
+    )
+
+
+def _hit_ratio(view: RunView) -> Chart:
+    hits = view.timeline.hit_ratio
+    return _chart(view, WHOLE_SHARE, [Line("hits", hits.time_s, hits.ratio, 2, width=1.9, fill=0.1)])
+
+
+def _cpu(view: RunView) -> Chart:
+    workers, server = view.timeline.workers, view.timeline.server
+    marks: list[Mark] = []
+    for number, worker in enumerate(workers):
+        cpu, busy = (f"CPU {number + 1}", f"busy {number + 1}") if len(workers) > 1 else ("engine", "busy")
+        colour = _WORKER_COLOURS[number % len(_WORKER_COLOURS)]
+        marks += [
+            Line(cpu, worker.time_s, worker.cpu_percent, colour, width=1.2, opacity=0.4),
+            Line(busy, worker.time_s, worker.busy_percent, colour, fill=0.09 / len(workers)),
+        ]
+    if len(server.time_s):
+        marks.append(Line("server", server.time_s, server.cpu_percent, _SERVER_COLOUR))
+    return _chart(view, PERCENT, marks)
+
+
+def _of_known(view: RunView, y: Scale, *lines: Line) -> Chart:
+    return _chart(view, y, [line for line in lines if np.isfinite(line.y).any()])
+
+
+def _send_lag(view: RunView) -> Chart:
+    latency = view.timeline.latency
+    p99 = Line("p99", latency.time_s, latency.lag_p99_ms, 1, width=1.4)
+    return _of_known(view, LATENCY, p99, Line("p50", latency.time_s, latency.lag_p50_ms, 0))
+
+
+def _in_flight(view: RunView) -> Chart:
+    pending = view.timeline.pending
+    lines = [
+        Line("connections", pending.time_s, pending.connections, "faint", width=1.2),
+        Line("in flight", pending.time_s, pending.in_flight, 0, fill=0.1),
+    ]
+    if (pending.backlog > 0).any():
+        lines.append(Line("waiting", pending.time_s, pending.backlog, 3))
+    return _of_known(view, COUNT, *lines)
+
+
+def _watches_server(view: RunView) -> bool:
+    return len(view.timeline.server.time_s) > 0
+
+
+def _memory(view: RunView) -> Chart:
+    server = view.timeline.server
+    return _of_known(
+        view, BYTES, Line("server", server.time_s, server.memory_bytes, _SERVER_COLOUR, fill=0.1)
+    )
+
+
+def _threads(view: RunView) -> Chart:
+    server = view.timeline.server
+    return _of_known(view, COUNT, Line("server", server.time_s, server.threads, _SERVER_COLOUR, fill=0.1))
+
+
+# From the top down, on the Run page and in the report.
+OVER_TIME: dict[str, ChartKind[RunView]] = {
+    "latency": ChartKind(
+        "Latency",
+        {"Lines": _lines, "Heatmap": _heatmap, "Samples": _single_requests},
+        about="Response time, by when each request was due.",
+        hint="Drag across a stretch of time to get the figures for it alone. Ctrl with the wheel zooms; a "
+        "double click zooms out.",
+        empty="Latency percentiles appear here while a run goes on.",
+        reported=("", "Heatmap"),
+    ),
+    "throughput": ChartKind(
+        "Throughput",
+        {"Requests": _requests, "Bytes": _bytes},
+        about="Requests each second: asked for (target), sent, answered well (ok) and failed, by when that "
+        "happened.",
+        empty="The rates asked for, sent and answered appear here.",
+        offers={"Bytes": _counts_bytes},
+    ),
+    "hit_ratio": ChartKind(
+        "Cache hit ratio",
+        _hit_ratio,
+        about="The share of replies whose headers say that they came from a cache.",
+        empty="Appears when replies carry a cache header.",
+        optional=True,
+    ),
+    "machine": ChartKind(
+        "Machine",
+        {"CPU": _cpu, "Send lag": _send_lag, "In flight": _in_flight, "Memory": _memory, "Threads": _threads},
+        about="CPU is in percent of one core. Busy is the share of time that a worker had work to do: near "
+        "100%, the engine is the limit. In flight is counted at the end of each 100 ms.",
+        hint="Send lag is how late requests left. Memory and threads are the server's.",
+        empty="The load on the engine, and on a local server, appears here.",
+        offers={"Memory": _watches_server, "Threads": _watches_server},
+        reported=("CPU", "In flight"),
+    ),
+}

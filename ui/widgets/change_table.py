@@ -1,0 +1,66 @@
+"""The rows of a table of compared runs: each figure, its change and its verdict."""
+
+from collections.abc import Sequence
+
+from ...engine.analysis.compare.trial_groups import Figure, format_figure
+from ...engine.analysis.compare.verdicts import MetricChange, format_change, format_interval, typical_value
+from ...engine.analysis.plots.colours import Role
+from ...engine.analysis.plots.sides import Side
+from ...engine.model.units import format_share
+from .table import Cell, Row, Table
+
+_TONES: dict[str, Role] = {
+    "better": "good",
+    "worse": "warning",
+    "same": "text",
+    "inconclusive": "muted",
+}
+_LONGEST_HEADING = 38
+_IN_BRIEF: tuple[Figure, ...] = ("p50", "p90", "p99", "throughput")
+
+
+def figures_table(sides: Sequence[Side]) -> Table:
+    """A pair gets a row for each figure, with its interval. Otherwise each run gets a row."""
+    if len(sides) == 2 and (comparison := sides[1].comparison):
+        rows: list[Row] = [
+            [
+                name,
+                *(_value(side, name) for side in sides),
+                Cell(format_change(change.ratio), _TONES[change.verdict], change.decided),
+                Cell(format_interval(change), "muted"),
+                Cell(change.verdict, _TONES[change.verdict], change.decided),
+            ]
+            for name, change in comparison.metrics.items()
+        ]
+        if any(side.trials.error_share for side in sides):
+            rows.append(["errors", *map(_errors, sides), "", "", ""])
+        return ("", *map(_heading, sides), "change", "95% interval", "verdict"), rows, 1
+    rows = []
+    for side in sides:
+        row: list[str | Cell] = [Cell(side.name, dot=side.colour)]
+        for name in _IN_BRIEF:
+            row += [_value(side, name), _change(side.comparison.metrics[name]) if side.comparison else ""]
+        rows.append([*row, _errors(side), str(len(side.trials.trials))])
+    return ("", *(text for name in _IN_BRIEF for text in (name, "")), "errors", "trials"), rows, 1
+
+
+def _heading(side: Side) -> str:
+    name, half = side.name, _LONGEST_HEADING // 2
+    name = name if len(name) <= _LONGEST_HEADING else f"{name[:half]}…{name[-half:]}"
+    return name + (f" ×{len(side.trials.trials)}" if len(side.trials.trials) > 1 else "")
+
+
+def _value(side: Side, name: Figure) -> str:
+    return "≥ " * side.trials.at_least(name) + format_figure(name, typical_value(side.trials.values(name)))
+
+
+def _change(change: MetricChange) -> Cell:
+    if change.ratio is None:
+        return Cell("")
+    tip = f"{change.verdict.capitalize()}. 95% interval: {format_interval(change)}."
+    verdict = f" {change.verdict}" * (change.verdict != "inconclusive")
+    return Cell(format_change(change.ratio) + verdict, _TONES[change.verdict], change.decided, tip=tip)
+
+
+def _errors(side: Side) -> Cell:
+    return Cell(format_share(side.trials.error_share), "failure" if side.trials.error_share else "muted")
