@@ -4,6 +4,8 @@ import os
 import re
 import tomllib
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,7 @@ from ..model import limits
 from ..model.errors import InputError
 from ..model.scenario import template
 from ..model.scenario.scenario import Scenario
-from ..model.scenario.secrets import without_secrets
+from ..model.scenario.secrets import split_secrets, without_secrets
 from ..model.scenario.tables import Table, from_data, to_data
 from .atomic import replacing
 from .user_files import read_text
@@ -23,6 +25,55 @@ _PATHS = {
     "connection": ("cacert", "cert", "key", "unix_socket"),
     "server": ("directory",),
 }
+
+
+@dataclass(frozen=True)
+class ScenarioFile:
+    """A file as it was when it was last read or written. Without a text, one that is yet to be written."""
+
+    path: Path
+    text: str = ""
+    scenario: Scenario | None = None
+
+    @classmethod
+    def read(cls, path: Path) -> "ScenarioFile":
+        return cls._of(path, read_text(path, limits.SCENARIO_FILE_BYTES))
+
+    @classmethod
+    def _of(cls, path: Path, text: str) -> "ScenarioFile":
+        return cls(path, text, parse_scenario(text, path.absolute().parent, str(path)))
+
+    @property
+    def holds_secrets(self) -> bool:
+        return bool(self.scenario and split_secrets(self.scenario)[1])
+
+    def write(self, scenario: Scenario) -> "ScenarioFile":
+        """Changes only the values that differ. A file that its author wrote with secrets keeps them; no other gets any."""
+        folder, keep = self.path.absolute().parent, self.holds_secrets
+        written = self._of(self.path, scenario_text(scenario, folder, keep_secrets=keep))
+        if written.scenario == self.scenario and self.path.exists():
+            return self
+        if self.scenario and written.scenario:
+            written = self._edited(self.scenario, written.scenario)
+        with replacing(self.path) as draft:
+            draft.write_text(written.text, encoding="utf-8", newline="")
+        return written
+
+    def _edited(self, old: Scenario, new: Scenario) -> "ScenarioFile":
+        from tomlkit.exceptions import TOMLKitError
+
+        from .toml_edit import edited_toml
+
+        folder = self.path.absolute().parent
+        with suppress(InputError, TOMLKitError):
+            edited = self._of(
+                self.path, edited_toml(self.text, _file_data(old, folder), _file_data(new, folder))
+            )
+            if edited.scenario == new:
+                return edited
+        raise InputError(
+            f"{self.path} is laid out in a way that cannot be edited in place; it was left as it is"
+        )
 
 
 def read_scenario(path: Path) -> Scenario:
@@ -44,23 +95,24 @@ def parse_scenario(text: str, folder: Path, name: str = "the scenario") -> Scena
 
 def scenario_text(scenario: Scenario, folder: Path | None = None, *, keep_secrets: bool = False) -> str:
     """TOML for a file in `folder`. Secrets become `{{secret NAME}}` unless they are to be kept."""
-    data = to_data(scenario if keep_secrets else without_secrets(scenario))
-
-    def relative(text: str) -> str:
-        path = Path(text).absolute()
-        return str(path.relative_to(folder) if folder and path.is_relative_to(folder) else path)
-
-    data = _with_paths(data, relative)
+    data = _file_data(scenario if keep_secrets else without_secrets(scenario), folder)
     # tomli-w would put short requests on one line each, which is hard to edit.
     requests = [f"[[request]]\n{tomli_w.dumps(request)}" for request in data.pop("request")]
     tables = {key: data.pop(key) for key, value in list(data.items()) if isinstance(value, dict)}
     return "\n".join([tomli_w.dumps(data), *requests, tomli_w.dumps(tables)]).rstrip() + "\n"
 
 
-def write_scenario(scenario: Scenario, path: Path, *, keep_secrets: bool = False) -> None:
-    with replacing(path) as draft:
-        text = scenario_text(scenario, path.absolute().parent, keep_secrets=keep_secrets)
-        draft.write_text(text, encoding="utf-8")
+def write_scenario(scenario: Scenario, path: Path) -> None:
+    """Afresh, and without its secrets."""
+    ScenarioFile(path).write(scenario)
+
+
+def _file_data(scenario: Scenario, folder: Path | None) -> Table:
+    def relative(text: str) -> str:
+        path = Path(text).absolute()
+        return str(path.relative_to(folder) if folder and path.is_relative_to(folder) else path)
+
+    return _with_paths(to_data(scenario), relative)
 
 
 def _with_paths(data: Table, change: Callable[[str], str]) -> Table:
