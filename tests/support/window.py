@@ -35,8 +35,8 @@ def type_into(window, **texts):
 
 def choose(window, label):
     """As from the menu, which must offer it."""
-    window.menus.update()
-    action = window.menus.actions[label]
+    window.menus.refresh()
+    action = window.menus.items[label]
     assert action.isEnabled(), f"{label} is greyed out"
     action.trigger()
 

@@ -1,4 +1,4 @@
-"""File dialogs that start where the user last was."""
+"""File dialogs that start where the user last was, and the files used lately."""
 
 import re
 from pathlib import Path
@@ -11,6 +11,12 @@ from ..state.preferences import Preferences
 class FileChooser:
     def __init__(self, parent: QWidget, preferences: Preferences) -> None:
         self._parent, self._preferences = parent, preferences
+
+    def remember(self, path: Path) -> None:
+        self._preferences.remember_file(path)
+
+    def recent(self) -> list[Path]:
+        return [Path(name) for name in self._preferences.recent_files]
 
     def to_open(self, title: str, kinds: str) -> list[Path]:
         names, _ = QFileDialog.getOpenFileNames(self._parent, title, self._preferences.folder, kinds)

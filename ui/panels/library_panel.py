@@ -1,8 +1,12 @@
 """The library: a search field, the list of runs, and word of files that could not be read."""
 
-from PySide6.QtCore import Qt
+from pathlib import Path
+
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QMenu, QToolButton, QVBoxLayout, QWidget
 
+from ...engine.model.run.run import Run
+from ...engine.store.library import Entry
 from ..dialogs.dialog import Dialog
 from ..look.icons import set_icon
 from ..runtime.run_shelf import RunShelf
@@ -15,7 +19,9 @@ from .library_list import LibraryList
 class LibraryPanel(QWidget):
     """`menu` is filled by whoever acts on the selected runs."""
 
-    def __init__(self, shelf: RunShelf, ticks: Ticks) -> None:
+    changed = Signal()  # the runs listed, or those selected
+
+    def __init__(self, shelf: RunShelf) -> None:
         super().__init__()
         self._shelf = shelf
         self.search = QLineEdit(placeholderText="Search the library", clearButtonEnabled=True)
@@ -25,7 +31,7 @@ class LibraryPanel(QWidget):
         set_icon(lens, "search")
         self.search.addAction(lens, QLineEdit.ActionPosition.LeadingPosition)
         self.search.textChanged.connect(self._fill)
-        self.list = LibraryList(ticks)
+        self.list = LibraryList(Ticks())
         self.menu = QMenu(self)
         self.list.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.list.customContextMenuRequested.connect(lambda at: self.menu.popup(self.list.mapToGlobal(at)))
@@ -46,7 +52,30 @@ class LibraryPanel(QWidget):
         column.addWidget(self.list, 1)
         column.addWidget(self.unreadable)
         shelf.changed.connect(self._fill)
+        shelf.changed.connect(self.changed)
+        self.list.itemSelectionChanged.connect(self.changed)
         self._fill()
+
+    @property
+    def folder(self) -> Path:
+        return self._shelf.library.folder
+
+    def selected(self) -> list[Entry]:
+        return list(
+            {entry.info.id: entry for row in self.list.selected_rows() for entry in row.entries}.values()
+        )
+
+    def opened(self) -> list[Run]:
+        return [self._shelf.open(entry) for entry in self.selected()]
+
+    def own(self) -> list[Entry]:
+        """The selected runs that may be changed: other people's files and live runs may not."""
+        visitors = self._shelf.visitor_ids
+        return [e for e in self.selected() if e.info.id not in visitors and e.info.status != "running"]
+
+    def visitors(self) -> list[Run]:
+        shelf = self._shelf
+        return [shelf.open(entry) for entry in self.selected() if entry.info.id in shelf.visitor_ids]
 
     def _fill(self) -> None:
         shelf, wanted = self._shelf, self.search.text()

@@ -24,14 +24,14 @@ class RunShelf(QObject):
         self.entries: tuple[Entry, ...] = ()  # visitors first, then the library from its newest
         self.problems: tuple[str, ...] = ()
         self.visitor_ids: set[str] = set()
-        self.paused = False  # load is being sent, and should have the machine
+        self._paused = False
         self._listing = Listing((), ())
         self._held: dict[str, Run] = {}  # visitors, and our own runs until a scan has seen them finished
         self._opened: OrderedDict[str, Run] = OrderedDict()
         self._by_id: dict[str, Entry] = {}
         self._scans = Latest(self)
         self._timer = QTimer(self, interval=_POLL_MS)
-        self._timer.timeout.connect(lambda: self.paused or self.scanning or self.refresh())
+        self._timer.timeout.connect(lambda: self._paused or self.scanning or self.refresh())
         self._timer.start()
         self.refresh()
 
@@ -41,6 +41,10 @@ class RunShelf(QObject):
 
     def refresh(self) -> None:
         self._scans.run(self.library.scan, self._take)
+
+    def pause(self, paused: bool) -> None:
+        """While load is being sent, it should have the machine."""
+        self._paused = paused
 
     def close(self) -> None:
         self._timer.stop()

@@ -1,12 +1,12 @@
-"""The window: lays out the panels, and is the shell that its pages talk to."""
+"""The window: makes the parts, gives each what it needs, and connects their signals."""
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, cast
 
-from PySide6.QtCore import QMimeData, QSize, Qt, QTimer, Signal
+from PySide6.QtCore import QMimeData, QSize, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QDialog, QLineEdit, QMainWindow, QSplitter, QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QDialog, QMainWindow
 
 from ...engine.model.run.run import Run
 from ...engine.model.scenario.scenario import Scenario
@@ -26,27 +26,31 @@ from ..runtime.run_shelf import RunShelf
 from ..state.draft import Draft
 from ..state.pasted import needs_importing
 from ..state.preferences import load_preferences, save_preferences
+from ..workbench.document import Document
 from ..workbench.editor import Editor
 from ..workbench.exporter import Exporter
 from ..workbench.launcher import Launcher
+from ..workbench.live_controls import LiveControls
 from ..workbench.opener import Opener
 from ..workbench.permits import Permits
+from ..workbench.reruns import Reruns
 from ..workbench.run_edits import RunEdits
-from ..workbench.views import Views
-from .menus import Menus
+from ..workbench.viewing import Viewing
+from . import menus
+from .frame import Frame
+from .menu_bar import MenuBar
+from .views import Views
 
 if TYPE_CHECKING:
     from ..pages.demo.demo_page import DemoPage
 
-_SIDEBAR_PX = 300
-
 
 class MainWindow(QMainWindow):
+    """Pages know it only as a `Shell`, and all other parts only as the parent of their dialogs."""
+
     shown_changed: ClassVar[Signal] = Signal()
 
-    def __init__(
-        self,
-    ) -> None:
+    def __init__(self) -> None:
         super().__init__()
         library = Library()
         self.preferences, damage = load_preferences(library.folder)
@@ -56,40 +60,87 @@ class MainWindow(QMainWindow):
         self.draft = Draft()
         self.jobs = Jobs(self)
         self.runs = RunShelf(self, library)
-        self.files = FileChooser(self, self.preferences)
-        self.notices = Notices()
-        self.url_bar = UrlBar(self.draft)
-        self.form = SetupForm(self.draft)
-        self.views = Views(self)
-        self.library = LibraryPanel(self.runs, self.views.ticks)
-        self.views.follow(self.library.list)
-        self._lay_out()
-        self.setWindowTitle("Loadlens[*]")
-        self.editor = Editor(self)
-        self.permits = Permits(self)
-        self.launcher = Launcher(self)
-        self.opener = Opener(self)
-        self.exporter = Exporter(self)
-        self.run_edits = RunEdits(self)
-        self.menus = Menus(self)
-        self.jobs.busy_changed.connect(self._show_url_bar)
-        theme.changed.connect(self._recolour)
-        self._restore_layout()
+        self._make_panels()
+        self._make_workbench()
+        self._connect()
+        self._make_menus()
+        self._restore()
         self.setAcceptDrops(True)
         if damage:
             self.notices.post(damage, error=True)
+
+    def _make_panels(self) -> None:
+        self.notices = Notices()
+        self.url_bar = UrlBar(self.draft)
+        self.form = SetupForm(self.draft)
+        self.library = LibraryPanel(self.runs)
+        self.viewing = Viewing(self.runs, self.library.list, self.preferences, self.notices)
+        self.views = Views(self, self.viewing)
+        sidebar = (self.form, self.library)
+        self.frame = Frame(self.url_bar, self.notices, sidebar, self.views, self._fresh_start_screen)
+        self.setCentralWidget(self.frame)
+
+    def _make_workbench(self) -> None:
+        notices, shelf = self.notices, self.runs
+        files = FileChooser(self, self.preferences)
+        self.editor = editor = Editor(self, self.draft, self.form, self.url_bar, notices)
+        self.document = Document(self, editor, files, notices)
+        self.permits = Permits(self, editor, self.preferences.accepted_hosts, notices)
+        self.launcher = Launcher(self, self.jobs, shelf, editor, self.permits, notices)
+        self.live_controls = LiveControls(self.url_bar, self.jobs, notices)
+        self.reruns = Reruns(self, self.launcher, editor, self.viewing, shelf, notices)
+        self.run_edits = RunEdits(self, shelf, notices)
+        self.exporter = Exporter(self, shelf, files, notices)
+        self.opener = Opener(self, editor, self.document, self.viewing, shelf, files, notices)
+
+    def _connect(self) -> None:
+        self.url_bar.run_asked.connect(self.launcher.run)
+        self.url_bar.send_asked.connect(self.launcher.send_once)
+        self.editor.setup_asked.connect(self.frame.show_setup)
+        self.document.retitled.connect(self._show_title)
+        self.opener.add_asked.connect(self.run_edits.add)
+        self.viewing.page_asked.connect(self.frame.show_page)
+        self.viewing.shown_changed.connect(self.shown_changed)
+        self.views.more_trials_asked.connect(self.reruns.more_trials)
+        self.launcher.starting.connect(self._prepare_for_job)
+        self.launcher.started.connect(self.url_bar.show_address)
+        self.launcher.started.connect(self.frame.show_live_page)
+        self.launcher.single_run_started.connect(self.live_controls.follow_single_run)
+        self.launcher.page_asked.connect(self.frame.show_page)
+        self.launcher.comparison_asked.connect(self.viewing.compare)
+        self.launcher.unsaved.connect(self.exporter.offer_rescue)
+        self.jobs.busy_changed.connect(self.frame.show_busy)
+        self.jobs.busy_changed.connect(self.runs.pause)
+        self.jobs.busy_changed.connect(self.form.mark_problems)
+        self.jobs.run_began.connect(self.viewing.show_live)
+        self.jobs.run_ended.connect(self.runs.swap_in)
+        theme.changed.connect(self._recolour)
+
+    def _make_menus(self) -> None:
+        self.menus = bar = MenuBar(self)
+        self.setMenuBar(bar)
+        jobs, frame = self.jobs, self.frame
+        menus.add_file_menu(bar, self.editor, self.document, self.opener, self.exporter, self.views)
+        menus.add_run_menu(bar, self.launcher, jobs, self.url_bar, self.permits, frame)
+        menus.add_library_menu(
+            bar, self.library, self.run_edits, self.reruns, self.viewing, self.exporter, jobs, frame
+        )
+        menus.add_view_menu(bar, frame, self.url_bar.url, self.preferences)
+        menus.add_demos_menu(bar, self.run_demo, jobs, frame)
+        menus.add_help_menu(bar, frame)
+        bar.refresh()
 
     def begin(self, paths: Sequence[Path] = ()) -> None:
         """Shows the window: on the start screen if there is nothing to come back to."""
         returning = self.preferences.scenario or any(self.runs.library.folder.glob("*.llrun"))
         if paths or returning:
-            self.show_setup()
+            self.frame.show_setup()
         else:
             self.show_page("start")
         self.show()
         (self.url_bar.url if paths or returning else self.start_screen()).setFocus()
         QTimer.singleShot(
-            0, self, lambda: self.opener.open(paths, in_order=True) if paths else self.views.show_latest()
+            0, self, lambda: self.opener.open(paths, in_order=True) if paths else self.viewing.show_latest()
         )
 
     def scenario(self) -> Scenario | None:
@@ -111,28 +162,19 @@ class MainWindow(QMainWindow):
         self.url_bar.set_live_actions(actions, title)
 
     def shown_run(self) -> Run | None:
-        return self.views.shown
+        return self.viewing.shown
 
     def show_run(self, run: Run) -> None:
-        self.runs.hold(run)
-        self.views.show_run(run)
-        self.show_page("run")
+        self.viewing.show_run(run)
 
     def compare(self, runs: Sequence[Run]) -> None:
-        self.views.tick_only(runs)
-        self.show_page("compare")
+        self.viewing.compare(runs)
 
     def run_demo(self, name: str) -> None:
         cast("DemoPage", self.views.page("demo")).start(name)
 
     def show_page(self, page: Page) -> None:
-        if page == "start":
-            self.start_screen().show_draft(self.draft)
-            self._screens.setCurrentWidget(self.start_screen())
-        else:
-            self.views.turn_to(page)
-            self._screens.setCurrentWidget(self._columns)
-        self._show_url_bar()
+        self.frame.show_page(page)
 
     def report(self, sets: Sequence[Sequence[Run]]) -> None:
         self.exporter.report(sets)
@@ -142,7 +184,7 @@ class MainWindow(QMainWindow):
 
     @property
     def page(self) -> Page:
-        return self.views.current if self._screens.currentWidget() is self._columns else "start"
+        return self.frame.page
 
     def start_screen(self) -> StartScreen:
         if not self._start:
@@ -152,42 +194,15 @@ class MainWindow(QMainWindow):
             screen.url.pasted.connect(self.editor.paste)
             screen.url.textEdited.connect(self.url_bar.url.setText)
             screen.run_asked.connect(self.launcher.run)
-            screen.setup_asked.connect(lambda: self.focus_on(self.url_bar.url))
+            screen.setup_asked.connect(lambda: self.frame.focus_on(self.url_bar.url))
             screen.open_asked.connect(self.opener.choose)
-            self._screens.addWidget(screen)
         return self._start
-
-    def show_setup(self) -> None:
-        self.show_page(self.views.current)
-        self.show_sidebar(True)
-
-    def show_sidebar(self, shown: bool) -> None:
-        self._sidebar.setVisible(shown)
-        self.menus.sidebar.setChecked(shown)
-
-    def focus_on(self, field: QLineEdit) -> None:
-        self.show_page(self.views.current)
-        if self._sidebar.isAncestorOf(field):
-            self.show_sidebar(True)
-        field.setFocus()
-        field.selectAll()
-
-    def use_theme(self, mode: theme.Mode) -> None:
-        self.preferences.theme = mode
-        theme.apply(mode)
-
-    def present(self, on: bool) -> None:
-        """Larger text and lines, and the whole width for the plots."""
-        theme.apply(presentation=on)
-        self.show_sidebar(not on)
 
     def remember(self) -> None:
         preferences = self.preferences
-        self.editor.remember()
+        self.editor.remember(preferences)
+        self.frame.remember(preferences)
         preferences.geometry = bytes(self.saveGeometry().data())
-        preferences.columns = bytes(self._columns.saveState().data())
-        preferences.sidebar = bytes(self._sidebar.saveState().data())
-        preferences.open_folds = [title for title, fold in self.form.folds.items() if fold.header.isChecked()]
         save_preferences(preferences, self.runs.library.folder)
 
     def shut_down(self) -> None:
@@ -205,7 +220,7 @@ class MainWindow(QMainWindow):
         self.jobs.finish()
         if (unsaved := self.runs.unsaved()) and not confirm_loss(self, len(unsaved)):
             event.ignore()
-            self.exporter.rescue(unsaved)
+            self.exporter.rescue()
             return
         self.shut_down()
 
@@ -219,39 +234,27 @@ class MainWindow(QMainWindow):
         # A dialog opened inside the drop would freeze the program that the files came from.
         QTimer.singleShot(0, self, lambda: self.opener.open(paths) if paths else self.editor.paste(text))
 
-    def _lay_out(self) -> None:
-        self._sidebar = QSplitter(Qt.Orientation.Vertical, handleWidth=1)
-        self._sidebar.setObjectName("sidebar")
-        self._sidebar.addWidget(self.form)
-        self._sidebar.addWidget(self.library)
-        self._sidebar.setSizes([620, 380])
-        self._columns = QSplitter(childrenCollapsible=False, handleWidth=1)
-        self._columns.setObjectName("columns")
-        self._columns.addWidget(self._sidebar)
-        self._columns.addWidget(self.views)
-        self._columns.setStretchFactor(1, 1)
-        self._columns.setSizes([_SIDEBAR_PX, 1000])
-        self._screens = QStackedWidget()
-        self._screens.addWidget(self._columns)
-        self.setCentralWidget(content := QWidget())
-        column = QVBoxLayout(content)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(0)
-        column.addWidget(self.url_bar)
-        column.addWidget(self.notices)
-        column.addWidget(self._screens, 1)
-
-    def _restore_layout(self) -> None:
+    def _restore(self) -> None:
         preferences = self.preferences
         if not self.restoreGeometry(preferences.geometry):
             self.resize(self.screen().availableSize().boundedTo(QSize(1500, 940)))
-        self._columns.restoreState(preferences.columns)
-        self._sidebar.restoreState(preferences.sidebar)
-        for title, fold in self.form.folds.items():
-            fold.header.setChecked(title in preferences.open_folds)
+        self.frame.restore(preferences)
+        self.editor.restore(preferences)
+        self._show_title("", False)
 
-    def _show_url_bar(self) -> None:
-        self.url_bar.setVisible(self.page != "start" or self.jobs.busy)
+    def _fresh_start_screen(self) -> StartScreen:
+        (screen := self.start_screen()).show_draft(self.draft)
+        return screen
+
+    def _prepare_for_job(self) -> None:
+        self.remember()
+        self.views.page("run")  # building it would compete with the run's first requests
+        self.viewing.follows_live = True
+
+    def _show_title(self, file_name: str, edited: bool) -> None:
+        name = file_name.replace("[*]", "[*][*]")
+        self.setWindowTitle(f"{name}[*] – Loadlens" if name else "Loadlens[*]")
+        self.setWindowModified(edited)
 
     def _recolour(self) -> None:
         recolour_icons(self)

@@ -1,225 +1,198 @@
-"""The menus and their shortcuts."""
+"""The menus and their shortcuts. Each is given the parts that it acts on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QAction, QActionGroup, QDesktopServices, QKeySequence
-from PySide6.QtWidgets import QMenu
+from PySide6.QtWidgets import QLineEdit, QMenu
 
 from ...engine.model.run.run import Run
 from ..dialogs.about import about_dialog
 from ..dialogs.shortcuts import shortcuts_dialog
-from ..look.theme import Mode
+from ..look import theme
+from ..panels.library_panel import LibraryPanel
+from ..panels.url_bar import UrlBar
 from ..runtime.faults import log_path
+from ..runtime.jobs import Jobs
+from ..state.preferences import Preferences
 from ..widgets.controls import plain_item, plain_tip
+from ..workbench.document import Document
+from ..workbench.editor import Editor
+from ..workbench.exporter import Exporter
+from ..workbench.launcher import Launcher
+from ..workbench.opener import Opener
+from ..workbench.permits import Permits
+from ..workbench.reruns import Reruns
+from ..workbench.run_edits import RunEdits
+from ..workbench.viewing import Viewing
+from .frame import Frame
+from .menu_bar import MenuBar
+from .views import Views
 
-if TYPE_CHECKING:
-    from .main_window import MainWindow
-
-_THEMES: dict[Mode, str] = {"system": "Follow the &system", "light": "&Light", "dark": "&Dark"}
+_THEMES: dict[theme.Mode, str] = {"system": "Follow the &system", "light": "&Light", "dark": "&Dark"}
 
 
-class Menus:
-    """`actions` finds each by its label, without & or dots."""
+def add_file_menu(
+    bar: MenuBar, editor: Editor, document: Document, opener: Opener, exporter: Exporter, views: Views
+) -> None:
+    add = partial(bar.add, menu := bar.menu("&File"))
+    add("&New scenario", editor.clear, "Ctrl+N")
+    add("&Open or import…", opener.choose, "Ctrl+O")
+    bar.add_changing(menu, "Open &recent", partial(_fill_recent, opener))
+    add("&Back to the previous scenario", editor.bring_back, when=lambda: editor.previous)
+    menu.addSeparator()
+    add("&Save scenario", document.save, "Ctrl+S")
+    add("Save scenario &as…", document.save_as, "Ctrl+Shift+S")
+    add("Copy as &command line", document.copy_command, "Ctrl+Shift+C")
+    menu.addSeparator()
+    add("&HTML report…", lambda: exporter.report(views.in_view()), "Ctrl+E", when=views.in_view)
+    fill = partial(_fill_exports, exporter, lambda: [run for runs in views.in_view() for run in runs])
+    bar.add_changing(menu, "E&xport", fill, when=views.in_view)
+    menu.addSeparator()
+    add("&Quit", bar.window().close, "Ctrl+Q").setMenuRole(QAction.MenuRole.QuitRole)
+    for changed in (editor.replaced, views.changed):
+        changed.connect(bar.refresh)
 
-    def __init__(self, window: "MainWindow") -> None:
-        self._window = window
-        self.actions: dict[str, QAction] = {}
-        self._conditions: list[tuple[QAction, Callable[[], object]]] = []
-        self._file(self._menu("&File"))
-        self._run(self._menu("&Run"))
-        library = self._menu("&Library")
-        self._library(library)
-        window.library.menu.addActions(library.actions())
-        self._view(self._menu("&View"))
-        self.demos = self._menu("&Demos")
-        self.demos.aboutToShow.connect(self._fill_demos)
-        self._help(self._menu("&Help"))
-        for changed in (
-            window.jobs.busy_changed,
-            window.runs.changed,
-            window.library.list.itemSelectionChanged,
-            window.views.changed,
-            window.editor.replaced,
-        ):
-            changed.connect(self.update)
-        window.library.menu.aboutToShow.connect(self.update)
-        self.update()
 
-    def update(self, *_: object) -> None:
-        for action, condition in self._conditions:
-            action.setEnabled(bool(condition()))
-        selected = [entry.info.id for entry in self._window.run_edits.selected()]
-        pinned = self._window.preferences.baseline_id in selected
-        self.actions["Pin as baseline"].setText("Un&pin the baseline" if pinned else "&Pin as baseline")
+def add_run_menu(
+    bar: MenuBar, launcher: Launcher, jobs: Jobs, url_bar: UrlBar, permits: Permits, frame: Frame
+) -> None:
+    add = partial(bar.add, menu := bar.menu("&Run"))
+    add("&Run", launcher.run, "Ctrl+R", "F5", when=lambda: not jobs.busy)
+    add("&Stop", jobs.stop, "Esc", when=lambda: jobs.busy)
+    add("Send &once…", launcher.send_once, "Ctrl+Return", "Ctrl+Enter", when=lambda: not jobs.busy)
+    menu.addSeparator()
+    add("&Mark this moment", url_bar.put_mark, "Ctrl+M", when=lambda: jobs.busy)
+    add("&Change the rate", url_bar.rate.setFocus, "Ctrl+T", when=lambda: jobs.busy)
+    menu.addSeparator()
+    add("&Experiment or capacity search", lambda: frame.show_page("experiment"))
+    add("Check this machine (&doctor)", lambda: frame.show_page("doctor"))
+    add("&Forget secrets and accepted hosts", permits.forget_all)
+    jobs.busy_changed.connect(bar.refresh)
 
-    def _menu(self, title: str) -> QMenu:
-        menu = self._window.menuBar().addMenu(title)
-        menu.aboutToShow.connect(self.update)
-        return menu
 
-    def _add(
-        self,
-        menu: QMenu,
-        label: str,
-        act: Callable[[], object],
-        *keys: str,
-        when: Callable[[], object] | None = None,
-    ) -> QAction:
-        action = menu.addAction(label)
-        action.setShortcuts([QKeySequence(key) for key in keys])
-        action.triggered.connect(lambda: act())
-        self.actions[label.replace("&", "").rstrip("…")] = action
-        if keys:
-            self._window.addAction(action)  # so that it works while the menu bar is hidden
-        if when:
-            self._conditions.append((action, when))
-        return action
+def add_library_menu(
+    bar: MenuBar,
+    panel: LibraryPanel,
+    edits: RunEdits,
+    reruns: Reruns,
+    viewing: Viewing,
+    exporter: Exporter,
+    jobs: Jobs,
+    frame: Frame,
+) -> None:
+    """It is the panel's own menu too."""
+    add, selected = partial(bar.add, menu := bar.menu("&Library")), panel.selected
 
-    def _file(self, menu: QMenu) -> None:
-        window, add = self._window, partial(self._add, menu)
-        editor, views, exporter = window.editor, window.views, window.exporter
-        add("&New scenario", editor.clear, "Ctrl+N")
-        add("&Open or import…", window.opener.choose, "Ctrl+O")
-        self.recent = menu.addMenu("Open &recent")
-        self.recent.aboutToShow.connect(self._fill_recent)
-        add("&Back to the previous scenario", editor.bring_back, when=lambda: editor.previous)
-        menu.addSeparator()
-        add("&Save scenario", editor.save, "Ctrl+S")
-        add("Save scenario &as…", lambda: editor.save(elsewhere=True), "Ctrl+Shift+S")
-        add("Copy as &command line", exporter.copy_command, "Ctrl+Shift+C")
-        menu.addSeparator()
-        add("&HTML report…", lambda: exporter.report(views.in_view()), "Ctrl+E", when=views.has_results)
-        self.exports = self._exports(menu, lambda: [run for runs in views.in_view() for run in runs])
-        self._conditions.append((self.exports.menuAction(), views.has_results))
-        menu.addSeparator()
-        add("&Quit", window.close, "Ctrl+Q").setMenuRole(QAction.MenuRole.QuitRole)
+    def repeatable() -> bool:
+        return any(entry.info.scenario for entry in selected()[-1:]) and not jobs.busy
 
-    def _run(self, menu: QMenu) -> None:
-        window, add = self._window, partial(self._add, menu)
-        launcher, bar, jobs = window.launcher, window.url_bar, window.jobs
-        add("&Run", launcher.run, "Ctrl+R", "F5", when=lambda: not jobs.busy)
-        add("&Stop", jobs.stop, "Esc", when=lambda: jobs.busy)
-        add("Send &once…", launcher.send_once, "Ctrl+Return", "Ctrl+Enter", when=lambda: not jobs.busy)
-        menu.addSeparator()
-        add("&Mark this moment", bar.put_mark, "Ctrl+M", when=lambda: jobs.busy)
-        add("&Change the rate", bar.rate.setFocus, "Ctrl+T", when=lambda: jobs.busy)
-        menu.addSeparator()
-        add("&Experiment or capacity search", lambda: window.show_page("experiment"))
-        add("Check this machine (&doctor)", lambda: window.show_page("doctor"))
-        add("&Forget secrets and accepted hosts", window.permits.forget_all)
+    add("&Run again", lambda: reruns.run_again(selected()[-1].info), "Ctrl+Shift+R", when=repeatable)
+    add("&Edit its scenario", lambda: reruns.edit(selected()[-1].info), when=repeatable)
+    add("Re&name, tag or note…", lambda: edits.describe(panel.own()), "F2", when=panel.own)
+    pin = add("&Pin as baseline", lambda: viewing.toggle_pin(selected()), "Ctrl+B", when=selected)
+    bar.refreshed.connect(
+        lambda: pin.setText("Un&pin the baseline" if viewing.is_pinned(selected()) else "&Pin as baseline")
+    )
+    menu.addSeparator()
+    add("&Compare the selected runs", lambda: viewing.compare(panel.opened()), when=lambda: selected()[1:])
+    add("Compare &others with this", lambda: viewing.put_first(selected()), when=selected)
+    add("&Untick all", viewing.untick_all, when=lambda: viewing.sets)
+    menu.addSeparator()
+    bar.add_changing(menu, "E&xport", partial(_fill_exports, exporter, panel.opened), when=selected)
+    add("&Add to the library", lambda: edits.add(panel.visitors()), when=panel.visitors)
+    delete = add(
+        "&Delete",
+        lambda: edits.delete(panel.own(), panel.visitors()),
+        when=lambda: panel.own() or panel.visitors(),
+    )
+    delete.setShortcut(QKeySequence.StandardKey.Delete)
+    delete.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+    panel.list.addAction(delete)
+    add("Undo de&lete", edits.undo, "Ctrl+Z", when=lambda: edits.deleted)
+    menu.addSeparator()
+    add("&Search", partial(frame.focus_on, panel.search), "Ctrl+F")
+    add("Show the library's &folder", lambda: _reveal(panel.folder))
+    panel.menu.addActions(menu.actions())
+    for changed in (panel.changed, panel.menu.aboutToShow):
+        changed.connect(bar.refresh)
 
-    def _library(self, menu: QMenu) -> None:
-        window, add = self._window, partial(self._add, menu)
-        edits, views, shelf = window.run_edits, window.views, window.runs
 
-        def repeatable() -> bool:
-            return any(entry.info.scenario for entry in edits.selected()[-1:]) and not window.jobs.busy
+def add_view_menu(bar: MenuBar, frame: Frame, url: QLineEdit, preferences: Preferences) -> None:
+    add, window = partial(bar.add, menu := bar.menu("&View")), bar.window()
 
-        def opened() -> list[Run]:
-            return [shelf.open(entry) for entry in edits.selected()]
+    def use_theme(mode: theme.Mode) -> None:
+        preferences.theme = mode
+        theme.apply(mode)
 
-        def visiting() -> bool:
-            return any(entry.info.id in shelf.visitor_ids for entry in edits.selected())
+    for number, page in enumerate(("run", "compare", "experiment", "history"), 1):
+        add(f"&{page.title()} page", partial(frame.show_page, page), f"Ctrl+{number}")
+    add("Go to the &URL", partial(frame.focus_on, url), "Ctrl+L")
+    menu.addSeparator()
+    sidebar: QAction = add("&Set-up and library", lambda: frame.show_sidebar(sidebar.isChecked()), "F9")
+    present: QAction = add("&Presentation mode", lambda: frame.present(present.isChecked()), "Ctrl+Shift+P")
+    add(
+        "&Full screen",
+        lambda: window.setWindowState(window.windowState() ^ Qt.WindowState.WindowFullScreen),
+        "F11",
+    )
+    for action, checked in ((sidebar, True), (present, False)):
+        action.setCheckable(True)
+        action.setChecked(checked)
+    frame.sidebar_toggled.connect(sidebar.setChecked)
+    themes, group = menu.addMenu("&Theme"), QActionGroup(menu)
+    for mode, label in _THEMES.items():
+        action = group.addAction(bar.add(themes, label, partial(use_theme, mode)))
+        action.setCheckable(True)
+        action.setChecked(mode == preferences.theme)
 
-        add(
-            "&Run again",
-            lambda: window.launcher.run_again(edits.selected()[-1].info),
-            "Ctrl+Shift+R",
-            when=repeatable,
-        )
-        add("&Edit its scenario", lambda: window.launcher.edit(edits.selected()[-1].info), when=repeatable)
-        add("Re&name, tag or note…", edits.describe, "F2", when=edits.saved)
-        add("&Pin as baseline", edits.toggle_baseline, "Ctrl+B", when=edits.selected)
-        menu.addSeparator()
-        add("&Compare the selected runs", lambda: window.compare(opened()), when=lambda: edits.selected()[1:])
-        add("Compare &others with this", lambda: views.put_first(edits.selected()), when=edits.selected)
-        add("&Untick all", views.untick_all, when=lambda: views.ticks.sets)
-        menu.addSeparator()
-        self._conditions.append((self._exports(menu, opened).menuAction(), edits.selected))
-        add("&Add to the library", lambda: edits.add(edits.visitors()), when=visiting)
-        delete = add("&Delete", edits.delete, when=lambda: edits.saved() or visiting())
-        delete.setShortcut(QKeySequence.StandardKey.Delete)
-        delete.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
-        window.library.list.addAction(delete)
-        add("Undo de&lete", edits.undo, "Ctrl+Z", when=lambda: edits.deleted)
-        menu.addSeparator()
-        add("&Search", partial(window.focus_on, window.library.search), "Ctrl+F")
-        add("Show the library's &folder", lambda: _reveal(shelf.library.folder))
 
-    def _view(self, menu: QMenu) -> None:
-        window, add = self._window, partial(self._add, menu)
-        for number, page in enumerate(("run", "compare", "experiment", "history"), 1):
-            add(f"&{page.title()} page", partial(window.show_page, page), f"Ctrl+{number}")
-        add("Go to the &URL", partial(window.focus_on, window.url_bar.url), "Ctrl+L")
-        menu.addSeparator()
-        self.sidebar = add("&Set-up and library", lambda: window.show_sidebar(self.sidebar.isChecked()), "F9")
-        self.present = add(
-            "&Presentation mode", lambda: window.present(self.present.isChecked()), "Ctrl+Shift+P"
-        )
-        add(
-            "&Full screen",
-            lambda: window.setWindowState(window.windowState() ^ Qt.WindowState.WindowFullScreen),
-            "F11",
-        )
-        for action, checked in ((self.sidebar, True), (self.present, False)):
-            action.setCheckable(True)
-            action.setChecked(checked)
-        themes, group = menu.addMenu("&Theme"), QActionGroup(menu)
-        for mode, label in _THEMES.items():
-            action = group.addAction(self._add(themes, label, partial(window.use_theme, mode)))
-            action.setCheckable(True)
-            action.setChecked(mode == window.preferences.theme)
+def add_demos_menu(bar: MenuBar, run_demo: Callable[[str], object], jobs: Jobs, frame: Frame) -> None:
+    menu = bar.menu("&Demos")
 
-    def _help(self, menu: QMenu) -> None:
-        window, add = self._window, partial(self._add, menu)
-        add("&Start screen", lambda: window.show_page("start"))
-        add("&Keyboard shortcuts", lambda: shortcuts_dialog(window, self.actions).ask(), "F1")
-        add("Open the &log", lambda: _reveal(log_path()))
-        add("&About Loadlens", lambda: about_dialog(window).ask()).setMenuRole(QAction.MenuRole.AboutRole)
-
-    def _exports(self, parent: QMenu, runs: Callable[[], list[Run]]) -> QMenu:
-        menu = parent.addMenu("E&xport")
-
-        def fill() -> None:
-            from ...engine.formats.exports.exporting import FORMATS, obstacle
-
-            menu.clear()
-            menu.setToolTipsVisible(True)
-            if not (chosen := runs()):
-                return
-            for key, (label, suffix) in FORMATS.items():
-                action = menu.addAction(f"{label} ({suffix})…")
-                if why := obstacle(chosen[0], key):
-                    action.setEnabled(False)
-                    action.setToolTip(plain_tip(why))
-                action.triggered.connect(lambda _=False, key=key: self._window.exporter.export(runs(), key))
-
-        menu.aboutToShow.connect(fill)
-        return menu
-
-    def _fill_recent(self) -> None:
-        self.recent.clear()
-        for path in map(Path, self._window.preferences.recent_files):
-            action = self.recent.addAction(plain_item(f"{path.name}   ({path.parent})"))
-            action.triggered.connect(lambda _=False, path=path: self._window.opener.open([path]))
-        if self.recent.isEmpty():
-            self.recent.addAction("No files yet").setEnabled(False)
-
-    def _fill_demos(self) -> None:
+    def fill() -> None:
         from ...engine.runner.batches.demos import DEMOS
 
-        window = self._window
-        self.demos.clear()
-        self.demos.addAction("&Gallery").triggered.connect(lambda: window.show_page("start"))
-        self.demos.addSeparator()
+        menu.clear()
+        menu.addAction("&Gallery").triggered.connect(lambda: frame.show_page("start"))
+        menu.addSeparator()
         for name, demo in DEMOS.items():
-            action = self.demos.addAction(plain_item(demo.title))
-            action.setEnabled(not window.jobs.busy)
-            action.triggered.connect(lambda _=False, name=name: window.run_demo(name))
+            action = menu.addAction(plain_item(demo.title))
+            action.setEnabled(not jobs.busy)
+            action.triggered.connect(lambda _=False, name=name: run_demo(name))
+
+    menu.aboutToShow.connect(fill)
+
+
+def add_help_menu(bar: MenuBar, frame: Frame) -> None:
+    add, window = partial(bar.add, bar.menu("&Help")), bar.window()
+    add("&Start screen", lambda: frame.show_page("start"))
+    add("&Keyboard shortcuts", lambda: shortcuts_dialog(window, bar.items).ask(), "F1")
+    add("Open the &log", lambda: _reveal(log_path()))
+    add("&About Loadlens", lambda: about_dialog(window).ask()).setMenuRole(QAction.MenuRole.AboutRole)
+
+
+def _fill_exports(exporter: Exporter, runs: Callable[[], Sequence[Run]], menu: QMenu) -> None:
+    from ...engine.formats.exports.exporting import FORMATS, obstacle
+
+    if not (chosen := runs()):
+        return
+    for key, kind in FORMATS.items():
+        action = menu.addAction(f"{kind.label} ({kind.suffix})…")
+        if why := obstacle(chosen[0], key):
+            action.setEnabled(False)
+            action.setToolTip(plain_tip(why))
+        action.triggered.connect(lambda _=False, key=key: exporter.export(runs(), key))
+
+
+def _fill_recent(opener: Opener, menu: QMenu) -> None:
+    for path in opener.recent():
+        action = menu.addAction(plain_item(f"{path.name}   ({path.parent})"))
+        action.triggered.connect(lambda _=False, path=path: opener.open([path]))
+    if menu.isEmpty():
+        menu.addAction("No files yet").setEnabled(False)
 
 
 def _reveal(path: Path) -> None:

@@ -2,26 +2,25 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QUrl
-from PySide6.QtGui import QDesktopServices, QGuiApplication
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QWidget
 
-from ...engine.model.errors import InputError, LoadlensError
+from ...engine.model.errors import LoadlensError
 from ...engine.model.run.run import Run
-from ...engine.model.scenario.secrets import split_secrets
 from ...engine.store.library import Library
 from ...engine.store.run_file import open_run
 from ...engine.store.schema import SUFFIX
+from ..dialogs.files import FileChooser
 from ..dialogs.waiting import Waiting
-
-if TYPE_CHECKING:
-    from ..window.main_window import MainWindow
+from ..panels.notices import Notices
+from ..runtime.run_shelf import RunShelf
 
 
 class Exporter:
-    def __init__(self, window: "MainWindow") -> None:
-        self._window = window
+    def __init__(self, parent: QWidget, shelf: RunShelf, files: FileChooser, notices: Notices) -> None:
+        self._parent, self._shelf, self._files, self._notices = parent, shelf, files, notices
 
     def export(self, runs: Sequence[Run], key: str) -> None:
         """Several runs go into a folder."""
@@ -29,14 +28,14 @@ class Exporter:
 
         label, suffix = FORMATS[key]
         if len(runs) > 1:
-            if folder := self._window.files.folder(f"Folder for {len(runs)} runs"):
+            if folder := self._files.folder(f"Folder for {len(runs)} runs"):
                 self._write(folder, lambda: export_trials(runs, key, folder))
-        elif path := self._window.files.to_save(label, runs[0].info.title, suffix):
+        elif path := self._files.to_save(label, runs[0].info.title, suffix):
             self._write(path, lambda: export_run(runs[0], key, path))
 
     def report(self, sets: Sequence[Sequence[Run]]) -> None:
         name = " vs ".join(runs[0].info.title for runs in sets[:3])
-        if not (path := self._window.files.to_save("HTML report", name, ".html")):
+        if not (path := self._files.to_save("HTML report", name, ".html")):
             return
 
         def write() -> None:
@@ -46,45 +45,37 @@ class Exporter:
 
         self._write(path, write)
 
-    def copy_command(self) -> None:
-        from ...engine.formats.commands.command_line import command_line
+    def offer_rescue(self, why: str) -> None:
+        count = len(self._shelf.unsaved())
+        text = f"{f'{count} runs are' if count > 1 else 'The run is'} only in this window. {why}."
+        self._notices.post(text, ("Save elsewhere…", self.rescue), error=True, topic="unsaved")
 
-        if not (scenario := self._window.editor.scenario()):
-            return
-        try:
-            QGuiApplication.clipboard().setText(command_line(scenario))
-        except InputError as error:
-            self._window.notices.post(error.reason, ("Save as a file…", self._window.editor.save))
-            return
-        left_out = " Secrets were left out." * bool(split_secrets(scenario)[1])
-        self._window.notices.post(f"Copied the command line.{left_out}")
-
-    def rescue(self, runs: Sequence[Run]) -> bool:
-        """Saves runs that exist only in memory. Returns whether all are now safe."""
-        window = self._window
+    def rescue(self) -> bool:
+        """Saves the runs that exist only in memory. Returns whether all are now safe."""
+        runs = self._shelf.unsaved()
         if len(runs) == 1:
-            paths = [window.files.to_save("Save the run", runs[0].info.title, SUFFIX)]
+            paths = [self._files.to_save("Save the run", runs[0].info.title, SUFFIX)]
         else:
-            folder = window.files.folder(f"Folder for {len(runs)} runs")
+            folder = self._files.folder(f"Folder for {len(runs)} runs")
             paths = [folder and Library(folder).path_for(run.info) for run in runs]
         for run, path in zip(runs, paths, strict=True):
             if not path:
                 return False
             try:
                 run.data.save_as(path)
-                window.runs.swap_in(open_run(path))
+                self._shelf.swap_in(open_run(path))
             except LoadlensError as error:
-                window.notices.post(str(error), error=True)
+                self._notices.post(str(error), error=True)
                 return False
-            window.preferences.remember_file(path)
-            window.notices.post(f"Saved {path}", topic="saved")
+            self._files.remember(path)
+            self._notices.post(f"Saved {path}", topic="saved")
         return True
 
     def _write(self, path: Path, work: Callable[[], object]) -> None:
-        notices = self._window.notices
+        notices = self._notices
         show = ("Open", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(path)))
         actions = [show] if path.suffix == ".html" else []
-        dialog = Waiting(self._window, f"Writing {path.name}")
+        dialog = Waiting(self._parent, f"Writing {path.name}")
         dialog.refuse_button.setText("Stop waiting")
         dialog.begin(
             work,

@@ -4,15 +4,23 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
+
 from ...engine.model.errors import InputError
 from ...engine.model.run.run import Run
 from ...engine.store.run_file import open_run
 from ...engine.store.schema import SUFFIX
+from ..dialogs.files import FileChooser
 from ..dialogs.waiting import Waiting
+from ..panels.notices import Notices
+from ..runtime.run_shelf import RunShelf
+from .document import Document
+from .editor import Editor
+from .viewing import Viewing
 
 if TYPE_CHECKING:
     from ...engine.formats.requests.request_lists import ListedRequest
-    from ..window.main_window import MainWindow
 
 _KINDS = (
     "All that Loadlens reads (*);;Runs (*.llrun);;Scenarios (*.toml);;HAR files and URL lists (*.har *.txt);;"
@@ -20,13 +28,29 @@ _KINDS = (
 )
 
 
-class Opener:
-    def __init__(self, window: "MainWindow") -> None:
-        self._window = window
+class Opener(QObject):
+    add_asked = Signal(object)  # runs from elsewhere, for the library
+
+    def __init__(
+        self,
+        parent: QWidget,
+        editor: Editor,
+        document: Document,
+        viewing: Viewing,
+        shelf: RunShelf,
+        files: FileChooser,
+        notices: Notices,
+    ) -> None:
+        super().__init__(parent)
+        self._parent, self._editor, self._document, self._viewing = parent, editor, document, viewing
+        self._shelf, self._files, self._notices = shelf, files, notices
         self._in_order = False
 
+    def recent(self) -> list[Path]:
+        return self._files.recent()
+
     def choose(self) -> None:
-        self.open(self._window.files.to_open("Open", _KINDS))
+        self.open(self._files.to_open("Open", _KINDS))
 
     def open(self, paths: Sequence[Path], *, in_order: bool = False) -> None:
         """One bad file is reported and the rest open. Several runs are compared with the oldest, or the first."""
@@ -37,25 +61,23 @@ class Opener:
         self._next(files, [])
 
     def _next(self, waiting: list[Path], runs: list[Run]) -> None:
-        window = self._window
         while waiting:
             path = waiting.pop(0)
             try:
                 if path.suffix.lower() == ".toml":
-                    window.editor.open(path)
+                    self._document.open(path)
                 elif path.suffix.lower() == SUFFIX:
                     runs.append(open_run(path))
                 else:
                     self._import(path, waiting, runs)
                     return
-                window.preferences.remember_file(path)
+                self._files.remember(path)
             except InputError as error:
                 self._refuse(path, str(error))
         self._show(runs)
 
     def _import(self, path: Path, waiting: list[Path], runs: list[Run]) -> None:
-        window = self._window
-        dialog = Waiting(window, f"Reading {path.name}")
+        dialog = Waiting(self._parent, f"Reading {path.name}")
 
         def read() -> "Run | list[ListedRequest]":
             from ...engine.formats.requests.request_lists import is_request_list, read_entries
@@ -63,15 +85,15 @@ class Opener:
 
             if is_request_list(path):
                 return read_entries(path)
-            return import_results(path, library=window.runs.library, progress=dialog.report)
+            return import_results(path, library=self._shelf.library, progress=dialog.report)
 
         def take(result: "Run | list[ListedRequest]") -> None:
-            window.preferences.remember_file(path)
+            self._files.remember(path)
             if isinstance(result, Run):
                 runs.append(result)
-                window.notices.post(f"Imported {path.name} from {result.info.source} into the library.")
+                self._notices.post(f"Imported {path.name} from {result.info.source} into the library.")
             else:
-                window.editor.pick_requests(result, path.name)
+                self._editor.pick_requests(result, path.name)
             self._next(waiting, runs)
 
         def refuse(why: str) -> None:
@@ -81,21 +103,18 @@ class Opener:
         dialog.begin(read, take, refuse)
 
     def _refuse(self, path: Path, why: str) -> None:
-        self._window.notices.post(why if path.name in why else f"{path.name}: {why}", error=True)
+        self._notices.post(why if path.name in why else f"{path.name}: {why}", error=True)
 
     def _show(self, runs: list[Run]) -> None:
-        window = self._window
-        for run in runs:
-            window.runs.hold(run)
         if len(runs) > 1:
             # A file dialog or a drop gives its files in any order.
-            window.compare(runs if self._in_order else sorted(runs, key=_age))
+            self._viewing.compare(runs if self._in_order else sorted(runs, key=_age))
         elif runs:
-            window.show_run(runs[0])
-        if visitors := [run for run in runs if run.info.id in window.runs.visitor_ids]:
+            self._viewing.show_run(runs[0])
+        if visitors := [run for run in runs if run.info.id in self._shelf.visitor_ids]:
             what = f"These {len(visitors)} runs are" if len(visitors) > 1 else f"{visitors[0].info.title} is"
-            add = ("Add to the library", lambda: window.run_edits.add(visitors))
-            window.notices.post(f"{what} not in your library. Nothing was copied.", add, topic="visitors")
+            add = ("Add to the library", lambda: self.add_asked.emit(visitors))
+            self._notices.post(f"{what} not in your library. Nothing was copied.", add, topic="visitors")
 
 
 def _age(run: Run) -> float:

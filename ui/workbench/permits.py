@@ -1,28 +1,31 @@
 """What the user has to give before a scenario may run: its secrets, and consent to its hosts and commands."""
 
 import hashlib
-from contextlib import suppress
-from typing import TYPE_CHECKING
 
-from ...engine.model.errors import InputError
+from PySide6.QtWidgets import QWidget
+
 from ...engine.model.scenario.scenario import Scenario
 from ...engine.model.scenario.secrets import missing_secrets, secret_values
 from ..dialogs.consent import ask_secrets, confirm_commands, confirm_hosts
-
-if TYPE_CHECKING:
-    from ..window.main_window import MainWindow
+from ..panels.notices import Notices
+from .editor import Editor
 
 
 class Permits:
     """Secrets and accepted commands last while the same scenario is run again, and only in memory."""
 
-    def __init__(self, window: "MainWindow") -> None:
-        self._window = window
+    def __init__(self, parent: QWidget, editor: Editor, accepted_hosts: list[str], notices: Notices) -> None:
+        self._parent, self._editor, self._accepted_hosts, self._notices = (
+            parent,
+            editor,
+            accepted_hosts,
+            notices,
+        )
         self._secrets: dict[str, str] = {}
         self._secrets_for: object = None
         self._commands: list[str] = []
         self._in_use: set[str] = set()
-        window.editor.replaced.connect(self._forget_scenario)
+        editor.replaced.connect(self._forget_scenario)
 
     def secrets(self, scenario: Scenario) -> dict[str, str] | None:
         """None if the user would not give them."""
@@ -31,7 +34,7 @@ class Permits:
         if destination != self._secrets_for:
             self._secrets, self._secrets_for = {}, destination
         if names := missing_secrets(scenario, self._secrets):
-            if (given := ask_secrets(self._window, names)) is None:
+            if (given := ask_secrets(self._parent, names)) is None:
                 return None
             self._secrets |= given
         self._in_use.update(secret_values(scenario, self._secrets))
@@ -44,29 +47,27 @@ class Permits:
 
         commands = commands_of(scenario)
         if commands and commands != self._commands:
-            if not confirm_commands(self._window, commands):
+            if not confirm_commands(self._parent, commands):
                 return None
             self._commands = commands
         if (secrets := self.secrets(scenario)) is None:
             return None
-        accepted = self._window.preferences.accepted_hosts
+        accepted = self._accepted_hosts
         if hosts := [host for host in remote_hosts(scenario, secrets) if _digest(host) not in accepted]:
-            if not confirm_hosts(self._window, hosts):
+            if not confirm_hosts(self._parent, hosts):
                 return None
             accepted += map(_digest, hosts)
         return secrets
 
     def secret_values(self) -> set[str]:
         """All that the window has handled, to be kept out of the log."""
-        typed: list[str] = []
-        with suppress(InputError):
-            typed = secret_values(self._window.draft.unchecked())
-        return self._in_use.union(typed)
+        typed = self._editor.as_typed()
+        return self._in_use.union(secret_values(typed) if typed else ())
 
     def forget_all(self) -> None:
         self._forget_scenario()
-        self._window.preferences.accepted_hosts.clear()
-        self._window.notices.post("You will be asked again for secrets, commands and other machines.")
+        self._accepted_hosts.clear()
+        self._notices.post("You will be asked again for secrets, commands and other machines.")
 
     def _forget_scenario(self) -> None:
         self._secrets, self._commands = {}, []

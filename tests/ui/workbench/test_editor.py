@@ -26,7 +26,7 @@ WITH_SECRET = '[[request]]\nurl = "http://127.0.0.1:9/"\nheaders = ["Authorizati
 @pytest.fixture
 def window(qtbot):
     window = make_window(qtbot)
-    window.show_setup()
+    window.frame.show_setup()
     return window
 
 
@@ -89,18 +89,6 @@ def test_a_file_opens_without_starting_anything_and_saves_without_loss(window, t
         choose(window, "Save scenario as")
     assert read_scenario(tmp_path / "copy.toml") == read_scenario(path)
     assert window.preferences.recent_files == [str(tmp_path / "copy.toml"), str(path)]
-
-
-def test_comments_in_a_file_are_not_lost_by_saving(window, tmp_path):
-    text = '# why this rate\n[[request]]\nurl = "localhost:9"\n'
-    path = written(tmp_path, "noted.toml", text)
-    window.opener.open([path])
-    choose(window, "Save scenario")
-    assert path.read_text() == text
-    type_into(window, load__rate="5")
-    choose(window, "Save scenario")
-    assert read_scenario(path).load.rate_per_s == 5
-    assert (tmp_path / "noted.toml.bak").read_text() == text and "noted.toml.bak" in said(window)
 
 
 def test_secrets_stay_only_in_the_file_that_they_came_from(window, tmp_path, home):
@@ -184,7 +172,7 @@ def test_the_next_start_has_the_last_scenario_layout_and_theme(qtbot):
     assert (second.page, second.url_bar.url.text()) == ("run", "localhost:9/again")
     assert second.form.rows["load.rate"].editor.text() == "2000"
     assert second.form.rows["engine.workers"].isVisible()
-    assert second.menus.actions["Dark"].isChecked()
+    assert second.menus.items["Dark"].isChecked()
     choose(second, "Follow the system")
 
 

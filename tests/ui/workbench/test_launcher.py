@@ -37,7 +37,7 @@ def server():
 @pytest.fixture
 def window(qtbot, server):
     window = make_window(qtbot)
-    window.show_setup()
+    window.frame.show_setup()
     type_into(window, url=server.url, load__rate="200", load__duration="500ms")
     return window
 

@@ -60,7 +60,7 @@ def test_ticked_runs_are_compared_and_keep_their_colours(qtbot, window, home):
     assert compared(window) == [["before"], ["after"], ["thrice"] * 3]
     tick(window, "before", False)
     tick(window, "trial 2", False)
-    assert [(colour, len(ids)) for colour, ids in window.views.ticks.sets] == [(0, 1), (2, 2)]
+    assert [(colour, len(ids)) for colour, ids in window.viewing.ticks.sets] == [(0, 1), (2, 2)]
     assert item(window, "thrice").checkState(0) == Qt.CheckState.PartiallyChecked
 
 
@@ -92,7 +92,7 @@ def test_a_deleted_run_leaves_every_view_and_undo_brings_it_back(qtbot, window, 
     tick(window, "after")
     select(window, "after")
     choose(window, "Delete")
-    assert (titles(window), window.views.ticks.sets, window.shown_run()) == (["before"], [], None)
+    assert (titles(window), window.viewing.ticks.sets, window.shown_run()) == (["before"], [], None)
     assert len(Library(home).scan().entries) == 1
     press(window, "Undo")
     until(qtbot, lambda: titles(window) == ["after", "before"])
@@ -103,8 +103,8 @@ def test_the_pinned_baseline_is_remembered(qtbot, window):
     choose(window, "Pin as baseline")
     window.close()
     second = make_window(qtbot)
-    until(qtbot, lambda: second.views.baseline)
-    assert second.views.baseline.info.name == "before"
+    until(qtbot, lambda: second.viewing.baseline)
+    assert second.viewing.baseline.info.name == "before"
 
 
 def test_the_baseline_is_drawn_behind_other_runs_but_not_behind_a_demo(window, monkeypatch):
@@ -138,7 +138,7 @@ def test_runs_from_elsewhere_are_overlaid_uncopied_until_added(qtbot, tmp_path, 
     select(window, "at 5")
     choose(window, "Run again")
     assert not window.jobs.busy and "Check what it sends" in said(window)
-    window.launcher.more_trials(window.views.in_view(), 4)
+    window.reruns.more_trials(window.views.in_view(), 4)
     assert not window.jobs.busy and "no more trials" in said(window)
     press(window, "Add to the library")
     until(qtbot, lambda: not window.runs.visitor_ids)
@@ -158,8 +158,9 @@ def test_another_tools_results_are_imported_and_an_unknown_file_adds_nothing(qtb
 
 
 def test_the_export_menu_writes_the_run_in_view(qtbot, window, tmp_path):
-    window.menus.exports.aboutToShow.emit()
-    [action] = [action for action in window.menus.exports.actions() if ".llrun" in action.text()]
+    exports = window.menus.items["Export"].menu()
+    exports.aboutToShow.emit()
+    [action] = [action for action in exports.actions() if ".llrun" in action.text()]
     with answering(naming(tmp_path / "mail")):
         action.trigger()
     until(qtbot, lambda: "Saved" in said(window))

@@ -1,0 +1,98 @@
+"""The window's content: the URL bar and notices above either the start screen, or the sidebar and the pages."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QLineEdit, QSplitter, QStackedWidget, QVBoxLayout, QWidget
+
+from ..look import theme
+from ..pages.shell import Page
+from ..state.preferences import Preferences
+from .views import Views
+
+_SIDEBAR_PX = 300
+
+
+class Frame(QWidget):
+    sidebar_toggled = Signal(bool)
+
+    def __init__(
+        self,
+        url_bar: QWidget,
+        notices: QWidget,
+        sidebar: tuple[QWidget, QWidget],
+        views: Views,
+        start_screen: Callable[[], QWidget],
+    ) -> None:
+        """`start_screen` is called each time that it is to be shown."""
+        super().__init__()
+        self._url_bar, self._views, self._start_screen = url_bar, views, start_screen
+        self._busy = False
+        self._sidebar = QSplitter(Qt.Orientation.Vertical, handleWidth=1)
+        self._sidebar.setObjectName("sidebar")
+        for panel in sidebar:
+            self._sidebar.addWidget(panel)
+        self._sidebar.setSizes([620, 380])
+        self._columns = QSplitter(childrenCollapsible=False, handleWidth=1)
+        self._columns.setObjectName("columns")
+        self._columns.addWidget(self._sidebar)
+        self._columns.addWidget(views)
+        self._columns.setStretchFactor(1, 1)
+        self._columns.setSizes([_SIDEBAR_PX, 1000])
+        self._screens = QStackedWidget()
+        self._screens.addWidget(self._columns)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        column.addWidget(url_bar)
+        column.addWidget(notices)
+        column.addWidget(self._screens, 1)
+
+    @property
+    def page(self) -> Page:
+        return self._views.current if self._screens.currentWidget() is self._columns else "start"
+
+    def show_page(self, page: Page) -> None:
+        if page == "start":
+            self._screens.addWidget(screen := self._start_screen())
+            self._screens.setCurrentWidget(screen)
+        else:
+            self._views.turn_to(page)
+            self._screens.setCurrentWidget(self._columns)
+        self.show_busy(self._busy)
+
+    def show_live_page(self) -> None:
+        """The Run page, unless the page in view follows its job itself."""
+        self.show_page(self.page if self.page in ("experiment", "doctor") else "run")
+
+    def show_busy(self, busy: bool) -> None:
+        self._busy = busy
+        self._url_bar.setVisible(self.page != "start" or busy)
+
+    def show_setup(self) -> None:
+        self.show_page(self._views.current)
+        self.show_sidebar(True)
+
+    def show_sidebar(self, shown: bool) -> None:
+        self._sidebar.setVisible(shown)
+        self.sidebar_toggled.emit(shown)
+
+    def focus_on(self, field: QLineEdit) -> None:
+        self.show_page(self._views.current)
+        if self._sidebar.isAncestorOf(field):
+            self.show_sidebar(True)
+        field.setFocus()
+        field.selectAll()
+
+    def present(self, on: bool) -> None:
+        """Larger text and lines, and the whole width for the plots."""
+        theme.apply(presentation=on)
+        self.show_sidebar(not on)
+
+    def restore(self, preferences: Preferences) -> None:
+        self._columns.restoreState(preferences.columns)
+        self._sidebar.restoreState(preferences.sidebar)
+
+    def remember(self, preferences: Preferences) -> None:
+        preferences.columns = bytes(self._columns.saveState().data())
+        preferences.sidebar = bytes(self._sidebar.saveState().data())
