@@ -72,7 +72,7 @@ class Studio:
         return run
 
     def shoot(self, name: str, theme: str = "") -> None:
-        self.window.use_theme("dark" if (theme or self._theme) == "dark" else "light")
+        self.window.menus.items[(theme or self._theme).title()].trigger()
         for notice in self.window.notices.shown:
             notice.dismiss()
         QCursor.setPos(self.window.frameGeometry().bottomRight())
@@ -118,7 +118,7 @@ def tuning(studio: Studio) -> None:
         with DemoServer("cache-proxy", settings, port) as server:
             port = server.port
             runs.append(studio.run(name, server.origin + "/pages/{{zipf 1 20}}", load))
-    studio.window.views.pin(runs[2].info.id)
+    studio.window.viewing.pin(runs[2].info.id)
     studio.shoot("window-light", "light")
     studio.shoot("window-dark", "dark")
     studio.window.compare(runs[2:])
@@ -156,7 +156,7 @@ def capacity(studio: Studio) -> None:
 def demo(name: str, studio: Studio) -> None:
     cast(DemoPage, studio.window.views.page("demo")).start(name, DEMO_SETTINGS.get(name))
     studio.settle()
-    studio.window.show_sidebar(False)
+    studio.window.frame.show_sidebar(False)
     studio.shoot(f"demo-{name}")
 
 

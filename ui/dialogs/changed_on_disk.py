@@ -1,5 +1,6 @@
 """Asks what to do when saving would overwrite someone else's changes."""
 
+from functools import partial
 from typing import Literal
 
 from PySide6.QtWidgets import QDialogButtonBox, QWidget
@@ -19,5 +20,6 @@ def ask_about_changes(parent: QWidget, file_name: str) -> Resolution | None:
     chosen: list[Resolution] = []
     for answer, label in _OTHERS.items():
         button = dialog.buttons.addButton(label, QDialogButtonBox.ButtonRole.ActionRole)
-        button.clicked.connect(lambda _=False, answer=answer: (chosen.append(answer), dialog.reject()))
+        button.clicked.connect(partial(chosen.append, answer))
+        button.clicked.connect(dialog.reject)
     return "overwrite" if dialog.ask() else next(iter(chosen), None)

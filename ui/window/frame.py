@@ -13,7 +13,7 @@ from .views import Views
 _SIDEBAR_PX = 300
 
 
-class Frame(QWidget):
+class WindowFrame(QWidget):
     sidebar_toggled = Signal(bool)
 
     def __init__(

@@ -37,7 +37,7 @@ from ..workbench.reruns import Reruns
 from ..workbench.run_edits import RunEdits
 from ..workbench.viewing import Viewing
 from . import menus
-from .frame import Frame
+from .frame import WindowFrame
 from .menu_bar import MenuBar
 from .views import Views
 
@@ -77,7 +77,7 @@ class MainWindow(QMainWindow):
         self.viewing = Viewing(self.runs, self.library.list, self.preferences, self.notices)
         self.views = Views(self, self.viewing)
         sidebar = (self.form, self.library)
-        self.frame = Frame(self.url_bar, self.notices, sidebar, self.views, self._fresh_start_screen)
+        self.frame = WindowFrame(self.url_bar, self.notices, sidebar, self.views, self._fresh_start_screen)
         self.setCentralWidget(self.frame)
 
     def _make_workbench(self) -> None:

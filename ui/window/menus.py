@@ -27,7 +27,7 @@ from ..workbench.permits import Permits
 from ..workbench.reruns import Reruns
 from ..workbench.run_edits import RunEdits
 from ..workbench.viewing import Viewing
-from .frame import Frame
+from .frame import WindowFrame
 from .menu_bar import MenuBar
 from .views import Views
 
@@ -57,7 +57,7 @@ def add_file_menu(
 
 
 def add_run_menu(
-    bar: MenuBar, launcher: Launcher, jobs: Jobs, url_bar: UrlBar, permits: Permits, frame: Frame
+    bar: MenuBar, launcher: Launcher, jobs: Jobs, url_bar: UrlBar, permits: Permits, frame: WindowFrame
 ) -> None:
     add = partial(bar.add, menu := bar.menu("&Run"))
     add("&Run", launcher.run, "Ctrl+R", "F5", when=lambda: not jobs.busy)
@@ -81,7 +81,7 @@ def add_library_menu(
     viewing: Viewing,
     exporter: Exporter,
     jobs: Jobs,
-    frame: Frame,
+    frame: WindowFrame,
 ) -> None:
     """It is the panel's own menu too."""
     add, selected = partial(bar.add, menu := bar.menu("&Library")), panel.selected
@@ -120,7 +120,7 @@ def add_library_menu(
         changed.connect(bar.refresh)
 
 
-def add_view_menu(bar: MenuBar, frame: Frame, url: QLineEdit, preferences: Preferences) -> None:
+def add_view_menu(bar: MenuBar, frame: WindowFrame, url: QLineEdit, preferences: Preferences) -> None:
     add, window = partial(bar.add, menu := bar.menu("&View")), bar.window()
 
     def use_theme(mode: theme.Mode) -> None:
@@ -149,7 +149,7 @@ def add_view_menu(bar: MenuBar, frame: Frame, url: QLineEdit, preferences: Prefe
         action.setChecked(mode == preferences.theme)
 
 
-def add_demos_menu(bar: MenuBar, run_demo: Callable[[str], object], jobs: Jobs, frame: Frame) -> None:
+def add_demos_menu(bar: MenuBar, run_demo: Callable[[str], object], jobs: Jobs, frame: WindowFrame) -> None:
     menu = bar.menu("&Demos")
 
     def fill() -> None:
@@ -166,7 +166,7 @@ def add_demos_menu(bar: MenuBar, run_demo: Callable[[str], object], jobs: Jobs, 
     menu.aboutToShow.connect(fill)
 
 
-def add_help_menu(bar: MenuBar, frame: Frame) -> None:
+def add_help_menu(bar: MenuBar, frame: WindowFrame) -> None:
     add, window = partial(bar.add, bar.menu("&Help")), bar.window()
     add("&Start screen", lambda: frame.show_page("start"))
     add("&Keyboard shortcuts", lambda: shortcuts_dialog(window, bar.items).ask(), "F1")

@@ -33,7 +33,7 @@ _UNIT_SPACE = re.compile(r"(?<=\d) (?=([mµ]?s|[kM]?B)\b)")
 _STORY_LINES = 18  # the width of the column of words, in heights of a line
 
 
-class DemoSettings(QWidget):
+class DemoFields(QWidget):
     """A field for each of a demo's knobs."""
 
     def __init__(self, demo: Demo) -> None:
@@ -72,7 +72,7 @@ class DemoPage(QWidget):
         super().__init__()
         self._shell, self._work = shell, Latest(self)
         self.demo: Demo | None = None
-        self.settings: DemoSettings | None = None
+        self.settings: DemoFields | None = None
         self.view: DemoView | None = None
         self.runs: Sequence[Run] = ()
         self.heading, self.blurb = plain_label("Demo", "heading"), plain_label(style="quiet")
@@ -105,7 +105,7 @@ class DemoPage(QWidget):
         self.heading.setText(demo.title)
         self.blurb.setText(demo.blurb)
         _discard(self.settings)
-        self.settings = DemoSettings(demo)
+        self.settings = DemoFields(demo)
         self._side.insertWidget(2, self.settings)
         for key, field in self.settings.fields.items():
             field.setText((settings or {}).get(key, field.text()))
