@@ -230,15 +230,20 @@ class _FollowedFile(RunFile):
         self._ticks, self._seen_chunk = shown, newest
 
 
-def open_run(path: Path) -> Run:
-    """Opens a run file, and changes nothing in it. Raises InputError if it is not a sound one."""
+def open_run(path: Path, *, wait_s: float = schema.WAIT_S) -> Run:
+    """Opens a run file, and changes nothing in it. Raises InputError if it is not a sound one.
+
+    `wait_s` is for a lock that another program holds at this moment. Later reads wait the usual time.
+    """
     with schema.reading(path):
-        db = schema.connect(path)
+        db = schema.connect(path, wait_s=wait_s)
         try:
             with schema.snapshot(db):
                 info, progress = run_meta.read(db)
             if info.status != "running":
-                return Run(RunFile(db, path, info, progress))
+                file = RunFile(db, path, info, progress)
+                schema.wait_for_locks(db, schema.WAIT_S)
+                return Run(file)
             db.close()
             db = schema.connect(path, writable=True)  # its writer may yet die in mid-commit
             return Run(_FollowedFile(db, path, info, progress))

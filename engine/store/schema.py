@@ -18,7 +18,7 @@ VERSION = 2
 # Sending, then a wait in our queue, then a wait for the reply.
 MOST_TICKS = round((limits.RUN_S + 2 * limits.TIMEOUT_S + 100) / TICK_S)
 _MOST_VALUE_BYTES = 128 * 2**20
-_WAIT_S = 10.0
+WAIT_S = 10.0
 
 # Saved files are compared with this SQL as text, so neither it nor these columns may ever change.
 KEY_COLUMNS = ("span", "request", "outcome", "status", "label")
@@ -67,7 +67,7 @@ _TABLES = {1: _FORMAT_1, 2: _FORMAT_2}
 
 def create(path: Path | None) -> sqlite3.Connection:
     """An empty run file; in memory without a path."""
-    db = sqlite3.connect(path or ":memory:", check_same_thread=False, timeout=_WAIT_S)
+    db = sqlite3.connect(path or ":memory:", check_same_thread=False, timeout=WAIT_S)
     try:
         # A rollback journal, not WAL: after a crash the data is in the file itself.
         db.execute("PRAGMA journal_mode = TRUNCATE")
@@ -82,7 +82,7 @@ def create(path: Path | None) -> sqlite3.Connection:
     return db
 
 
-def connect(path: Path, *, writable: bool = False, wait_s: float = _WAIT_S) -> sqlite3.Connection:
+def connect(path: Path, *, writable: bool = False, wait_s: float = WAIT_S) -> sqlite3.Connection:
     """Opens a run file after checking that it is one. Call it inside `reading`."""
     if not path.is_file():
         raise InputError(f"{path} is not a file" if path.exists() else f"{path} does not exist")
@@ -158,10 +158,14 @@ def snapshot(db: sqlite3.Connection) -> Iterator[None]:
         db.rollback()
 
 
+def wait_for_locks(db: sqlite3.Connection, wait_s: float) -> None:
+    db.execute(f"PRAGMA busy_timeout = {wait_s * 1000:.0f}")
+
+
 @contextmanager
 def without_waiting(db: sqlite3.Connection) -> Iterator[None]:
-    db.execute("PRAGMA busy_timeout = 0")
+    wait_for_locks(db, 0)
     try:
         yield
     finally:
-        db.execute(f"PRAGMA busy_timeout = {_WAIT_S * 1000:.0f}")
+        wait_for_locks(db, WAIT_S)

@@ -13,13 +13,8 @@ OPEN_WINDOWS = ExitStack()  # tests/ui/conftest.py empties it after each test
 
 def make_window(qtbot, *paths):
     window = OPEN_WINDOWS.enter_context(open_window(paths))
-    qtbot.addWidget(window, before_close_func=close_quietly)
+    qtbot.addWidget(window, before_close_func=lambda window: window.shut_down())
     return window
-
-
-def close_quietly(window):
-    window.shut_down()
-    window.runs.release(*(run.info.id for run in window.runs.unsaved()))
 
 
 def until(qtbot, condition):
@@ -79,12 +74,15 @@ def naming(path):
 
 
 @contextmanager
-def answering(*answers):
-    """Gives each dialog that opens to the next function. Fails if there are more or fewer."""
+def answering(*answers, lingering=False):
+    """Gives each dialog that opens to the next function. Fails if there are more or fewer.
+
+    With `lingering`, the last dialog may stay open until something else closes it.
+    """
     waiting, failures = list(answers), []
 
     def look():
-        if dialog := QApplication.activeModalWidget():
+        if (dialog := QApplication.activeModalWidget()) and (waiting or not lingering):
             try:
                 assert waiting, f"unexpected dialog: {dialog.accessibleName()}"
                 waiting.pop(0)(dialog)

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
 
 from ...engine.model import limits
 from ...engine.model.run.run import RunInfo
+from ..state.preferences import Description
 from ..widgets.field_row import Row
 from .dialog import Dialog
 
@@ -32,9 +33,11 @@ class DescribeRun(Dialog):
         self.name.selectAll()
         self.name.setFocus()
 
-    def changes(self) -> dict[str, Any]:
+    def changes(self) -> Description:
         """Only what was edited, so that tagging several runs leaves each its own name."""
-        return {key: value for key, value in self._typed().items() if value != self._before[key]}
+        return Description(
+            **{key: value for key, value in self._typed().items() if value != self._before[key]}
+        )
 
     def accept(self) -> None:
         if not self.name.text().strip():

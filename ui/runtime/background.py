@@ -11,6 +11,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 from ...engine.model.errors import LoadlensError
 
 T = TypeVar("T")
+_FINISH_S = 10
 
 
 @dataclass(eq=False)
@@ -31,6 +32,7 @@ class Latest(QObject):
         super().__init__(parent)
         self._running: _Request | None = None
         self._wanted: _Request | None = None
+        self._thread: threading.Thread | None = None
         self._ended.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
     @property
@@ -52,9 +54,15 @@ class Latest(QObject):
         """Work that has begun goes on, unanswered."""
         self._wanted = None
 
+    def finish(self) -> None:
+        """Before the program ends, which would cut the work off. Blocks, for some seconds at most."""
+        if self._thread:
+            self._thread.join(_FINISH_S)
+
     def _start(self, request: _Request) -> None:
         self._running = request
-        threading.Thread(target=self._execute, args=(request,), name="background", daemon=True).start()
+        self._thread = threading.Thread(target=self._execute, args=(request,), name="background", daemon=True)
+        self._thread.start()
 
     def _execute(self, request: _Request) -> None:
         try:

@@ -2,16 +2,18 @@
 
 from collections import OrderedDict
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from ...engine.model.run.run import Run
+from ...engine.model.run.run import Run, RunInfo
 from ...engine.store.library import Entry, Library, Listing
 from ...engine.store.run_file import open_run
 from .background import Latest
 
 _POLL_MS = 2000  # so that runs made by another instance, or by the command line, appear
-_KEPT_OPEN = 30
+_KEPT_OPEN = 30  # besides those in view
+_OPEN_WAIT_S = 0.25  # for a lock: runs are opened on the GUI thread
 NOWHERE = Path()  # the path of a run that exists only in memory
 
 
@@ -27,7 +29,8 @@ class RunShelf(QObject):
         self._paused = False
         self._listing = Listing((), ())
         self._held: dict[str, Run] = {}  # visitors, and our own runs until a scan has seen them finished
-        self._opened: OrderedDict[str, Run] = OrderedDict()
+        self._opened: WeakValueDictionary[str, Run] = WeakValueDictionary()  # while anyone uses them
+        self._recent: OrderedDict[str, Run] = OrderedDict()
         self._by_id: dict[str, Entry] = {}
         self._scans = Latest(self)
         self._timer = QTimer(self, interval=_POLL_MS)
@@ -53,13 +56,18 @@ class RunShelf(QObject):
         return self._by_id.get(run_id)
 
     def open(self, entry: Entry) -> Run:
-        """Raises InputError if the file has gone bad."""
+        """The same `Run` for as long as it is unchanged. Raises InputError if the file has gone bad."""
         run_id = entry.info.id
         if held := self._held.get(run_id):
             return held
-        run = self._opened.pop(run_id, None)
-        if not run or run.info != entry.info or entry.info.status == "running":
-            run = open_run(entry.path)
+        run = self._opened.get(run_id)
+        # A live run follows its file by itself, and may be ahead of the listing.
+        if (
+            not run
+            or run.path != entry.path
+            or (run.info != entry.info and not _is_live(run.info, entry.info))
+        ):
+            run = open_run(entry.path, wait_s=_OPEN_WAIT_S)
         self._keep_open(run)
         return run
 
@@ -82,6 +90,7 @@ class RunShelf(QObject):
         for run_id in run_ids:
             self._held.pop(run_id, None)
             self._opened.pop(run_id, None)
+            self._recent.pop(run_id, None)
         kept = tuple(entry for entry in self._listing.entries if entry.info.id not in run_ids)
         self._listing = Listing(kept, self._listing.problems)
         self._publish()
@@ -91,9 +100,10 @@ class RunShelf(QObject):
         return [run for run in self._held.values() if run.path is None]
 
     def _keep_open(self, run: Run) -> None:
-        self._opened[run.info.id] = run
-        while len(self._opened) > _KEPT_OPEN:
-            self._opened.popitem(last=False)
+        self._opened[run.info.id] = self._recent[run.info.id] = run
+        self._recent.move_to_end(run.info.id)
+        while len(self._recent) > _KEPT_OPEN:
+            self._recent.popitem(last=False)
 
     def _take(self, listing: Listing) -> None:
         self._listing = listing
@@ -115,6 +125,10 @@ class RunShelf(QObject):
         if entries != self.entries or self._listing.problems != self.problems:
             self.entries, self.problems, self._by_id = entries, self._listing.problems, by_id
             self.changed.emit()
+
+
+def _is_live(*infos: RunInfo) -> bool:
+    return any(info.status == "running" for info in infos)
 
 
 def _age(entry: Entry) -> float:

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypedDict
 
 import msgspec
 
@@ -13,6 +13,14 @@ from ...engine.store.user_files import read_bytes
 
 FILE_NAME = "window.json"
 _RECENT_FILES = 10
+
+
+class Description(TypedDict, total=False):
+    """What was typed about a run. What is absent stays as it is."""
+
+    title: str
+    tags: tuple[str, ...]
+    note: str
 
 
 class Preferences(msgspec.Struct, kw_only=True):
@@ -26,6 +34,7 @@ class Preferences(msgspec.Struct, kw_only=True):
     folder: str = ""  # where file dialogs start
     baseline_id: str = ""
     accepted_hosts: list[str] = []
+    unsaved_descriptions: dict[str, Description] = {}  # by run id
 
     def remember_file(self, path: Path) -> None:
         name = str(path.absolute())

@@ -13,6 +13,7 @@ from ...engine.model.scenario.scenario import Scenario
 from ...engine.store.library import Library
 from ..dialogs.consent import confirm_loss
 from ..dialogs.files import FileChooser
+from ..dialogs.waiting import Waiting
 from ..look import theme
 from ..look.icons import recolour_icons
 from ..pages.shell import Page
@@ -26,6 +27,7 @@ from ..runtime.run_shelf import RunShelf
 from ..state.draft import Draft
 from ..state.pasted import needs_importing
 from ..state.preferences import load_preferences, save_preferences
+from ..workbench.descriptions import Descriptions
 from ..workbench.document import Document
 from ..workbench.editor import Editor
 from ..workbench.exporter import Exporter
@@ -90,6 +92,7 @@ class MainWindow(QMainWindow):
         self.live_controls = LiveControls(self.url_bar, self.jobs, notices)
         self.reruns = Reruns(self, self.launcher, editor, self.viewing, shelf, notices)
         self.run_edits = RunEdits(self, shelf, notices)
+        self.descriptions = Descriptions(self, shelf, self.preferences.unsaved_descriptions, notices)
         self.exporter = Exporter(self, shelf, files, notices)
         self.opener = Opener(self, editor, self.document, self.viewing, shelf, files, notices)
 
@@ -98,6 +101,7 @@ class MainWindow(QMainWindow):
         self.url_bar.send_asked.connect(self.launcher.send_once)
         self.editor.setup_asked.connect(self.frame.show_setup)
         self.document.retitled.connect(self._show_title)
+        self.descriptions.changed.connect(self.remember)
         self.opener.add_asked.connect(self.run_edits.add)
         self.viewing.page_asked.connect(self.frame.show_page)
         self.viewing.shown_changed.connect(self.shown_changed)
@@ -123,7 +127,15 @@ class MainWindow(QMainWindow):
         menus.add_file_menu(bar, self.editor, self.document, self.opener, self.exporter, self.views)
         menus.add_run_menu(bar, self.launcher, jobs, self.url_bar, self.permits, frame)
         menus.add_library_menu(
-            bar, self.library, self.run_edits, self.reruns, self.viewing, self.exporter, jobs, frame
+            bar,
+            self.library,
+            self.run_edits,
+            self.descriptions,
+            self.reruns,
+            self.viewing,
+            self.exporter,
+            jobs,
+            frame,
         )
         menus.add_view_menu(bar, frame, self.url_bar.url, self.preferences)
         menus.add_demos_menu(bar, self.run_demo, jobs, frame)
@@ -213,16 +225,29 @@ class MainWindow(QMainWindow):
         for dialog in self.findChildren(QDialog):
             dialog.reject()
         self.jobs.finish()
+        for work in self.findChildren(Waiting):
+            work.finish()
+        self.descriptions.close()
+        self.document.close()
         self.runs.close()
         self.remember()
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        if self._shut or self._may_close():
+            self.shut_down()
+        else:
+            event.ignore()
+
+    def _may_close(self) -> bool:
+        """Asks about whatever closing would lose."""
         self.jobs.finish()
         if (unsaved := self.runs.unsaved()) and not confirm_loss(self, len(unsaved)):
-            event.ignore()
             self.exporter.rescue()
-            return
-        self.shut_down()
+            return False
+        while work := next((work for work in self.findChildren(Waiting) if work.pending), None):
+            if not work.wait_to_quit():
+                return False
+        return True
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if _files_in(event.mimeData()) or needs_importing(event.mimeData().text()):

@@ -18,6 +18,7 @@ from ..runtime.faults import log_path
 from ..runtime.jobs import Jobs
 from ..state.preferences import Preferences
 from ..widgets.controls import plain_item, plain_tip
+from ..workbench.descriptions import Descriptions
 from ..workbench.document import Document
 from ..workbench.editor import Editor
 from ..workbench.exporter import Exporter
@@ -77,6 +78,7 @@ def add_library_menu(
     bar: MenuBar,
     panel: LibraryPanel,
     edits: RunEdits,
+    descriptions: Descriptions,
     reruns: Reruns,
     viewing: Viewing,
     exporter: Exporter,
@@ -91,7 +93,7 @@ def add_library_menu(
 
     add("&Run again", lambda: reruns.run_again(selected()[-1].info), "Ctrl+Shift+R", when=repeatable)
     add("&Edit its scenario", lambda: reruns.edit(selected()[-1].info), when=repeatable)
-    add("Re&name, tag or note…", lambda: edits.describe(panel.own()), "F2", when=panel.own)
+    add("Re&name, tag or note…", lambda: descriptions.edit(panel.own()), "F2", when=panel.own)
     pin = add("&Pin as baseline", lambda: viewing.toggle_pin(selected()), "Ctrl+B", when=selected)
     bar.refreshed.connect(
         lambda: pin.setText("Un&pin the baseline" if viewing.is_pinned(selected()) else "&Pin as baseline")

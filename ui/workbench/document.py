@@ -39,6 +39,9 @@ class Document(QObject):
         self._load(ScenarioFile.read(path))
         self._editor.setup_asked.emit()
 
+    def close(self) -> None:
+        self._timer.stop()
+
     def save(self) -> None:
         if not (scenario := self._editor.scenario()):
             return

@@ -75,8 +75,7 @@ class Exporter:
         notices = self._notices
         show = ("Open", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(path)))
         actions = [show] if path.suffix == ".html" else []
-        dialog = Waiting(self._parent, f"Writing {path.name}")
-        dialog.refuse_button.setText("Stop waiting")
+        dialog = Waiting(self._parent, f"Writing {path.name}", cancellable=False)
         dialog.begin(
             work,
             lambda _: notices.post(f"Saved {path}", *actions, topic="saved"),

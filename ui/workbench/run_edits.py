@@ -1,16 +1,14 @@
-"""What can be done to saved runs: describing, deleting and adding them."""
+"""Takes runs out of the library, and puts them in."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
 from ...engine.model.errors import LoadlensError
 from ...engine.model.run.run import Run
 from ...engine.store.library import Entry
-from ...engine.store.run_file import edit_info, open_run
-from ..dialogs.describe_run import DescribeRun
+from ...engine.store.run_file import open_run
 from ..dialogs.waiting import Waiting
 from ..panels.notices import Notices
 from ..runtime.run_shelf import RunShelf
@@ -20,24 +18,6 @@ class RunEdits:
     def __init__(self, parent: QWidget, shelf: RunShelf, notices: Notices) -> None:
         self._parent, self._shelf, self._notices = parent, shelf, notices
         self.deleted: list[list[Path]] = []  # what each Undo brings back, latest last
-
-    def describe(self, entries: Sequence[Entry]) -> None:
-        dialog = DescribeRun(self._parent, entries[0].info, len(entries))
-        if dialog.ask():
-            self.change(entries, dialog.changes())
-
-    def change(self, entries: Sequence[Entry], changes: dict[str, Any]) -> None:
-        """`title` is the variant's name for a run that has one."""
-        changed = []
-        for entry in entries:
-            names = {"title": "variant" if entry.info.variant else "name"}
-            try:
-                edit_info(entry.path, **{names.get(key, key): value for key, value in changes.items()})
-                changed.append(open_run(entry.path))
-            except LoadlensError as error:
-                self._notices.post(str(error), error=True)
-                break
-        self._shelf.swap_in(*changed)
 
     def delete(self, entries: Sequence[Entry], visitors: Sequence[Run]) -> None:
         """A file from elsewhere is only closed."""

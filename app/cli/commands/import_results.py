@@ -9,7 +9,7 @@ import typer
 from .shared import AsJson
 
 
-class Unit(StrEnum):
+class UnitChoice(StrEnum):
     ns = "ns"
     us = "us"
     ms = "ms"
@@ -22,7 +22,7 @@ def command(
         typer.Option(metavar="FILE", help="Save here, not in the library. Requests go in a .toml."),
     ] = None,
     unit: Annotated[
-        Unit | None,
+        UnitChoice | None,
         typer.Option(help="Of an .hlog (default ns) or an .hgrm (default ms).", case_sensitive=False),
     ] = None,
     name: Annotated[str, typer.Option(help="The run's name; by default the file's.")] = "",

@@ -1,12 +1,22 @@
+import os
+import sqlite3
+import threading
+from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QTextDocumentFragment
 
+from loadlens.engine.formats.exports import exporting
+from loadlens.engine.model.errors import RunError
 from loadlens.engine.model.run.run import Batch
+from loadlens.engine.store.atomic import replacing
 from loadlens.engine.store.library import Library
 from loadlens.engine.store.run_file import open_run
+from loadlens.ui.dialogs.waiting import Waiting
+from loadlens.ui.runtime import run_shelf
+from loadlens.ui.workbench import descriptions
 from support.synthetic import make_run
 from support.window import accept, answering, choose, make_window, naming, press, refuse, said, until
 
@@ -71,7 +81,7 @@ def test_search_finds_names_and_tags(window):
     assert titles(window) == ["before"]
 
 
-def test_a_new_name_tags_and_note_are_saved_and_stay_text(window, home):
+def test_a_new_name_tags_and_note_are_saved_and_stay_text(qtbot, window, home):
     def edit(dialog):
         dialog.name.setText("<b>fast</b>")
         dialog.tags.setText("#gzip, level 9")
@@ -81,6 +91,7 @@ def test_a_new_name_tags_and_note_are_saved_and_stay_text(window, home):
     select(window, "after")
     with answering(edit):
         choose(window, "Rename, tag or note")
+    until(qtbot, lambda: "<b>fast</b>" in titles(window))
     info = Library(home).find("<b>fast</b>").info
     assert (info.tags, info.note) == (("gzip", "level 9"), "<img src=x>")
     assert window.shown_run().info.name == "<b>fast</b>"
@@ -188,3 +199,149 @@ def test_picked_runs_are_compared_with_the_oldest_whatever_their_names(window, t
     assert compared(window) == [["before"], ["after"]]
     window.opener.open([new, old], in_order=True)
     assert compared(window) == [["after"], ["before"]]
+
+
+def note(window, text, was=""):
+    def edit(dialog):
+        assert dialog.note.toPlainText() == was
+        dialog.note.setPlainText(text)
+        accept(dialog)
+
+    select(window, "after")
+    with answering(edit):
+        choose(window, "Rename, tag or note")
+
+
+def reader_of(run):
+    """Holds a read lock, as a database browser does."""
+    db = sqlite3.connect(run.path)
+    db.execute("BEGIN")
+    db.execute("SELECT * FROM meta").fetchall()
+    return closing(db)
+
+
+def test_a_note_waits_for_a_lock_off_the_gui_thread_and_is_saved_when_it_goes(qtbot, window, monkeypatch):
+    threads, edit_info = set(), descriptions.edit_info
+    monkeypatch.setattr(
+        descriptions,
+        "edit_info",
+        lambda *a, **k: threads.add(threading.current_thread()) or edit_info(*a, **k),
+    )
+    with reader_of(window.shown_run()):
+        note(window, "first")
+        until(qtbot, lambda: "Another program is using after-" in said(window))
+        note(window, "second", was="first")
+    until(qtbot, lambda: window.shown_run().info.note == "second")
+    assert "Another program" not in said(window) and not window.preferences.unsaved_descriptions
+    assert threading.main_thread() not in threads
+
+
+def test_a_note_that_could_not_be_saved_before_quitting_is_saved_at_the_next_start(qtbot, window, home):
+    with reader_of(window.shown_run()):
+        note(window, "gzip on")
+        assert window.close()
+    assert Library(home).find("after").info.note == ""
+    make_window(qtbot)
+    until(qtbot, lambda: Library(home).find("after").info.note == "gzip on")
+
+
+def test_a_note_is_kept_through_any_other_failure(qtbot, window, monkeypatch):
+    def full(path, **_):
+        raise RunError(f"{path} could not be changed: database or disk is full")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(descriptions, "edit_info", full)
+        note(window, "gzip on")
+        until(qtbot, lambda: "disk is full. What you typed is kept" in said(window))
+    press(window, "Try again")
+    until(qtbot, lambda: window.shown_run().info.note == "gzip on")
+
+
+def test_a_run_that_is_locked_outright_is_refused_by_name(qtbot, window, home):
+    with closing(sqlite3.connect(Library(home).find("before").path)) as db:
+        db.execute("BEGIN EXCLUSIVE")
+        select(window, "before")
+        qtbot.keyClick(window.library.list, Qt.Key.Key_Return)
+    assert "locked by another program" in said(window) and window.shown_run().info.name == "after"
+
+
+def test_many_compared_runs_and_their_time_window_outlast_changes_in_the_library(
+    qtbot, window, home, monkeypatch
+):
+    for trial in range(1, 33):
+        make_run([9] * 200, folder=home, name="many", batch=Batch(id="b", name="many", trial=trial))
+    until(qtbot, lambda: "many" in titles(window) and item(window, "many").childCount() == 32)
+    tick(window, "after")
+    tick(window, "many")
+    page = window.views.page("compare")
+    page.select_time(0.5, 1.0)
+    chosen, many, opened = page.selection, window.views.in_view()[1], []
+    monkeypatch.setattr(run_shelf, "open_run", lambda path, **_: opened.append(path) or open_run(path))
+    make_run([1] * 10, folder=home, name="newcomer")
+    note(window, "renamed runs are compared again")
+    until(qtbot, lambda: "newcomer" in titles(window) and window.views.in_view()[0][0].info.note)
+    until(qtbot, lambda: not page.busy)
+    assert opened == [] and window.views.in_view()[1] == many
+    assert page.selection == chosen and page.plots["latency"].canvas.selected == (0.5, 1.0)
+    assert [row.title for row in window.library.list.selected_rows()] == ["after"]
+
+
+@pytest.fixture
+def exported(qtbot, window, tmp_path, monkeypatch):
+    """An export that has begun. It ends, or fails, when `release` is called."""
+
+    class Export:
+        path, go, error = tmp_path / "out" / "slow.csv", threading.Event(), None
+
+        def release(self, _=None):
+            self.go.set()
+
+    def slowly(run, key, path):
+        with replacing(path) as draft:
+            draft.write_text("whole")
+            export.go.wait(60)
+            if export.error:
+                raise export.error
+
+    export = Export()
+    export.path.parent.mkdir()
+    monkeypatch.setattr(exporting, "export_run", slowly)
+    with answering(naming(export.path)):
+        window.exporter.export([window.shown_run()], "csv")
+    until(qtbot, lambda: os.listdir(export.path.parent))
+    yield export
+    export.release()
+
+
+def test_quitting_waits_for_an_export(window, exported):
+    with answering(refuse):
+        assert not window.close()
+    with answering(exported.release, lingering=True):
+        assert window.close()
+    assert os.listdir(exported.path.parent) == ["slow.csv"] and exported.path.read_text() == "whole"
+
+
+def test_the_window_stays_if_the_export_that_it_waited_for_fails(window, exported):
+    exported.error = OSError(28, "No space left on device")
+    with answering(exported.release, lingering=True):
+        assert not window.close()
+    assert "No space left" in said(window) and not os.listdir(exported.path.parent)
+
+
+def test_an_export_can_be_given_up_in_order_to_quit(window, exported):
+    with answering(accept):
+        assert window.close()
+    assert not exported.path.exists()
+
+
+def test_a_signal_lets_an_export_finish(window, exported):
+    threading.Timer(0.2, exported.release).start()
+    window.shut_down()
+    assert exported.path.read_text() == "whole"
+
+
+def test_an_export_that_was_sent_to_the_background_still_reports(qtbot, window, exported):
+    until(qtbot, window.findChild(Waiting).isVisible)
+    refuse(window.findChild(Waiting))
+    exported.release()
+    until(qtbot, lambda: f"Saved {exported.path}" in said(window))
