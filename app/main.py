@@ -1,6 +1,7 @@
 """The `loadlens` command. Light on imports: child processes of a bundle start here too."""
 
 import runpy
+import signal
 import sys
 
 from ..engine.child import CHILD_FLAG
@@ -13,6 +14,8 @@ def main() -> None:
         sys.argv = arguments[1:]
         runpy.run_module(arguments[1], run_name="__main__", alter_sys=True)
         return
+    # Like Ctrl+C, so that a command that is ended tidies up: an export would leave its draft.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         from .cli.application import dispatch
         from .cli.streams import prepare_streams
