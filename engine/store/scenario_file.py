@@ -10,21 +10,17 @@ from pathlib import Path
 from typing import Any
 
 import tomli_w
+from msgspec.structs import replace
 
 from ..model import limits
 from ..model.errors import InputError
 from ..model.scenario import template
+from ..model.scenario.keys import ScenarioKey, with_texts
 from ..model.scenario.scenario import Scenario
 from ..model.scenario.secrets import split_secrets, without_secrets
 from ..model.scenario.tables import Table, from_data, to_data
 from .atomic import replacing
 from .user_files import read_text
-
-_PATHS = {
-    "request": ("body_file", "data_file"),
-    "connection": ("cacert", "cert", "key", "unix_socket"),
-    "server": ("directory",),
-}
 
 
 @dataclass(frozen=True)
@@ -83,14 +79,14 @@ def read_scenario(path: Path) -> Scenario:
 
 def parse_scenario(text: str, folder: Path, name: str = "the scenario") -> Scenario:
     try:
-        data = to_data(from_data(tomllib.loads(text)))
+        scenario = from_data(tomllib.loads(text))
     except (tomllib.TOMLDecodeError, ValueError) as error:
         raise InputError(f"{name} is not valid TOML: {error}") from error
     except RecursionError as error:
         raise InputError(f"{name} is nested too deeply to be a scenario") from error
-    if data.get("server", {}).get("command"):
-        data["server"].setdefault("directory", ".")
-    return from_data(_with_paths(data, lambda text: os.path.normpath(folder / os.path.expanduser(text))))
+    if (server := scenario.server) and server.command and not server.directory:
+        scenario = replace(scenario, server=replace(server, directory="."))
+    return _with_paths(scenario, lambda text: os.path.normpath(folder / os.path.expanduser(text)))
 
 
 def scenario_text(scenario: Scenario, folder: Path | None = None, *, keep_secrets: bool = False) -> str:
@@ -112,20 +108,17 @@ def _file_data(scenario: Scenario, folder: Path | None) -> Table:
         path = Path(text).absolute()
         return str(path.relative_to(folder) if folder and path.is_relative_to(folder) else path)
 
-    return _with_paths(to_data(scenario), relative)
+    return to_data(_with_paths(scenario, relative))
 
 
-def _with_paths(data: Table, change: Callable[[str], str]) -> Table:
-    def changed(table: Any, keys: tuple[str, ...]) -> None:
-        for key in keys:
-            value = table.get(key)
-            # A path that starts with a variable may turn out absolute, so it is left alone.
-            if isinstance(value, str) and value and not re.match(template.FIELD, value):
-                table[key] = change(value)
+def _with_paths(scenario: Scenario, change: Callable[[str], str]) -> Scenario:
+    def changed(path: str) -> str:
+        # A path that starts with a variable may turn out absolute, so it is left alone.
+        return change(path) if path and not re.match(template.FIELD, path) else path
 
-    for holder in (data, *data.get("experiment", {}).get("variants", ())):
-        for section, keys in _PATHS.items():
-            tables = holder.get(section, [])
-            for table in tables if isinstance(tables, list) else [tables]:
-                changed(table, keys)
-    return data
+    def of_key(value: Any, key: ScenarioKey) -> Any:
+        if not key.is_path:
+            return value
+        return tuple(map(changed, value)) if key.is_list else changed(value)
+
+    return with_texts(scenario, of_key)

@@ -8,18 +8,22 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import msgspec
 import tomli_w
 
 from ...engine.model.errors import InputError
+from ...engine.model.scenario.keys import OPTIONS, SECTIONS, keys_of
 from ...engine.model.scenario.scenario import Load, Loop, Request, Scenario
-from ...engine.model.scenario.tables import Table, from_data, to_data
+from ...engine.model.scenario.tables import LOAD_KINDS, Table, from_data, overridden, to_data
 from ...engine.model.scenario.validation import validate
 from .fields import FIELDS, Field
+from .typed_secrets import without_typed_secrets
 
 Shape = Literal["constant", "ramp", "steps", "stages"]
 Ending = Literal["time", "count", "either", "stopped"]
 
-_SECTIONS = ("load", "connection", "engine", "server", "experiment")
+_SECTIONS = tuple(name for name in SECTIONS if name not in ("", "request"))
+_BY_CHOICE = {*LOAD_KINDS, "arrival", "duration", "requests"}
 _MOST_PROBLEMS = 6
 _STAND_IN = {"url": "localhost"}
 _FIRST_VALUES = {"ramp": "100:1000", "steps": "100, 200, 400", "concurrency": "10", "requests": "1000"}
@@ -36,6 +40,21 @@ class StageRow:
     duration: str = ""
     arrival: str = ""
     name: str = ""
+
+
+class _SavedTable(msgspec.Struct, omit_defaults=True):
+    typed: dict[str, str] = {}
+    untouched: Table = {}
+
+
+class _Snapshot(msgspec.Struct):
+    requests: list[_SavedTable]
+    tables: dict[str, _SavedTable]  # the top level's name is empty
+    selected: int
+    stages: list[StageRow]
+    loop: Loop
+    shape: Shape
+    ending: Ending
 
 
 class Draft:
@@ -62,6 +81,48 @@ class Draft:
     def swap(self, other: "Draft") -> None:
         """Trades everything, including text that cannot be read yet."""
         self.__dict__, other.__dict__ = other.__dict__, self.__dict__
+
+    def snapshot(self) -> dict[str, Any]:
+        """All that is typed, valid or not, as JSON can hold it. Secrets become `{{secret NAME}}`."""
+        tables = [
+            *(("request", request) for request in self._requests),
+            *self._tables.items(),
+            ("", self._top),
+        ]
+        saved = [_SavedTable() for _ in tables]
+        values = [
+            (into, name, key, value)
+            for into, (section, table) in zip(saved, tables, strict=True)
+            for name, value in table.items()
+            if value is not None and (key := f"{section}.{name}".lstrip(".")) in FIELDS
+        ]
+        texts = [(key, _text_of(value, FIELDS[key])) for _, _, key, value in values]
+        for (into, name, _, value), (_, text), safe in zip(
+            values, texts, without_typed_secrets(texts), strict=True
+        ):
+            if isinstance(value, _Typed) or safe != text:
+                into.typed[name] = safe.encode(errors="replace").decode()
+            else:
+                into.untouched[name] = value
+        count = len(self._requests)
+        others = {section: table for (section, _), table in zip(tables[count:], saved[count:], strict=True)}
+        return msgspec.to_builtins(
+            _Snapshot(saved[:count], others, self.selected, self.stages, self.loop, self.shape, self.ending)
+        )
+
+    def restore(self, snapshot: object) -> None:
+        """Takes back what `snapshot` gave. Raises InputError for anything else, and then changes nothing."""
+        try:
+            saved = msgspec.convert(snapshot, _Snapshot)
+        except msgspec.ValidationError as error:
+            raise InputError(f"the remembered form is damaged: {error}") from error
+        if not 0 <= saved.selected < len(saved.requests):
+            raise InputError("the remembered form is damaged: it has no such request")
+        requests = [_restored(table, "request") for table in saved.requests]
+        tables = {name: _restored(saved.tables.get(name, _SavedTable()), name) for name in ("", *_SECTIONS)}
+        self._requests, self._top, self._tables = requests, tables.pop(""), tables
+        self.selected, self.stages = saved.selected, saved.stages
+        self.loop, self.shape, self.ending = saved.loop, saved.shape, saved.ending
 
     def value(self, key: str) -> Any:
         table, name = self._place(key)
@@ -100,7 +161,7 @@ class Draft:
     def load_keys(self) -> frozenset[str]:
         """The keys of [load] that the chosen loop, shape and ending use."""
         steady = "rate" if self.loop == "open" else "concurrency"
-        keys = {steady if self.shape == "constant" else self.shape, "warmup", "seed"}
+        keys = {steady if self.shape == "constant" else self.shape} | keys_of(Load).keys() - _BY_CHOICE
         if self.loop == "open":
             keys.add("arrival")
         if self.ending in ("count", "either"):
@@ -206,6 +267,15 @@ def locate(error: InputError) -> tuple[str, int | None]:
     return nearest, int(number[1]) - 1 if number else None
 
 
+def _restored(saved: _SavedTable, section: str) -> Table:
+    for name in (*saved.typed, *saved.untouched):
+        field = FIELDS.get(key := f"{section}.{name}".lstrip("."))
+        if not field or (field.kind == "flag" and name in saved.typed):
+            raise InputError("the remembered form has no such field", key)
+    overridden(BLANK, {section: saved.untouched} if section else saved.untouched)  # checks their types
+    return deepcopy(saved.untouched) | {name: _Typed(text) for name, text in saved.typed.items()}
+
+
 def _path_of(url: str) -> str:
     """Without the host, which may hold a password, and without the query, which may hold a token."""
     return "/" + url.split("://")[-1].partition("/")[2].partition("?")[0]
@@ -233,7 +303,7 @@ def _text_of(value: Any, field: Field) -> str:
     if field.kind == "command":
         return shlex.join(value)
     if isinstance(value, list):
-        separator = "\n" if field.kind == "lines" else ":" if field.key == "load.ramp" else ", "
+        separator = "\n" if field.kind == "lines" else ":" if OPTIONS[field.key].separator == ":" else ", "
         return separator.join(map(str, value))
     return str(value)
 
@@ -250,7 +320,7 @@ def _read(table: Table, section: str, path: str) -> Table:
 
 
 def _value_of(text: str, field: Field, path: str) -> Any:
-    if field.kind == "body" or field.key == "request.expect_body":
+    if field.kind in ("body", "exact"):
         return text or None
     if not text.strip():
         return None

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...model.errors import InputError
+from ...model.scenario.keys import OPTIONS, VARS, ScenarioKey
 from ...model.scenario.scenario import Scenario
 from ...model.scenario.secrets import without_secrets
-from ...model.scenario.tables import Table, to_data
-
-_JOINED = {"ramp": ":", "steps": ","}
+from ...model.scenario.tables import to_data
 
 
 def command_line(scenario: Scenario) -> str:
@@ -26,37 +25,26 @@ def command_line(scenario: Scenario) -> str:
     if what := next((what for what, used in only_in_files.items() if used), ""):
         raise InputError(f"flags cannot say {what}; save the scenario, and use loadlens run FILE.toml")
     data = to_data(without_secrets(scenario))
-    words = ["loadlens", "run", data["request"][0]["url"].strip()]
-    for table in (data.get("load", {}), _request(data["request"][0])):
-        words += _flags(table)
-    for name in ("connection", "engine", "experiment"):
-        words += _flags(data.get(name, {}))
-    variables = [
-        f"{name}={str(v).lower() if isinstance(v, bool) else v}" for name, v in data.get("vars", {}).items()
-    ]
-    return shlex.join(
-        [*words, *_flags({"var": variables} | {key: data.get(key) for key in ("name", "tag", "require")})]
-    )
+    [sent] = data.pop("request")
+    words = ["loadlens", "run", sent["url"].strip()]
+    if request.body_file:
+        sent["body"] = f"@{request.body_file}"
+    if "body" in sent:
+        sent.setdefault("method", "GET")  # a body alone would mean POST
+    tables = data | {"request": sent, "": data}
+    for key in OPTIONS.values():
+        if key.flag and (value := tables.get(key.section, {}).get(key.name)) is not None:
+            words += _flags(key, value)
+    return shlex.join(words)
 
 
-def _request(request: Table) -> Table:
-    body = f"@{request['body_file']}" if "body_file" in request else request.get("body")
-    return {
-        "method": request.get("method", "GET" if body else None),  # a body alone would mean POST
-        "header": request.get("headers"),
-        "body": body,
-        **{
-            key: request.get(key)
-            for key in ("user", "bearer", "cookie", "data_file", "expect_status", "expect_body")
-        },
-        "no_templates": request.get("templates") is False or None,
-    }
-
-
-def _flags(table: dict[str, Any]) -> Iterator[str]:
-    for key, value in table.items():
-        flag = "--" + key.replace("_", "-")
-        if key in _JOINED:
-            value = _JOINED[key].join(map(str, value))
-        for item in value if isinstance(value, list) else [] if value is None else [value]:
-            yield from [flag] if item is True else [flag, str(item)]
+def _flags(key: ScenarioKey, value: Any) -> Iterator[str]:
+    if key.is_switch:
+        yield from [f"--{key.flag}"] * (value != key.flag_negates)
+        return
+    if key is VARS:
+        value = [f"{name}={str(v).lower() if isinstance(v, bool) else v}" for name, v in value.items()]
+    elif not key.flag_repeats:
+        value = [key.separator.join(map(str, value)) if key.is_list else value]
+    for item in value:
+        yield from (f"--{key.flag}", str(item))

@@ -1,90 +1,145 @@
 """Takes secrets out of whatever is stored, and finds those that a run must ask for."""
 
-import base64
-import json
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
+
+from msgspec.structs import replace
 
 from ..errors import InputError
-from .scenario import Scenario
-from .tables import from_data, to_data
-from .template import FIELD, substitute, unescape
+from ..secrecy import places
+from ..secrecy.names import is_secret_name
+from ..secrecy.places import Place
+from ..secrecy.scrubber import REMOVED, Scrubber
+from .keys import OPTIONS, VARS, ScenarioKey, texts_of, with_texts
+from .scenario import Scenario, Value
+from .template import FIELD, Placeholder, fields_in, substitute, unescape
 
-_SECRET_NAME = re.compile(
-    r"(authorization|cookie|pass(word|wd|phrase)?|pwd|secret|token|(api|access|secret|private)[-_]?key"
-    r"|(^|[-_.])auth|session[-_]?id|signature|credentials?)$",
-    re.IGNORECASE,
-)
-# Each pattern finds a `name` and its `value`.
-_PAIR = re.compile(r"(?<![\w.%-])(?P<name>[\w.%-]{1,60})=(?P<value>[^&#\"\r\n]+)")
-_JSON_PAIR = re.compile(r'"(?P<name>[\w.-]{1,60})"\s*:\s*"(?P<value>(?:[^"\\]|\\.)+)"')
-_FORM_PART = re.compile(r'; name="(?P<name>[\w.-]{1,60})"\r\n\r\n(?P<value>[^\r\n]+)')
-_URL_PASSWORD = re.compile(r"^\s*(?:\w+://)?+[^/?#:]*:(?P<value>[^/?#]+)@")
-_HEADER = re.compile(r"^\s*(?P<name>[^:]+?)\s*:\s*(?P<value>\S.*)", re.DOTALL)
-_WHOLE = re.compile(r"^(?P<value>.+)", re.DOTALL)
-_AFTER_COLON = re.compile(r"^[^:]*:(?P<value>.+)", re.DOTALL)
-_VARIED_VALUE = re.compile(r'(\s*"[^"]*"\s*|[^,]*),')
-_PLACES: dict[str, tuple[tuple[re.Pattern[str], str], ...]] = {
-    "url": ((_URL_PASSWORD, "password"), (_PAIR, "")),
-    "proxy": ((_URL_PASSWORD, "proxy_password"),),
-    "headers": ((_HEADER, ""), (_PAIR, "")),
-    "body": ((_JSON_PAIR, ""), (_FORM_PART, ""), (_PAIR, "")),
-    "command": ((_URL_PASSWORD, "password"), (_PAIR, "")),
-    "user": ((_AFTER_COLON, "password"),),
-    "bearer": ((_WHOLE, "bearer"),),
-    "cookie": ((_WHOLE, "cookie"),),
-}
-_SCHEME_OR_NAME = re.compile(r"\b(Bearer|Basic|Token|Digest)\b|[\w-]+=(?=\0)|[\s;:\0]", re.IGNORECASE)
-_BASIC_CREDENTIALS = re.compile(r"\b(Basic +)([A-Za-z0-9+/]{4,}={0,2})", re.IGNORECASE)
-_TELLING_CHARS = 16
 ENVIRONMENT_PREFIX = "LOADLENS_SECRET_"
-REMOVED = "[secret]"
+
+_VARY = OPTIONS["experiment.vary"]
+_SHOWN_ONLY = ("name", "tag")  # no template is filled in these
+_VARIED_VALUE = re.compile(r'(\s*"[^"]*"\s*|[^,]*),')
+_SCHEME = r"\b(?:Bearer|Basic|Token|Digest)\b"
+_SCHEME_OR_NAME = re.compile(rf"{_SCHEME}|[\w-]+=(?=\0)|[\s;:\0]", re.IGNORECASE)
+_AFTER_SCHEME = re.compile(rf"\s*{_SCHEME} +(\S.*)", re.IGNORECASE)
+# Long or mixed enough that it is the secret, and no chance, where it turns up again.
+_TELLING = re.compile(r"[^{}]{16,}|(?=.*\d)(?=.*[A-Za-z])[^{}]{8,}")
 
 
-def is_secret_name(name: str) -> bool:
-    """Whether a header, parameter or variable of this name is taken to hold a secret."""
-    return bool(_SECRET_NAME.search(name))
+class SecretHider:
+    """Puts `{{secret NAME}}` in place of secrets. Give each of `passes`, in turn, every value and its key."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        self.found: dict[str, str] = {}
+        self.columns: set[str] = set()  # of data files, that stand in a secret's place
+        self.passes: tuple[Callable[[Any, ScenarioKey], Any], ...] = (
+            self._in_setting,
+            self._in_vars,
+            self._again,
+        )
+        self._taken = {
+            field.argument for text in texts for field in fields_in(text) if field.kind == "secret"
+        }
+        self._names: dict[tuple[str, str], str] = {}
+        self._numbers: dict[str, int] = {}
+        self._secret_vars: set[str] = set()
+        self._telling: dict[str, str] | None = None
+
+    def _in_setting(self, value: Any, key: ScenarioKey) -> Any:
+        if key is _VARY:
+            return self._in_vary(value)
+        if key.option.secret == "command":
+            pairs = pairwise(("", *value))
+            return tuple(self._hide_at(word, places.in_word(_masked(word), before)) for before, word in pairs)
+        if not key.option.secret:
+            return value
+        return _each(value, lambda text: self._hide_at(text, _places_in(_masked(text), key)))
+
+    def _in_vars(self, value: Any, key: ScenarioKey) -> Any:
+        return {name: self._in_var(name, item) for name, item in value.items()} if key is VARS else value
+
+    def _in_var(self, name: str, value: Value) -> Value:
+        if (
+            not isinstance(value, bool)
+            and value != ""
+            and (is_secret_name(name) or name in self._secret_vars)
+        ):
+            return self._hide(name, str(value))
+        return self._hide_at(value, places.in_word(_masked(value))) if isinstance(value, str) else value
+
+    def _in_vary(self, vary: str) -> str:
+        name, equals, listed = vary.partition("=")
+        section, _, last = name.strip().rpartition(".")
+        setting = last.lower().replace("-", "_")
+        key = next((key for key in OPTIONS.values() if key.name == setting and key.option.secret), None)
+        if key and (key.option.secret in ("whole", "password") or section.lower() in ("var", "vars")):
+            key, self._secret_vars = None, self._secret_vars | {last}
+
+        def hidden(written: str) -> str:
+            text = written.strip()
+            text = text[1:-1] if re.fullmatch(r'"[^"]*,[^"]*"', text) else text
+            new = self._hide_at(text, _places_in(_masked(text), key)) if key else self._in_var(last, text)
+            return written if new == text else f'"{new}"' if "," in str(new) else str(new)
+
+        return name + equals + ",".join(map(hidden, split_values(listed)))
+
+    def _again(self, value: Any, key: ScenarioKey) -> Any:
+        """A secret is one too where it stands a second time, under no telling name."""
+        if self._telling is None:
+            cores = ((name, _AFTER_SCHEME.sub(r"\1", text, 1)) for name, text in self.found.items())
+            self._telling = {text: name for name, text in cores if _TELLING.fullmatch(text)}
+        if key is VARS:
+            return {name: self._without_repeats(item, key) for name, item in value.items()}
+        if key.option.secret or key is _VARY or key.name in _SHOWN_ONLY:
+            return _each(value, lambda text: self._without_repeats(text, key))
+        return value
+
+    def _without_repeats(self, text: Any, key: ScenarioKey) -> Any:
+        if not isinstance(text, str) or not self._telling:
+            return text
+        masked = _masked(text)
+        if key.option.secret == "url":  # a host must stay known, to be agreed to
+            masked = re.sub(r"^(\s*\w+://)?[^/?#]*", lambda host: places.MASK * len(host[0]), masked)
+        found = places.joined(
+            Place(*match.span(), name)
+            for secret, name in self._telling.items()
+            if secret in masked
+            for match in re.finditer(re.escape(secret), masked)
+        )
+        return _replaced(text, found, (lambda *_: REMOVED) if key.name in _SHOWN_ONLY else self._hide)
+
+    def _hide_at(self, text: str, found: Sequence[Place]) -> str:
+        return _replaced(text, found, self._hide)
+
+    def _hide(self, name: str, value: str) -> str:
+        fields = fields_in(value)
+        self._secret_vars.update(field.argument for field in fields if field.kind == "var")
+        self.columns.update(field.argument for field in fields if field.kind == "data")
+        if fields and not _SCHEME_OR_NAME.sub("", FIELD.sub("\0", value)):
+            return value  # nothing but templates
+        stem = key = re.sub(r"[^A-Za-z0-9]+", "_", unquote(name)).strip("_").upper() or "SECRET"
+        if (stem, value) not in self._names:
+            while key in self._taken or self.found.setdefault(key, value) != value:
+                self._numbers[stem] = self._numbers.get(stem, 1) + 1
+                key = f"{stem}_{self._numbers[stem]}"
+            self._names[stem, value] = key
+        return f"{{{{secret {self._names[stem, value]}}}}}"
+
+
+def hidden_by(hider: SecretHider, scenario: Scenario) -> Scenario:
+    for change in hider.passes:
+        scenario = with_texts(scenario, change)
+    return scenario
 
 
 def split_secrets(scenario: Scenario) -> tuple[Scenario, dict[str, str]]:
     """The scenario with `{{secret NAME}}` in place of each secret, and the values taken out."""
-    found: dict[str, str] = {}
-    data = to_data(scenario)
-    taken = {name for kind, name in _fields(data) if kind == "secret"}
-    secret_vars: set[str] = set()
-
-    def hide(name: str, value: str) -> str:
-        secret_vars.update(m[2].strip() for m in FIELD.finditer(value) if m[1].lower() == "var" and m[2])
-        if FIELD.search(value) and not _SCHEME_OR_NAME.sub("", FIELD.sub("\0", value)):
-            return value  # nothing but templates
-        stem = key = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_").upper()
-        number = 1
-        while key in taken or found.setdefault(key, value) != value:
-            number += 1
-            key = f"{stem}_{number}"
-        return f"{{{{secret {key}}}}}"
-
-    def hide_in(text: str, key: str) -> str:
-        if key == "vary" and "=" in text:
-            name, _, values = text.partition("=")
-            setting = name.strip().lower().rpartition(".")[2]
-            if is_secret_name(setting) or setting in ("user", "bearer") or name.strip() in secret_vars:
-                return f"{name}={','.join(hide(setting, value) for value in split_values(values))}"
-            return f"{name}={','.join(hide_in(value, 'url') for value in split_values(values))}"
-        for pattern, name in _PLACES.get(key, ()):
-            text = pattern.sub(lambda match, name=name: _replaced(match, name, hide), text)
-        return text
-
-    def hide_var(text: str, key: str) -> str:
-        return hide(key, text) if is_secret_name(key) or key in secret_vars else hide_in(text, "url")
-
-    data = _mapped(data, "", hide_in, lambda text, _: text)
-    data = _mapped(data, "", lambda text, _: text, hide_var)
-    return (from_data(data) if found else scenario), found
+    hider = SecretHider(text for text, _ in texts_of(scenario))
+    return hidden_by(hider, scenario), hider.found
 
 
 def split_values(listed: str) -> list[str]:
@@ -98,8 +153,8 @@ def without_secrets(scenario: Scenario) -> Scenario:
 
 def missing_secrets(scenario: Scenario, given: Mapping[str, str] | None = None) -> list[str]:
     """Names of `{{secret NAME}}` and `{{env NAME}}` fields that neither `given` nor the environment has."""
-    fields = _fields(to_data(scenario))
-    return list(dict.fromkeys(name for kind, name in fields if _lookup(kind, name, given or {}) is None))
+    fields = (field for field, _ in _fields(scenario))
+    return list(dict.fromkeys(f.argument for f in fields if _lookup(f.kind, f.argument, given or {}) is None))
 
 
 def secret_value(kind: str, name: str, given: Mapping[str, str], field: str) -> str:
@@ -119,66 +174,68 @@ def fill_secrets(text: str, given: Mapping[str, str], field: str) -> str:
 
 
 def secret_values(scenario: Scenario, given: Mapping[str, str] | None = None) -> list[str]:
-    """Every secret that a run of this scenario handles, for `scrub`."""
-    fields = _fields(to_data(scenario))
-    values = [*split_secrets(scenario)[1].values(), *(_lookup(*field, given or {}) for field in fields)]
-    whole = [form for value in values if value for form in (value, unescape(value))]
-    pieces = [piece for value in whole for piece in re.findall(r"[^\s;=]{8,}", value)]
-    # A server sees a value as it was encoded for its place in the request.
-    encodings = (partial(quote, safe="", errors="replace"), unquote, lambda value: json.dumps(value)[1:-1])
-    return list(dict.fromkeys([*whole, *pieces, *(encode(value) for value in whole for encode in encodings)]))
+    """Every secret that is typed in this scenario or given for it, whole and in its parts, for `scrub`."""
+    values = list(split_secrets(scenario)[1].values())
+    for field, key in _fields(scenario):
+        value = _lookup(field.kind, field.argument, given or {}) or ""
+        inside = places.in_credentials(value) if key.option.secret == "password" else places.in_word(value)
+        values += (value, *(value[start:end] for start, end, _ in inside))
+    return list(dict.fromkeys(part for value in values for part in parts_of_secret(value)))
+
+
+def parts_of_secret(value: str) -> Iterator[str]:
+    """A server may repeat a token without its scheme, one cookie's value, or one line of a key."""
+    text = re.sub(r"\A<!\[CDATA\[(.*)\]\]>\Z", r"\1", unescape(value), flags=re.DOTALL)
+    yield from filter(None, (value, text, text.strip(), _AFTER_SCHEME.sub(r"\1", text, 1)))
+    for literal in FIELD.sub("\n", text).splitlines():
+        yield from re.findall(r"[^\s;=]{8,}", literal)
+        yield from re.findall(r'(?:^|; *)[^\s;=]+="?([^;"]{6,})', literal)
 
 
 def scrub(text: str, secrets: Iterable[str]) -> str:
-    """Removes secrets from text that a server sent or printed."""
-    for secret in sorted(secrets, key=len, reverse=True):
-        # A very short secret would also match inside ordinary words and numbers.
-        pattern = re.escape(secret) if len(secret) >= 4 else rf"(?<![\w.]){re.escape(secret)}(?![\w.])"
-        if len(secret) > _TELLING_CHARS:  # examples and labels are cut short, perhaps within a long token
-            pattern += rf"|{re.escape(secret[:_TELLING_CHARS])}[\w.~+/=%-]*"
-        text = re.sub(pattern, REMOVED, text)
-    return _BASIC_CREDENTIALS.sub(_without_credentials, text)
-
-
-def _without_credentials(match: re.Match[str]) -> str:
-    """Base64 that starts NAME: is a password, however it was put together; "Basic authentication" is not."""
-    decoded = base64.b64decode(match[2][: len(match[2]) // 4 * 4])
-    return match[1] + REMOVED if re.match(rb"[^\x00-\x1f]*:", decoded) else match[0]
+    """For one text. For many, keep a `Scrubber`."""
+    return Scrubber(secrets)(text)
 
 
 def _lookup(kind: str, name: str, given: Mapping[str, str]) -> str | None:
     return given.get(name, os.environ.get(name if kind == "env" else ENVIRONMENT_PREFIX + name))
 
 
-def _replaced(match: re.Match[str], name: str, hide: Callable[[str, str], str]) -> str:
-    if not name and not is_secret_name(match["name"]):
-        return match[0]
-    start, end = (edge - match.start() for edge in match.span("value"))
-    return match[0][:start] + hide(name or match["name"], match["value"]) + match[0][end:]
+def _masked(text: str) -> str:
+    return FIELD.sub(lambda match: places.MASK * len(match[0]), text)
 
 
-def _mapped(value: Any, key: str, change: Callable[[str, str], str], var: Callable[[str, str], str]) -> Any:
-    if isinstance(value, dict):
-        if key == "headers":
-            return [change(f"{name}: {text}", key) for name, text in value.items()]
-        inner = var if key == "vars" else change
-        return {name: _mapped(item, name.lower(), inner, var) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_mapped(item, key, change, var) for item in value]
-    return change(value, key) if isinstance(value, str) else value
+def _places_in(text: str, key: ScenarioKey) -> Sequence[Place]:
+    match key.option.secret:
+        case "whole":
+            return [Place(0, len(text), key.name)] if text else []
+        case "password":
+            return places.in_credentials(text)
+        case "url":
+            return places.in_url(text, "password" if key.name == "url" else f"{key.name}_password")
+        case "header":
+            return places.in_header(text)
+        case _:
+            return places.in_text(text)
 
 
-def _fields(value: Any, kinds: tuple[str, ...] = ("env", "secret")) -> Iterator[tuple[str, str]]:
-    if isinstance(value, str):
-        yield from (
-            (m[1].lower(), m[2].strip()) for m in FIELD.finditer(value) if m[1].lower() in kinds and m[2]
-        )
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            if key == "vars":
-                yield from _fields(list(item.values()), kinds)
-            elif key not in ("name", "tag"):  # these are only shown
-                yield from _fields(item, ("secret",) if value.get("templates") is False else kinds)
-    elif isinstance(value, list):
-        for item in value:
-            yield from _fields(item, kinds)
+def _each(value: Any, change: Callable[[str], str]) -> Any:
+    return change(value) if isinstance(value, str) else tuple(map(change, value))
+
+
+def _replaced(text: str, found: Sequence[Place], stand_in: Callable[[str, str], str]) -> str:
+    pieces, position = [], 0
+    for start, end, name in found:
+        pieces += (text[position:start], stand_in(name, text[start:end]))
+        position = end
+    return "".join((*pieces, text[position:]))
+
+
+def _fields(scenario: Scenario) -> Iterator[tuple[Placeholder, ScenarioKey]]:
+    """The `env` and `secret` fields that a run fills."""
+    tables = [(request, request.templates is not False) for request in scenario.requests]
+    for table, templated in (*tables, (replace(scenario, requests=()), True)):
+        for text, key in texts_of(table):
+            for field in fields_in(text) if key.name not in _SHOWN_ONLY else ():
+                if field.argument and (field.kind == "secret" or (field.kind == "env" and templated)):
+                    yield field, key

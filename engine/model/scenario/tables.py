@@ -8,17 +8,19 @@ from typing import Any
 
 import msgspec
 from msgspec import inspect
+from msgspec.structs import replace
 
 from ..errors import InputError
 from ..units import duration_text, parse_duration, parse_quantity
-from .scenario import FORMAT, Scenario
+from .keys import OPTIONS, SECTIONS, S, ScenarioKey, keys_of
+from .scenario import FORMAT, Load, Request, Scenario, Server
 
 Table = dict[str, Any]
 
 LOAD_KINDS = ("rate", "ramp", "steps", "concurrency", "stages")
-_DURATIONS = {"duration", "warmup", "timeout", "cooldown", "startup_timeout"}
-_SEPARATORS = {"ramp": r":|\.\.", "steps": ",", "expect_status": ","}
-_SCENARIO = inspect.type_info(Scenario)
+_DURATIONS = {key.name for key in OPTIONS.values() if key.option.syntax == "duration"}
+_NOT_TEXT = re.compile("[\ud800-\udfff]")
+_NO_REQUEST = "a scenario needs a [[request]] with a url"
 _KINDS = {
     inspect.StrType: "text",
     inspect.IntType: "a whole number",
@@ -34,13 +36,10 @@ def from_data(data: Mapping[str, Any]) -> Scenario:
 
     Only keys and types are checked here; `validation.validate` checks the meaning.
     """
-    table = _plain_keys(data, "")
-    version = table.pop("format", FORMAT)
-    if version not in (FORMAT, str(FORMAT)):
-        raise InputError(f"this Loadlens reads format {FORMAT}, not {version!r}; a newer one may", "format")
+    table = _top_level(data)
     if not table.get("request"):
-        raise InputError("a scenario needs a [[request]] with a url", "request")
-    return msgspec.convert(_read(table, _SCENARIO, "", ""), Scenario)
+        raise InputError(_NO_REQUEST, "request")
+    return _without_blank_server(_read_table(table, Scenario, ""))
 
 
 def to_data(scenario: Scenario) -> Table:
@@ -53,45 +52,72 @@ def overridden(scenario: Scenario, changes: Mapping[str, Any]) -> Scenario:
 
     A new kind of load replaces the old one, a header replaces one of the same name, and None unsets a key.
     """
-    data = to_data(scenario)
-    for section, change in changes.items():
-        if not isinstance(change, Mapping):
-            data[section] = change
+    top: Table = {}
+    for section, change in _top_level(changes).items():
+        if not isinstance(change, Mapping) or section not in ("vars", *SECTIONS):
+            top[section] = change
         elif section == "vars":
-            data[section] = data.get(section, {}) | dict(change)
+            top[section] = scenario.vars | dict(change)
         elif section == "request":
-            data[section] = [_changed_request(one, _plain_keys(change, section)) for one in data[section]]
+            change = _plain_keys(change, section)
+            requests = (_changed_request(one, change, n) for n, one in enumerate(scenario.requests, 1))
+            scenario = replace(scenario, requests=tuple(requests))
         elif section == "load":
-            data[section] = _changed_load(data.get(section, {}), _plain_keys(change, section))
+            scenario = replace(scenario, load=_changed_load(scenario.load, _plain_keys(change, section)))
         elif change:
-            data[section] = data.get(section, {}) | _plain_keys(change, section)
-    return from_data(data)
+            table = getattr(scenario, section) or SECTIONS[section]()
+            scenario = replace(scenario, **{section: _changed(table, change, section)})
+    if not top.get("request", True):
+        raise InputError(_NO_REQUEST, "request")
+    return _without_blank_server(_changed(scenario, top, ""))
 
 
-def _changed_load(load: Table, change: Table) -> Table:
+def check_text(text: str, key: ScenarioKey, path: str) -> None:
+    if _NOT_TEXT.search(text) or ("\0" in text and key.option.syntax != "body"):
+        raise InputError("this holds bytes that are not UTF-8 text", path)
+
+
+def _top_level(data: Mapping[str, Any]) -> Table:
+    table = _plain_keys(data, "")
+    version = table.pop("format", FORMAT)
+    if version not in (FORMAT, str(FORMAT)):
+        raise InputError(f"this Loadlens reads format {FORMAT}, not {version!r}; a newer one may", "format")
+    return table
+
+
+def _without_blank_server(scenario: Scenario) -> Scenario:
+    return replace(scenario, server=None) if scenario.server == Server() else scenario
+
+
+def _changed(table: S, change: Mapping[str, Any], path: str) -> S:
+    return replace(table, **_attributes(change, type(table), path))
+
+
+def _changed_load(load: Load, change: Table) -> Load:
+    lifted: tuple[str, ...] = ()
     if any(change.get(kind) is not None for kind in LOAD_KINDS):
-        load = {key: value for key, value in load.items() if key not in LOAD_KINDS}
-    elif change.get("duration") is not None and "stages" in load:
-        load["stages"] = [stage | {"duration": None} for stage in load["stages"]]
+        lifted = LOAD_KINDS
+    elif change.get("duration") is not None:
+        load = replace(load, stages=tuple(replace(stage, duration_s=None) for stage in load.stages))
     # Either of these says when the run ends, so naming one lifts the other.
     if change.get("duration") is not None or change.get("requests") is not None:
-        load = load | {"duration": None, "requests": None}
-    return load | change
+        lifted += ("duration", "requests")
+    return _changed(load, dict.fromkeys(lifted) | change, "load")
 
 
-def _changed_request(request: Table, change: Table) -> Table:
+def _changed_request(request: Request, change: Table, number: int) -> Request:
     if "body" in change or "body_file" in change:
-        request = request | {"body": None, "body_file": None}
+        change = {"body": None, "body_file": None} | change
+    changed = _changed(request, change, f"request[{number}]")
     if not change.get("headers"):
-        return request | change
-    added = change["headers"] if isinstance(change["headers"], list | tuple) else [change["headers"]]
-    replaced = {_header_name(line) for line in added}
-    kept = [line for line in request.get("headers", ()) if _header_name(line) not in replaced]
-    return request | change | {"headers": [*kept, *added]}
+        return changed
+    replaced = {_header_name(line) for line in changed.headers}
+    kept = (line for line in request.headers if _header_name(line) not in replaced)
+    return replace(changed, headers=(*kept, *changed.headers))
 
 
-def _header_name(line: object) -> str:
-    return str(line).partition(":")[0].strip().lower()
+def _header_name(line: str) -> str:
+    return line.partition(":")[0].strip().lower()
 
 
 def _plain_keys(table: Mapping[str, Any], path: str) -> Table:
@@ -102,24 +128,19 @@ def _plain_keys(table: Mapping[str, Any], path: str) -> Table:
     return plain
 
 
-def _read(value: Any, kind: inspect.Type, key: str, path: str) -> Any:
+def _read(value: Any, kind: inspect.Type, key: ScenarioKey, path: str) -> Any:
     if isinstance(kind, inspect.UnionType):
-        options = [option for option in kind.types if not isinstance(option, inspect.NoneType)]
-        if len(options) == 1:
-            return _read(value, options[0], key, path)
-        if not isinstance(value, str | int | float) or (
-            not isinstance(value, str) and not abs(value) < 2**63
-        ):
-            raise InputError("expected text, a number, true or false", path)
-        return value
-    if isinstance(kind, inspect.AnyType):
-        return value
+        return _read_either(value, kind, key, path)
     if isinstance(kind, inspect.StructType) and isinstance(value, Mapping):
-        return _read_table(value, kind, path)
+        return _read_table(value, kind.cls, path)  # pyright: ignore[reportArgumentType]
     if isinstance(kind, inspect.DictType) and isinstance(value, Mapping):
-        return {name: _read(item, kind.value_type, name, f"{path}.{name}") for name, item in value.items()}
+        if isinstance(
+            kind.value_type, inspect.AnyType
+        ):  # a variant's table, which is read when it is applied
+            return _written(_plain_keys(value, path), key.name)
+        return {name: _read(item, kind.value_type, key, f"{path}.{name}") for name, item in value.items()}
     if isinstance(kind, inspect.VarTupleType | inspect.TupleType):
-        return _read_list(value, kind, key, path)
+        return _read_list(value, key, path)
     if isinstance(kind, inspect.LiteralType):
         if (choice := str(value).strip().lower()) not in kind.values:
             raise InputError(f"{value!r} is not one of {', '.join(str(v) for v in kind.values if v)}", path)
@@ -128,70 +149,83 @@ def _read(value: Any, kind: inspect.Type, key: str, path: str) -> Any:
         return value
     if isinstance(value, str | int | float) and not isinstance(value, bool):
         if isinstance(kind, inspect.StrType):
-            return _read_text(value, key, path)
+            check_text(str(value), key, path)
+            return str(value).strip().upper() if key.option.syntax == "capitals" else str(value)
         if isinstance(kind, inspect.IntType | inspect.FloatType):
             return _read_number(value, isinstance(kind, inspect.IntType), key, path)
     raise InputError(f"expected {_KINDS[type(kind)]}, not {str(value)[:40]!r}", path)
 
 
-def _read_table(value: Mapping[str, Any], kind: inspect.StructType, path: str) -> Table:
-    fields = {field.encode_name: field for field in kind.fields}
-    prefix = f"{path}." if path else ""
-    table = {}
-    for key, item in _plain_keys(value, path).items():
-        if key not in fields:
-            raise InputError(_unknown_key(key, list(fields)), prefix + key)
-        if item is not None:
-            table[key] = _read(item, fields[key].type, key, prefix + key)
-    for key, field in fields.items():
-        if field.required and key not in table:
-            raise InputError("this is required", prefix + key)
-    return table
+def _read_either(value: Any, kind: inspect.UnionType, key: ScenarioKey, path: str) -> Any:
+    """A number or a word that stands for one, such as `auto`; or a variable's value."""
+    words = [
+        str(word) for each in kind.types if isinstance(each, inspect.LiteralType) for word in each.values
+    ]
+    if not words:
+        if not isinstance(value, str) and not (isinstance(value, int | float) and abs(value) < 2**63):
+            raise InputError("expected text, a number, true or false", path)
+        return value
+    if (word := str(value).strip().lower()) in words:
+        return word
+    try:
+        return _read(value, next(t for t in kind.types if not isinstance(t, inspect.LiteralType)), key, path)
+    except InputError as error:
+        raise InputError(f"{error.reason}; or write {' or '.join(words)}", path) from error
 
 
-def _unknown_key(key: str, known: list[str]) -> str:
-    assert isinstance(_SCENARIO, inspect.StructType)
-    for section in _SCENARIO.fields:
-        kind = section.type.item_type if isinstance(section.type, inspect.VarTupleType) else section.type
-        if isinstance(kind, inspect.StructType) and key in (field.encode_name for field in kind.fields):
-            brackets = "[[request]]" if section.encode_name == "request" else f"[{section.encode_name}]"
+def _read_table(value: Mapping[str, Any], table: type[S], path: str) -> S:
+    required = dict.fromkeys(name for name, key in keys_of(table).items() if key.required)
+    given = _plain_keys(value, path)
+    return table(**_attributes(given | {name: given.get(name) for name in required}, table, path))
+
+
+def _attributes(value: Mapping[str, Any], table: type[S], path: str) -> Table:
+    """None stands for a key's default."""
+    keys, attributes = keys_of(table), {}
+    for name, item in _plain_keys(value, path).items():
+        field = f"{path}.{name}" if path else name
+        if not (key := keys.get(name)):
+            raise InputError(_unknown_key(name, list(keys)), field)
+        if item is None and key.required:
+            raise InputError("this is required", field)
+        attributes[key.attribute] = key.default if item is None else _read(item, key.type, key, field)
+    return attributes
+
+
+def _unknown_key(name: str, known: list[str]) -> str:
+    for section, table in SECTIONS.items():
+        if section and name in keys_of(table):
+            brackets = "[[request]]" if section == "request" else f"[{section}]"
             return f"unknown key here; it belongs under {brackets}"
-    nearest = difflib.get_close_matches(key, known, 1, cutoff=0.5)
+    nearest = difflib.get_close_matches(name, known, 1, cutoff=0.5)
     return f"unknown key; did you mean {nearest[0]}?" if nearest else f"unknown key; use {', '.join(known)}"
 
 
-def _read_list(value: Any, kind: inspect.VarTupleType | inspect.TupleType, key: str, path: str) -> list[Any]:
-    if isinstance(value, str) and key == "command":
+def _read_list(value: Any, key: ScenarioKey, path: str) -> tuple[Any, ...]:
+    if isinstance(value, str) and key.option.syntax == "command":
         raise InputError('write a command as a list of arguments, like ["nginx", "-c", "my.conf"]', path)
-    if isinstance(value, str) and key in _SEPARATORS:
-        value = re.split(_SEPARATORS[key], value)
-    elif isinstance(value, Mapping) and key == "headers":
+    if isinstance(value, str) and key.separator:
+        value = re.split(r":|\.\." if key.separator == ":" else ",", value)
+    elif isinstance(value, Mapping) and key.option.syntax == "headers":
         value = [f"{name}: {text}" for name, text in value.items()]
     items = value if isinstance(value, list | tuple) else [value]
-    if isinstance(kind, inspect.TupleType):
-        if len(items) != 2:
-            raise InputError("a ramp is two rates, FROM:TO", path)
-        return [_read(item, kind.item_types[0], key, path) for item in items]
-    numbered = isinstance(kind.item_type, inspect.StructType)
-    return [
-        _read(item, kind.item_type, key, f"{path}[{number}]" if numbered else path)
+    if isinstance(key.type, inspect.TupleType) and len(items) != 2:
+        raise InputError(
+            "a ramp is two rates, FROM:TO" if key.name == "ramp" else "give two, as FROM:TO", path
+        )
+    numbered = isinstance(key.item_type, inspect.StructType)
+    return tuple(
+        _read(item, key.item_type, key, f"{path}[{number}]" if numbered else path)
         for number, item in enumerate(items, 1)
-    ]
+    )
 
 
-def _read_text(value: str | float, key: str, path: str) -> str:
-    text = str(value)
-    if re.search("[\ud800-\udfff]", text) or ("\0" in text and key != "body"):
-        raise InputError("this holds bytes that are not UTF-8 text", path)
-    return text.strip().upper() if key == "method" else text
-
-
-def _read_number(value: str | float, whole: bool, key: str, path: str) -> float:
+def _read_number(value: str | float, whole: bool, key: ScenarioKey, path: str) -> float:
     if whole and isinstance(value, str) and re.fullmatch("[0-9]{1,19}", value):
         value = int(value)
     if isinstance(value, str):
-        value = (parse_duration if key in _DURATIONS else parse_quantity)(value, path)
-    if not 0 <= value < 2**63 and not (key == "duration" and value == math.inf):
+        value = (parse_duration if key.option.syntax == "duration" else parse_quantity)(value, path)
+    if not 0 <= value < 2**63 and not (key.name == "duration" and value == math.inf):
         raise InputError(
             f"{str(value)[:40]} is not a usable amount; it must be finite and not negative", path
         )
@@ -201,7 +235,7 @@ def _read_number(value: str | float, whole: bool, key: str, path: str) -> float:
 
 
 def _written(value: Any, key: str) -> Any:
-    if key == "vars":
+    if key == "vars" or (key == "headers" and isinstance(value, dict)):  # their keys are the user's
         return value
     if isinstance(value, dict):
         written = {name: _written(item, name) for name, item in value.items()}

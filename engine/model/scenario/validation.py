@@ -10,9 +10,11 @@ from .. import limits
 from ..errors import InputError
 from . import template
 from .address import Origin, parse_url, redirected
+from .keys import keys_of, texts_of
 from .requirement import parse_requirement
-from .scenario import Connection, Load, Request, Scenario, Stage
+from .scenario import Connection, Load, Request, Scenario, Settings, Stage
 from .span import duration_of, stages_of
+from .tables import check_text
 from .variants import apply_variant, variants_of
 
 _TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
@@ -22,8 +24,7 @@ CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 def validate(scenario: Scenario) -> Scenario:
     """Returns the scenario, or raises InputError with the field at fault, such as `request[1].url`."""
     variants = variants_of(scenario)
-    _within(scenario.experiment.repeat, 1, limits.EXPERIMENT_RUNS, "experiment.repeat")
-    _within(scenario.experiment.cooldown_s, 0, 3600, "experiment.cooldown", " s")
+    _check_declared(scenario.experiment, "experiment")
     if len(variants) * scenario.experiment.repeat > limits.EXPERIMENT_RUNS:
         raise InputError(f"an experiment may have {limits.EXPERIMENT_RUNS:,} runs at most", "experiment")
     if len({variant.name for variant in variants}) < len(variants):
@@ -78,6 +79,7 @@ def transport_for(scenario: Scenario) -> str:
 
 
 def _check_run(scenario: Scenario) -> None:
+    _check_declared(scenario, "")
     for name in (scenario.name, *scenario.tags, *(request.name for request in scenario.requests)):
         if len(name) > limits.NAME_CHARS or CONTROL.search(name):
             raise InputError(f"a name or tag is one line of {limits.NAME_CHARS} characters at most", "name")
@@ -86,7 +88,7 @@ def _check_run(scenario: Scenario) -> None:
     if server := scenario.server:
         if bool(server.command) == bool(server.demo):
             raise InputError("a server needs a command, or else the name of a demo", "server.command")
-        _within(server.port, 1, 65535, "server.port")
+        _check_declared(server, "server")
         scenario = replace(scenario, vars={"port": server.port or 1} | scenario.vars)
     for number, request in enumerate(scenario.requests, 1):
         _check_request(request, scenario, f"request[{number}]")
@@ -100,8 +102,7 @@ def _check_run(scenario: Scenario) -> None:
     cap = scenario.connection.connections
     if cap is not None and users > cap and not scenario.connection.http2:
         raise InputError(f"{users:,} users need as many connections, not {cap:,}", "connection.connections")
-    _within(scenario.engine.workers, 1, limits.WORKERS, "engine.workers")
-    _within(scenario.engine.watch_pid, 1, 2**31 - 1, "engine.watch_pid")
+    _check_declared(scenario.engine, "engine")
     parse_cpus(scenario.engine.pin)
     if scenario.engine.split_header and not _TOKEN.fullmatch(scenario.engine.split_header):
         raise InputError("give a header's name alone, like X-Backend", "engine.split_header")
@@ -118,6 +119,7 @@ def _check_request(request: Request, scenario: Scenario, path: str) -> None:
             raise InputError("{{data …}} needs a data file", f"{path}.data_file")
         return "".join(part if isinstance(part, str) else "1" for part in parts)
 
+    _check_declared(request, path)
     parse_url(sample(request.url, "url"), f"{path}.url")
     if not _TOKEN.fullmatch(request.method) or request.method == "CONNECT":
         raise InputError(f"{request.method[:20]!r} is not a method that can be sent", f"{path}.method")
@@ -126,7 +128,9 @@ def _check_request(request: Request, scenario: Scenario, path: str) -> None:
         raise InputError("the Host header is given twice", f"{path}.headers")
     if "transfer-encoding" in names:
         raise InputError("bodies are sent with a Content-Length; remove Transfer-Encoding", f"{path}.headers")
-    sample(request.body, "body")
+    for text, key in texts_of(request):
+        if key.option.templates:
+            sample(text, key.name)
     if request.body and request.body_file:
         raise InputError("give body or body_file, not both", f"{path}.body")
     if request.user and ":" not in request.user and not template.fields_in(request.user):
@@ -140,9 +144,6 @@ def _check_request(request: Request, scenario: Scenario, path: str) -> None:
             )
     if any("=" not in cookie and not template.fields_in(cookie) for cookie in request.cookie):
         raise InputError("write a cookie as NAME=VALUE", f"{path}.cookie")
-    _within(request.weight, 0, limits.WEIGHT, f"{path}.weight")
-    for status in request.expect_status:
-        _within(status, 200, 599, f"{path}.expect_status")
 
 
 def _check_load(load: Load) -> None:
@@ -157,6 +158,7 @@ def _check_load(load: Load) -> None:
     if len(named) > 1:
         raise InputError(f"{named[0]} and {named[1]} are two loads; name only one", f"load.{named[1]}")
     kind = named[0] if named else "rate"
+    _check_declared(load, "load")
     stages = stages_of(load)
     if len(stages) > limits.STAGES:
         raise InputError(f"a load may have {limits.STAGES:,} stages at most", f"load.{kind}")
@@ -174,7 +176,6 @@ def _check_load(load: Load) -> None:
         raise InputError("this sends nothing; it must be above 0", f"load.{kind}")
     if total_s > limits.RUN_S or load.warmup_s >= limits.RUN_S:
         raise InputError(f"a run may last {limits.RUN_S // 3600} hours at most", "load.duration")
-    _within(load.requests, 1, limits.REQUEST_COUNT, "load.requests")
     if load.loop == "closed" and load.arrival != "constant":
         raise InputError("a closed loop has no arrival times; use a rate", "load.arrival")
 
@@ -184,15 +185,14 @@ def _check_stage(stage: Stage, load: Load, field: str) -> None:
         raise InputError("a stage has exactly one of rate, ramp and concurrency", field)
     if load.loop == "closed" and stage.concurrency is None:
         raise InputError("stages of users and stages of rates cannot share a run", field)
-    _within(stage.concurrency, 0, limits.CONNECTIONS, field)
-    for rate in stage.ramp or (stage.rate_per_s,):
-        _within(rate, 0, limits.RATE_PER_S, field, "/s")
+    try:
+        _check_declared(stage, "")
+    except InputError as error:
+        raise InputError(error.reason, field) from error
 
 
 def _check_connection(connection: Connection) -> None:
-    _within(connection.timeout_s, 0.001, limits.TIMEOUT_S, "connection.timeout", " s")
-    _within(connection.connections, 1, limits.CONNECTIONS, "connection.connections")
-    _within(connection.socket_buffer, 1, 2**30, "connection.socket_buffer")
+    _check_declared(connection, "connection")
     redirected(Origin("http", "localhost", 80), template.FIELD.sub("1", connection.connect_to))
     routes = [name for name in ("connect_to", "unix_socket", "proxy") if getattr(connection, name)]
     if len(routes) > 1:
@@ -208,6 +208,18 @@ def _check_connection(connection: Connection) -> None:
             raise InputError(f"{connection.bind!r} is not an IP address", "connection.bind") from error
 
 
-def _within(value: float | None, least: float, most: float, field: str, unit: str = "") -> None:
-    if value is not None and not least <= value <= most:
+def _check_declared(table: Settings, path: str) -> None:
+    """Each key's own limit. Text is checked too, as a scenario need not have come through `from_data`."""
+    for key in keys_of(type(table)).values():
+        value, option = getattr(table, key.attribute), key.option
+        field = f"{path}.{key.name}" if path else key.name
+        for item in value if isinstance(value, tuple) else (value,):
+            if isinstance(item, str):
+                check_text(item, key, field)
+            elif option.limit and item is not None:
+                _within(item, *option.limit, field, " s" if option.syntax == "duration" else option.unit)
+
+
+def _within(value: float, least: float, most: float, field: str, unit: str) -> None:
+    if not least <= value <= most:
         raise InputError(f"{value:,.12g}{unit} is out of range; use {least:,} to {most:,}{unit}", field)

@@ -5,17 +5,21 @@ import re
 from typing import Any
 
 import msgspec
-from msgspec.structs import fields, replace
+from msgspec.structs import asdict, replace
 
 from ..errors import InputError
-from .scenario import Connection, Engine, Experiment, Load, Request, Scenario, Value, Variant
+from .keys import SECTIONS, keys_of, texts_of
+from .scenario import Experiment, Scenario, Value, Variant
 from .secrets import split_values, without_secrets
-from .tables import overridden, to_data
-from .template import FIELD
+from .tables import overridden
+from .template import fields_in
 
 _QUOTED = re.compile(r'"[^"]*,[^"]*"')  # other quotes belong to the value, as in an ETag
-_SECTIONS = {"load": Load, "connection": Connection, "engine": Engine, "request": Request}
-_SETTINGS = {field.encode_name: name for name, kind in _SECTIONS.items() for field in fields(kind)}
+_SETTINGS = {
+    name: section
+    for section in ("load", "connection", "engine", "request")
+    for name in keys_of(SECTIONS[section])
+}
 
 
 def section_of(key: str) -> str | None:
@@ -48,7 +52,7 @@ def apply_variant(scenario: Scenario, variant: Variant | None) -> Scenario:
     single = replace(scenario, experiment=Experiment())
     if variant is None:
         return single
-    return overridden(single, {k: v for k, v in msgspec.to_builtins(variant).items() if k != "name"})
+    return overridden(single, {k: v for k, v in asdict(variant).items() if v and k != "name"})
 
 
 def _split(vary: str) -> tuple[str, list[str]]:
@@ -75,8 +79,8 @@ def _change(scenario: Scenario, name: str, text: str) -> dict[str, Any]:
 
 
 def variables_of(scenario: Scenario) -> set[str]:
-    used = FIELD.finditer(str(to_data(scenario)))
-    return {match[2].strip() for match in used if match[1].lower() == "var" and match[2]} | set(scenario.vars)
+    used = (field for text, _ in texts_of(scenario) for field in fields_in(text))
+    return {field.argument for field in used if field.kind == "var" and field.argument} | set(scenario.vars)
 
 
 def _value(text: str) -> Value:

@@ -83,8 +83,9 @@ def request_names(scenario: Scenario) -> tuple[str, ...]:
 
 def default_name(scenario: Scenario) -> str:
     """The scenario's name, or else its first address."""
-    url = template.unescape(without_secrets(scenario).requests[0].url.strip())
-    return scenario.name or re.sub(r"^(\w+://)?([^/?#]*@)?|[?#].*", "", url).rstrip("/")[:80]
+    shown = without_secrets(scenario)
+    url = template.unescape(shown.requests[0].url.strip())
+    return shown.name or re.sub(r"^(\w+://)?([^/?#]*@)?|[?#].*", "", url).rstrip("/")[:80]
 
 
 def remote_hosts(scenario: Scenario, secrets: Mapping[str, str] | None = None) -> list[str]:

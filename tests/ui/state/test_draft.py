@@ -1,3 +1,5 @@
+import json
+import re
 from dataclasses import replace as changed
 from pathlib import Path
 
@@ -7,6 +9,7 @@ from msgspec.structs import fields, replace
 from loadlens.engine.model.errors import InputError
 from loadlens.engine.model.scenario import scenario as model
 from loadlens.engine.model.scenario.scenario import Load, Request, Scenario, Stage
+from loadlens.engine.model.scenario.secrets import without_secrets
 from loadlens.engine.store.scenario_file import parse_scenario
 from loadlens.ui.state.draft import Draft, locate
 from loadlens.ui.state.fields import FIELDS
@@ -145,3 +148,105 @@ def test_the_preview_says_what_will_be_sent(load, peak, caption):
     outline = outline_of(load)
     assert (outline.peak, outline.caption) == (peak, caption)
     assert outline.points[-1] == (1, 1)
+
+
+def restored(draft):
+    other = Draft()
+    other.restore(json.loads(json.dumps(draft.snapshot(), allow_nan=False)))
+    return other
+
+
+@pytest.mark.parametrize("load", [None, *LOADS])
+def test_a_snapshot_brings_back_the_scenario(load):
+    scenario = parse_scenario(EVERYTHING, Path("/srv"))
+    scenario = replace(scenario, load=load or scenario.load)
+    assert restored(retyped(scenario)).unchecked() == scenario
+    odd = replace(scenario, tags=("with, a comma",))
+    assert restored(Draft(odd)).unchecked() == odd
+
+
+def test_a_snapshot_keeps_text_that_makes_no_sense_yet():
+    texts = {
+        "load.rate": " fast ",
+        "load.concurrency": "7",
+        "request.url": "http://[oops",
+        "request.headers": "no colon\n\nA: b ",
+        "vars": "level = 9  # it's high\nname = 'open",
+        "server.command": "nginx  -c 'open",
+        "experiment.variants": "[[variants]]\nname = fast\nvars.user = 'ann'",
+    }
+    draft = typed()
+    draft.add_request()
+    for key, text in texts.items():
+        draft.set(key, text)
+    draft.set("server.restart", False)
+    draft.choose("open", "stages", "either")
+    draft.stages[1] = changed(draft.stages[1], duration="soon")
+    back = restored(draft)
+    assert {key: back.text(key) for key in texts} == texts
+    assert (back.selected, back.shape, back.ending, back.stages) == (1, "stages", "either", draft.stages)
+    assert back.value("server.restart") is False
+    assert list(map(str, back.problems())) == list(map(str, draft.problems()))
+
+
+@pytest.mark.parametrize(
+    ("key", "text", "kept"),
+    [
+        ("request.bearer", "hunter2", "{{secret BEARER}}"),
+        ("request.user", "hunter2", "{{secret PASSWORD}}"),
+        ("request.cookie", "a=hunter2\n\nhunter2", "{{secret COOKIE}}\n\n{{secret COOKIE_2}}"),
+        ("request.headers", "A: b\nAuthorization hunter2", "A: b\nAuthorization {{secret AUTHORIZATION}}"),
+        ("request.body", '{"n": , "password": "hunter2', '{"n": , "password": "{{secret PASSWORD}}'),
+        ("request.url", "htp://me:hunter2@[x", "htp://me:{{secret PASSWORD}}@[x"),
+        ("request.url", "http://a/ http://me:hunter2@b/", "http://a/ http://me:{{secret PASSWORD}}@b/"),
+        ("request.url", "curl -u me:hunter2 'a", "curl -u 'me:{{secret PASSWORD}}' a"),
+        ("request.url", "curl a -H 'Cookie: hunter2' --bad", "curl a -H 'Cookie: {{secret COOKIE}}' --bad"),
+        ("vars", "a = \ntoken = hunter2\nb = 1", 'a = \ntoken = "{{secret TOKEN}}"\nb = 1'),
+        ("vars", "in_bearer = 'hunter2", "in_bearer = '{{secret IN_BEARER}}"),
+        ("vars", "t = 'hunter2'", "t = '{{secret T}}'"),
+        ("experiment.vary", "header.X-Api-Key=hunter2,", "header.X-Api-Key={{secret X_API_KEY}},"),
+        ("experiment.variants", "request.user = 'a:hunter2'\n[", "request.user = 'a:{{secret PASSWORD}}'\n["),
+        (
+            "experiment.variants",
+            'server.command = ["app", "--token", "hunter2"',
+            'server.command = ["app", "--token", "{{secret TOKEN}}"',
+        ),
+        ("server.command", "app --password 'hunter2", "app --password '{{secret PASSWORD}}'"),
+    ],
+)
+def test_a_snapshot_holds_no_secret_however_wrong_its_field(key, text, kept):
+    draft = typed(request__expect_body="token={{var t}}")
+    draft.set(key, text)
+    assert "hunter2" not in json.dumps(draft.snapshot())
+    assert (restored(draft).text(key), draft.text(key)) == (kept, text)
+
+
+def test_a_snapshot_of_an_opened_file_holds_no_secret():
+    text = """
+        vars = { pin_code = 1, api_key = 271828 }
+        request = [{ url = "localhost/?token=hunter2", headers = ["A: b", "Cookie: s=hunter2"] }]
+        server.command = ["app", "--password", "hunter2"]
+        experiment.variants = [{ name = "a", request = { bearer = "hunter2" } }]
+    """
+    scenario = parse_scenario(text, Path("/srv"))
+    assert restored(Draft(scenario)).unchecked() == without_secrets(scenario)
+    assert not {"hunter2", "271828"} & set(re.findall(r"\w+", json.dumps(Draft(scenario).snapshot())))
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"selected": 3},
+        {"requests": []},
+        {"loop": "sideways"},
+        {"tables": {"load": {"typed": {"no_such_key": "1"}}}},
+        {"tables": {"engine": {"typed": {"raw": "yes"}}}},
+        {"tables": {"server": {"untouched": {"command": [[]]}}}},
+    ],
+)
+def test_a_damaged_snapshot_is_refused_and_changes_nothing(damage):
+    draft = typed(load__rate="7")
+    before = draft.snapshot()
+    with pytest.raises(InputError):
+        draft.restore(Draft().snapshot() | damage)
+    assert draft.snapshot() == before

@@ -12,6 +12,7 @@ from loadlens.engine.model.errors import InputError
 from loadlens.engine.model.scenario import template
 from loadlens.engine.model.scenario.address import parse_url, redirected
 from loadlens.engine.model.scenario.requirement import parse_requirement
+from loadlens.engine.model.scenario.scenario import Request, Scenario
 from loadlens.engine.model.scenario.tables import from_data, overridden, to_data
 from loadlens.engine.model.scenario.validation import validate
 from loadlens.engine.model.scenario.variants import apply_variant, variants_of
@@ -162,6 +163,12 @@ def test_mistakes_are_named(toml, message, tmp_path):
     with pytest.raises(InputError) as refusal:
         validate(parse_scenario(f"[[request]]\nurl = '{URL}'\n{toml}", tmp_path))
     assert message in str(refusal.value)
+
+
+@pytest.mark.parametrize("url", [URL + "\udce9", URL + "\0"])
+def test_text_is_checked_however_the_scenario_was_made(url):
+    with pytest.raises(InputError, match=r"request\[1\]\.url: this holds bytes"):
+        validate(Scenario(requests=(Request(url=url),)))
 
 
 def test_a_newer_format_is_refused():
