@@ -86,4 +86,4 @@ def test_a_signal_keeps_the_run_and_leaves_no_process(running, home, number, cod
     wait_for(lambda: all(map(has_ended, children)))
     [entry] = Library(home).scan().entries
     assert entry.info.status == status and sent(home) >= before
-    assert "rate = 200" in (home / "window.json").read_text()
+    assert entry.info.scenario.requests[0].url in (home / "window.json").read_text()

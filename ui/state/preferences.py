@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, TypedDict
+from typing import Any, Literal, TypedDict
 
 import msgspec
 
@@ -29,7 +29,8 @@ class Preferences(msgspec.Struct, kw_only=True):
     sidebar: bytes = b""
     open_folds: list[str] = []
     theme: Literal["system", "light", "dark"] = "system"
-    scenario: str = ""  # TOML
+    form: dict[str, Any] = {}  # all that was typed, valid or not
+    scenario: str = ""  # TOML, which 1.0.0 kept in place of `form`
     recent_files: list[str] = []
     folder: str = ""  # where file dialogs start
     baseline_id: str = ""

@@ -24,7 +24,7 @@ from ..panels.start_screen import StartScreen
 from ..panels.url_bar import UrlBar
 from ..runtime.jobs import Jobs, JobT
 from ..runtime.run_shelf import RunShelf
-from ..state.draft import Draft
+from ..state.draft import BLANK, Draft
 from ..state.pasted import needs_importing
 from ..state.preferences import load_preferences, save_preferences
 from ..workbench.descriptions import Descriptions
@@ -46,6 +46,8 @@ from .views import Views
 if TYPE_CHECKING:
     from ..pages.demo.demo_page import DemoPage
 
+_REMEMBER_MS = 2000  # after the last edit, so that even a kill loses no more
+
 
 class MainWindow(QMainWindow):
     """Pages know it only as a `Shell`, and all other parts only as the parent of their dialogs."""
@@ -62,6 +64,7 @@ class MainWindow(QMainWindow):
         self.draft = Draft()
         self.jobs = Jobs(self)
         self.runs = RunShelf(self, library)
+        self._remembering = QTimer(self, singleShot=True, interval=_REMEMBER_MS)
         self._make_panels()
         self._make_workbench()
         self._connect()
@@ -100,6 +103,9 @@ class MainWindow(QMainWindow):
         self.url_bar.run_asked.connect(self.launcher.run)
         self.url_bar.send_asked.connect(self.launcher.send_once)
         self.editor.setup_asked.connect(self.frame.show_setup)
+        self.editor.edited.connect(self._remembering.start)
+        self.editor.replaced.connect(self._remembering.start)
+        self._remembering.timeout.connect(self.remember)
         self.document.retitled.connect(self._show_title)
         self.descriptions.changed.connect(self.remember)
         self.opener.add_asked.connect(self.run_edits.add)
@@ -144,7 +150,7 @@ class MainWindow(QMainWindow):
 
     def begin(self, paths: Sequence[Path] = ()) -> None:
         """Shows the window: on the start screen if there is nothing to come back to."""
-        returning = self.preferences.scenario or any(self.runs.library.folder.glob("*.llrun"))
+        returning = not self.editor.holds(BLANK) or any(self.runs.library.folder.glob("*.llrun"))
         if paths or returning:
             self.frame.show_setup()
         else:
@@ -211,6 +217,7 @@ class MainWindow(QMainWindow):
         return self._start
 
     def remember(self) -> None:
+        self._remembering.stop()
         preferences = self.preferences
         self.editor.remember(preferences)
         self.frame.remember(preferences)

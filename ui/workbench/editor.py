@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QWidget
 
 from ...engine.model.errors import InputError
 from ...engine.model.scenario.scenario import Scenario
-from ...engine.store.scenario_file import parse_scenario, scenario_text
+from ...engine.store.scenario_file import parse_scenario
 from ..dialogs.consent import confirm_files
 from ..panels.notices import Notices
 from ..panels.setup.form import SetupForm
@@ -97,15 +97,17 @@ class Editor(QObject):
         for title, fold in self._form.folds.items():
             fold.header.setChecked(title in preferences.open_folds)
         with suppress(InputError):
-            self._draft.replace(parse_scenario(preferences.scenario, Path.home()))
+            if preferences.form:
+                self._draft.restore(preferences.form)
+            else:
+                self._draft.replace(parse_scenario(preferences.scenario, Path.home()))
             self._show()
 
     def remember(self, preferences: Preferences) -> None:
         preferences.open_folds = [
             title for title, fold in self._form.folds.items() if fold.header.isChecked()
         ]
-        with suppress(InputError):  # then the last one that made sense is kept
-            preferences.scenario = scenario_text(self._draft.scenario())
+        preferences.form, preferences.scenario = {} if self.holds(BLANK) else self._draft.snapshot(), ""
 
     def paste(self, text: str) -> bool:
         """Fills the form from a command or a list of URLs. Returns whether it did."""

@@ -170,10 +170,53 @@ def test_the_next_start_has_the_last_scenario_layout_and_theme(qtbot):
     first.close()
     second = make_window(qtbot)
     assert (second.page, second.url_bar.url.text()) == ("run", "localhost:9/again")
-    assert second.form.rows["load.rate"].editor.text() == "2000"
+    assert second.form.rows["load.rate"].editor.text() == "2k"
     assert second.form.rows["engine.workers"].isVisible()
     assert second.menus.items["Dark"].isChecked()
     choose(second, "Follow the system")
+
+
+def test_all_that_was_typed_comes_back_with_its_mistakes_and_without_its_secrets(qtbot, window, home):
+    type_into(window, url="localhost:9/a", load__rate="lots")
+    window.form.requests.add.click()
+    type_into(
+        window,
+        url="localhost:9/b",
+        request__body="{half",
+        request__headers="Authorization: hunter2hunter2\nX",
+    )
+    assert window.close()
+    assert "hunter2" not in (home / "window.json").read_text()
+    second = make_window(qtbot)
+    rows = second.form.rows
+    assert (second.page, second.url_bar.url.text(), second.form.requests.list.count()) == (
+        "run",
+        "localhost:9/b",
+        2,
+    )
+    assert rows["load.rate"].editor.text() == "lots" and rows["load.rate"].reason.isVisible()
+    assert rows["request.body"].editor.toPlainText() == "{half"
+    assert rows["request.headers"].editor.toPlainText() == "Authorization: {{secret AUTHORIZATION}}\nX"
+
+
+def test_what_was_typed_is_on_disk_before_the_window_closes(qtbot, window, home):
+    type_into(window, url="localhost:9/unsent")
+    until(qtbot, lambda: (home / "window.json").exists() and "/unsent" in (home / "window.json").read_text())
+
+
+def test_a_window_in_which_nothing_was_typed_starts_on_the_start_screen_again(qtbot, window):
+    window.close()
+    assert make_window(qtbot).page == "start"
+
+
+def test_the_settings_of_the_first_release_are_read(qtbot, home):
+    home.mkdir()
+    scenario = 'format = 1\n\n[[request]]\nurl = "localhost:9/old"\n\n[load]\nrate = 2000\n'
+    (home / "window.json").write_text(json.dumps({"scenario": scenario, "open_folds": ["Engine"]}))
+    for _ in range(2):
+        window = make_window(qtbot)
+        assert (window.url_bar.url.text(), window.scenario().load.rate_per_s) == ("localhost:9/old", 2000)
+        window.close()
 
 
 @pytest.mark.parametrize("damage", [b"\xff\x00{", b'{"theme": 3}', b"[" * 5000])
