@@ -73,7 +73,7 @@ def until_painted_ms(window, name, act):
 
 def wait(seconds):
     loop = QEventLoop()
-    QTimer.singleShot(round(seconds * 1000), Qt.TimerType.PreciseTimer, loop.quit)
+    QTimer.singleShot(round(seconds * 1000), loop.quit)
     loop.exec()
 
 
