@@ -9,11 +9,12 @@ from PySide6.QtGui import QPainter, QPixmap
 
 from ...engine.analysis.plots.frame import Frame, Lettering
 from ...engine.analysis.plots.marks import Area, Dots, Line, Mark
-from ...engine.analysis.plots.scales import Range
-from ...engine.analysis.plots.shapes import ALL_PX, axis_shapes, mark_shapes
+from ...engine.analysis.plots.scales import SECONDS, Range
+from ...engine.analysis.plots.shapes import axis_shapes, mark_shapes
 from ..look import theme
 from .painting import SMALL, paint_shapes, rect_of
 
+_ALL_PX = (-math.inf, math.inf)
 _MARGIN_PX = 3  # a line's corner reaches this far past its point
 
 
@@ -32,7 +33,7 @@ class Layer:
         """Returns the part that will look different."""
         if frame != self._frame:
             self.clear()
-        changed = _changed_px(self._marks, marks, frame) if self._frame else ALL_PX
+        changed = _changed_px(self._marks, marks, frame) if self._frame else _ALL_PX
         self._frame, self._marks = frame, marks
         if not changed:
             return QRect()
@@ -50,7 +51,7 @@ class Layer:
             self._axes.fill(theme.colour("surface"))
             with QPainter(self._axes) as painter:
                 paint_axes(painter, frame, lettering)
-            self._whole, self._stale = self._axes.copy(), ALL_PX
+            self._whole, self._stale = self._axes.copy(), _ALL_PX
         if self._stale:
             strip, self._stale = _strip(self._stale, size), None
             with QPainter(self._whole) as painter:
@@ -72,8 +73,9 @@ def paint_marks(
     painter.setFont(theme.font(SMALL))
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     painter.setClipRect(rect_of(frame.box).toAlignedRect() & part)
-    within_px = part.left() - _MARGIN_PX, part.right() + 1 + _MARGIN_PX
-    paint_shapes(painter, mark_shapes(marks, frame, lettering, within_px))
+    margin = _MARGIN_PX * theme.scale()
+    within_s = frame.x_at(part.left() - margin), frame.x_at(part.right() + 1 + margin)
+    paint_shapes(painter, mark_shapes(marks, frame, lettering, within_s if frame.x is SECONDS else None))
 
 
 def _strip(across_px: Range, size: QSize) -> QRect:
@@ -82,37 +84,48 @@ def _strip(across_px: Range, size: QSize) -> QRect:
 
 
 def _changed_px(before: Sequence[Mark], after: Sequence[Mark], frame: Frame) -> Range | None:
-    """Where across the frame two lists of marks differ."""
+    """Where across the frame two lists of marks differ. Only along a time axis is that less than everywhere."""
     if len(before) != len(after):
-        return ALL_PX
-    spans: list[Range] = []
+        return _ALL_PX
+    first_s, last_s, size = math.inf, -math.inf, 0.0
     for old, new in zip(before, after, strict=True):
         if old == new:
             continue
         if type(old) is not type(new) or not isinstance(old, Line | Dots | Area):
-            return ALL_PX
+            return _ALL_PX
         assert isinstance(new, Line | Dots | Area)
         if (start := _first_difference(old, new)) is None:
             continue
-        # The point before it too, as the segment from there moves.
-        x = np.concatenate((old.x[max(start - 1, 0) :], new.x[max(start - 1, 0) :]))
-        px = frame.x_px(frame.x.place(x))
-        if len(px := px[np.isfinite(px)]):
-            margin = (_MARGIN_PX + max(getattr(each, "size", 0) for each in (old, new))) * theme.scale()
-            spans.append((float(px.min()) - margin, float(px.max()) + margin))
-    return (min(low for low, _ in spans), max(high for _, high in spans)) if spans else None
+        if frame.x is not SECONDS:
+            return _ALL_PX
+        for x in (old.x, new.x):
+            if len(x):  # from the point before, as the segment that starts there moves too
+                first_s, last_s = min(first_s, x[max(start - 1, 0)]), max(last_s, x[-1])
+        size = max(size, getattr(old, "size", 0), getattr(new, "size", 0))
+    margin = (_MARGIN_PX + size) * theme.scale()
+    return (frame.x_px(first_s) - margin, frame.x_px(last_s) + margin) if first_s <= last_s else None
 
 
 def _first_difference(old: Line | Dots | Area, new: Line | Dots | Area) -> int | None:
     """The first point that differs; with another style, that is all of them."""
-    first = math.inf
+    first = None
     for a, b in zip(vars(old).values(), vars(new).values(), strict=True):
+        if a is b:
+            continue
         if not isinstance(a, np.ndarray):
-            first = first if a == b else 0
-        elif a is not b:
-            shared = min(len(a), len(b))
-            differs = np.flatnonzero(
-                (a[:shared] != b[:shared]) & ~(np.isnan(a[:shared]) & np.isnan(b[:shared]))
+            if a != b:
+                return 0
+            continue
+        shared = min(len(a), len(b))
+        # As bytes, NaN equals NaN.
+        ours, theirs = a[:shared].tobytes(), b[:shared].tobytes()
+        if a.dtype != b.dtype:
+            return 0
+        if ours != theirs:
+            shared = (
+                int((np.frombuffer(ours, np.uint8) != np.frombuffer(theirs, np.uint8)).argmax()) // a.itemsize
             )
-            first = min(first, differs[0] if len(differs) else shared if len(a) != len(b) else math.inf)
-    return None if first == math.inf else int(first)
+        elif len(a) == len(b):
+            continue
+        first = shared if first is None else min(first, shared)
+    return first

@@ -1,12 +1,14 @@
 """Paints a chart's shapes with Qt. pyqtgraph hands it the arrays, with no Python object for each point."""
 
+import math
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 import pyqtgraph as pg
 from pyqtgraph.graphicsItems.PlotCurveItem import arrayToLineSegments
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFontMetricsF, QImage, QPainter, QPen
+from PySide6.QtGui import QColor, QFontMetricsF, QImage, QPainter, QPainterPath, QPen
 
 from ...engine.analysis.plots.colours import blend
 from ...engine.analysis.plots.frame import Box, Lettering
@@ -21,11 +23,13 @@ from ...engine.analysis.plots.shapes import (
     Polygon,
     Polyline,
 )
+from ...engine.stats.robust import Floats
 from ..look import theme
 
 SMALL = 0.88  # the size of text inside plots
 ONE_LINE = Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine
 _ALIGNED = {"middle": Qt.AlignmentFlag.AlignHCenter, "end": Qt.AlignmentFlag.AlignRight}
+_FEW_POINTS = 48  # these are quicker to add one by one than as an array
 _MOST_PATH_PX = 500  # a longer antialiased line is many times quicker to draw as separate segments
 
 
@@ -52,8 +56,7 @@ def paint_shapes(painter: QPainter, shapes: Iterable[Drawn]) -> None:
             case Polyline() if len(shape.x) > 1:
                 _polyline(painter, shape)
             case Polygon() if len(shape.x) > 2:
-                path = pg.arrayToQPath(shape.x, shape.y, finiteCheck=False)
-                painter.fillPath(path, theme.colour(shape.colour, shape.opacity))
+                painter.fillPath(_path(shape.x, shape.y), theme.colour(shape.colour, shape.opacity))
             case Discs() if len(shape.x):
                 _discs(painter, shape)
             case Mosaic():
@@ -62,17 +65,37 @@ def paint_shapes(painter: QPainter, shapes: Iterable[Drawn]) -> None:
                 _label(painter, shape)
 
 
+def _path(x: Floats, y: Floats) -> QPainterPath:
+    if len(x) > _FEW_POINTS:
+        return pg.arrayToQPath(x, y, "finite")
+    path, joined = QPainterPath(), False
+    for a, b in zip(x.tolist(), y.tolist(), strict=True):
+        if known := math.isfinite(a + b):
+            (path.lineTo if joined else path.moveTo)(a, b)
+        joined = known
+    return path
+
+
+@lru_cache(maxsize=256)
+def _line_pen(colour: str, width: float, stroke: Stroke, _scale: float) -> QPen:
+    return pen_of(QColor(colour), width, stroke)
+
+
 def _polyline(painter: QPainter, line: Polyline) -> None:
     colours = theme.current()
     # Opaque, so that a line drawn in segments shows no joints.
-    colour = QColor(blend(colours.surface, colours.of(line.colour), line.opacity))
-    pen = pen_of(colour, line.width, line.stroke)
-    if line.stroke == "solid" and np.nansum(np.abs(line.y[1:] - line.y[:-1])) > _MOST_PATH_PX:
+    colour = blend(colours.surface, colours.of(line.colour), line.opacity)
+    pen = _line_pen(colour, line.width, line.stroke, theme.scale())
+    if (
+        line.stroke == "solid"
+        and len(line.x) > _FEW_POINTS
+        and np.nansum(np.abs(np.diff(line.y))) > _MOST_PATH_PX
+    ):
         segments = arrayToLineSegments(line.x, line.y, "finite", True)
         painter.setPen(pen)
         painter.drawLines(*segments.drawargs())
     else:
-        painter.strokePath(pg.arrayToQPath(line.x, line.y, "finite"), pen)
+        painter.strokePath(_path(line.x, line.y), pen)
 
 
 def _discs(painter: QPainter, discs: Discs) -> None:

@@ -1,5 +1,6 @@
 """Where a chart lies on a page or a screen: its ranges, its ticks, and the pixel of each value."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -94,17 +95,19 @@ def extents(chart: Chart, within: Range | None = None) -> tuple[Range | None, Ra
     ys: list[Floats] = []
     for mark in chart.marks:
         if isinstance(mark, Series):
-            x = chart.x.place(mark.x)
-            for values in (mark.low, mark.high) if isinstance(mark, Area) else (mark.y,):
-                y = chart.y.place(values)
-                if np.isfinite(y).any():
-                    xs.append(x)
-                    ys.append(y[(x >= within[0]) & (x <= within[1])] if within and len(x) == len(y) else y)
-    for mark in chart.marks if xs else ():
+            for y in (mark.low, mark.high) if isinstance(mark, Area) else (mark.y,):
+                if np.fmax.reduce(y, initial=-np.inf) > chart.y.floor:
+                    xs.append(mark.x)
+                    if within and len(mark.x) == len(y):
+                        x = chart.x.place(mark.x)
+                        y = y[(x >= within[0]) & (x <= within[1])]
+                    ys.append(y)
+    if not xs:
+        return None, None
+    for mark in chart.marks:
         if isinstance(mark, Rule) and mark.in_view:
-            places, scale = (xs, chart.x) if mark.axis == "x" else (ys, chart.y)
-            places.append(scale.place([mark.at]))
-    return _extent(xs), _extent(ys)
+            (xs if mark.axis == "x" else ys).append(np.array([mark.at]))
+    return _extent(chart.x, xs), _extent(chart.y, ys)
 
 
 def ranges_of(chart: Chart, zoom: Range | None = None) -> Ranges | None:
@@ -115,7 +118,9 @@ def ranges_of(chart: Chart, zoom: Range | None = None) -> Ranges | None:
         return None
     whole = chart.x.fit(*_union(x, chart.x_reach), chart.x.spare)
     noted = chart.headroom or any(isinstance(mark, Note) for mark in chart.marks)
-    return Ranges(whole, zoom or whole, chart.y.fit(*_union(y, chart.y_reach), 0.24 if noted else 0.1))
+    return Ranges(
+        whole, zoom or whole, _rounded_out(chart.y.fit(*_union(y, chart.y_reach), 0.2 if noted else 0.06))
+    )
 
 
 def frame_of(chart: Chart, ranges: Ranges, size: tuple[float, float], lettering: Lettering) -> Frame:
@@ -140,10 +145,16 @@ def _crowded(frame: Frame, lettering: Lettering) -> bool:
     )
 
 
-def _extent(parts: list[Floats]) -> Range | None:
-    places = np.concatenate(parts) if parts else np.empty(0)
-    places = places[np.isfinite(places)]
-    return (float(places.min()), float(places.max())) if len(places) else None
+def _extent(scale: Scale, parts: list[Floats]) -> Range | None:
+    values = np.concatenate(parts)
+    values = values[(values > scale.floor) & (values < np.inf)]
+    return tuple(scale.place((values.min(), values.max())).tolist()) if len(values) else None
+
+
+def _rounded_out(span: Range) -> Range:
+    """So that a live axis keeps still while its data changes a little."""
+    step = 2.0 ** math.floor(math.log2((span[1] - span[0]) / 8))
+    return math.floor(span[0] / step) * step, math.ceil(span[1] / step) * step
 
 
 def _union(first: Range, second: Range | None) -> Range:

@@ -1,6 +1,7 @@
 """What a plot can draw, in the units of its data. Legend, readout and CSV all come from these.
 
 Marks with one name share a legend entry, which hides and shows them. A mark with no name has none.
+Along a time axis, x ascends.
 """
 
 from collections.abc import Sequence

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +20,8 @@ _LOG_ABOVE = 12  # the ratio of the largest value to the smallest
 @dataclass(frozen=True)
 class Scale:
     """A linear axis. `name` heads its column in a CSV file."""
+
+    floor: ClassVar[float] = -math.inf  # only values above this have a place
 
     name: str
     text: Callable[[float], str]
@@ -76,6 +79,8 @@ class Scale:
 
 
 class LogScale(Scale):
+    floor = 0.0
+
     def place(self, values: ArrayLike) -> Floats:
         values = np.asarray(values, float)
         return np.log10(np.where(values > 0, values, np.nan))

@@ -14,7 +14,6 @@ from .scales import Range
 
 HEAT_LEVELS = 32
 DASHES: dict[Stroke, tuple[float, ...]] = {"solid": (), "dash": (4, 3), "dot": (1.5, 2)}  # in line widths
-ALL_PX = (-math.inf, math.inf)
 
 
 class Polyline(NamedTuple):
@@ -78,9 +77,12 @@ def axis_shapes(frame: Frame, lettering: Lettering) -> Iterator[Drawn]:
 
 
 def mark_shapes(
-    marks: Sequence[Mark], frame: Frame, lettering: Lettering, within_px: Range = ALL_PX
+    marks: Sequence[Mark], frame: Frame, lettering: Lettering, within_s: Range | None = None
 ) -> Iterator[Drawn]:
-    """From back to front, to be clipped to the frame. Points far from `within_px` may be left out."""
+    """From back to front, to be clipped to the frame.
+
+    On a time axis, points far from `within_s` may be left out.
+    """
     for mark in marks:
         if isinstance(mark, Shade) and (area := frame.stretch(mark.start, mark.end)):
             x, y = (
@@ -90,30 +92,33 @@ def mark_shapes(
             yield Polygon(np.array(x), np.array(y), mark.colour, 0.11)
     for mark in marks:
         if isinstance(mark, Series) and len(mark.x):
-            yield from _series(mark, frame, within_px)
+            yield from _series(mark, frame, within_s)
     yield from _annotations(marks, frame, lettering)
 
 
-def _series(mark: Series, frame: Frame, within_px: Range) -> Iterator[Drawn]:
-    x = frame.x_px(frame.x.place(mark.x))
+def _series(mark: Series, frame: Frame, within_s: Range | None) -> Iterator[Drawn]:
+    near = slice(None)
+    # Cut short, a dashed line would have its dashes elsewhere.
+    if within_s and (isinstance(mark, Area) or (isinstance(mark, Line) and mark.stroke == "solid")):
+        first, end = mark.x.searchsorted(within_s).tolist()
+        near = slice(max(first - 2, 0), end + 2)
+    x = frame.x_px(frame.x.place(mark.x[near]))
 
     def up(values: Floats) -> Floats:
-        return frame.y_px(frame.y.place(values))
+        return frame.y_px(frame.y.place(values[near]))
 
     match mark:
         case Line() if mark.stepped:
-            yield from _bars(mark, x, up(mark.y), frame.box.bottom)
+            yield from _bars(mark, x, up(mark.y)[: len(x) - 1], frame.box.bottom)
         case Line():
-            # Cut short, a dashed line would have its dashes elsewhere.
-            near = _near(x, within_px) if mark.stroke == "solid" else slice(None)
-            yield from _line(mark, x[near], up(mark.y[near]), frame.box.bottom)
+            yield from _line(mark, x, up(mark.y), frame.box.bottom)
         case Dots():
-            y = up(mark.y)
-            near = np.isfinite(y) & (x > within_px[0] - 2 * mark.size) & (x < within_px[1] + 2 * mark.size)
-            yield Discs(x[near], y[near], mark.colour, mark.size, mark.opacity, mark.hollow)
+            y, reach = up(mark.y), 2 * mark.size
+            left, right = map(frame.x_px, within_s or frame.x_range)
+            shown = np.isfinite(y) & (x > left - reach) & (x < right + reach)
+            yield Discs(x[shown], y[shown], mark.colour, mark.size, mark.opacity, mark.hollow)
         case Area():
-            near = _near(x, within_px)
-            yield _band(x[near], up(mark.low[near]), up(mark.high[near]), mark.colour, mark.opacity)
+            yield _band(x, up(mark.low), up(mark.high), mark.colour, mark.opacity)
         case Cells():
             # On a log scale, so that a few slow requests show beside thousands of quick ones.
             shares = np.log1p(mark.counts) / np.log1p(max(mark.counts.max(), 1))
@@ -121,22 +126,18 @@ def _series(mark: Series, frame: Frame, within_px: Range) -> Iterator[Drawn]:
             yield Mosaic(Box(x[0], y[-1], x[-1], y[0]), np.ceil(shares * HEAT_LEVELS).astype(np.uint8)[::-1])
 
 
-def _near(x: Floats, within_px: Range) -> slice:
-    """The points of every segment that reaches into this stretch, and one more on each side."""
-    low, high = within_px
-    apart = ((x[1:] < low) & (x[:-1] < low)) | ((x[1:] > high) & (x[:-1] > high))
-    inside = np.flatnonzero(~apart)
-    return slice(max(inside[0] - 1, 0), inside[-1] + 3) if len(inside) else slice(int(len(x) == 1))
-
-
 def _line(mark: Line, x: Floats, y: Floats, floor_px: float) -> Iterator[Drawn]:
-    known = np.isfinite(y)
+    gapless = len(x) > 1 and math.isfinite(y.sum())
     if mark.fill:
-        yield _band(x, np.full(len(x), floor_px), np.where(known, y, floor_px), mark.colour, mark.fill)
-    if len(x) == 1 or not known.all():  # a line needs two points
-        padded = np.concatenate(([False], known, [False]))
-        if (alone := known & ~padded[:-2] & ~padded[2:]).any():
+        top = y if gapless else np.where(np.isfinite(y), y, floor_px)
+        edge = np.concatenate((x[:1], x, x[-1:])), np.concatenate(([floor_px], top, [floor_px]))
+        yield Polygon(*edge, mark.colour, mark.fill)
+    if not gapless:
+        known = np.concatenate(([False], np.isfinite(y), [False]))
+        if (alone := known[1:-1] & ~known[:-2] & ~known[2:]).any():  # a line needs two points
             yield Discs(x[alone], y[alone], mark.colour, 2.2 * mark.width, mark.opacity)
+    elif mark.stroke != "solid" and (y == y[0]).all():  # as a steady target is, and quicker to dash
+        x, y = x[:: len(x) - 1], y[:2]
     yield Polyline(x, y, mark.colour, mark.width, mark.stroke, mark.opacity)
 
 

@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...model.run.records import LEVELS, TICK, TICK_S, Outcome, blank
-from ...model.run.run import Run
+from ...model.run.run import Run, RunInfo
+from .merged_ticks import MergedTicks, merge_ticks
 from .selection import WHOLE, Selected, Selection, sending_end_s
 
 Floats = NDArray[np.float64]
@@ -30,6 +31,7 @@ _GAUGES = {
 _MOST_FILTERED_POINTS = 300
 _LEAST_IN_RATE_STEP = 10  # with fewer requests, a rate shows rounding rather than load
 _LEAST_IN_RATIO_STEP = 20
+_SAVED_EVERY_TICKS = 5
 _UNSAVED_TICKS = 11  # tallies and gauges are saved up to this long after their ticks are shown
 
 
@@ -116,6 +118,9 @@ class Samples:
     rows: np.ndarray
 
 
+_Saved = tuple[MergedTicks | None, tuple[WorkerSeries, ...], ServerSeries]
+
+
 def timeline(
     run: Run, selection: Selection = WHOLE, view_s: tuple[float, float] | None = None, most_points: int = 1200
 ) -> Timeline:
@@ -136,6 +141,7 @@ class GrowingTimeline:
         self._view_s = view_s
         self._kept: dict[str, tuple[int, int, Floats]] = {}  # the step, the tick they reach, and final points
         self._settled = 0
+        self._saved: tuple[int, _Saved] | None = None
 
     def read(self) -> Timeline:
         run = self._run
@@ -143,87 +149,84 @@ class GrowingTimeline:
         ticks = run.data.series("ticks")
         self._settled = _settled_tick(ticks)
         if not live:
-            self._kept.clear()
+            self._kept, self._saved = {}, None
         from_s, to_s = self._view_s or (0.0, len(ticks) * TICK_S)
         first, end = max(math.floor(from_s / TICK_S) - 1, 0), min(math.ceil(to_s / TICK_S) + 1, len(ticks))
         step = round_step(end - first, self._most_points)
-        if self._selection.narrows_requests:
-            latency, rates = self._of_split(first, min(end, len(ticks) - _UNSAVED_TICKS * live), end - first)
-        else:
-            # The run ended somewhere within its last tick, whose counts are therefore not a rate.
-            partial = not live and end == len(ticks) > 1 and end * TICK_S > sending_end_s(run) + 1e-6
-            latency = self._points("latency", first, step, lambda at: _latency(ticks[at:end], at, step))
-            wide = _rate_step(ticks[first : end - partial], step)
-            rates = self._points("rates", first, wide, lambda at: _rates(ticks[at : end - partial], at, wide))
-        pending = self._points("pending", first, step, lambda at: _worst(ticks[at:end], _PENDING, at, step))
-        workers, server = (self._gauges(name, first, end, step) for name in ("workers", "server"))
+        shown = counted = whole = self._merged("shown", ticks[:end], first, step)
+        # The run ended somewhere within its last tick, whose counts are therefore not a rate.
+        partial = not live and end == len(ticks) > 1 and end * TICK_S > sending_end_s(run) + 1e-6
+        if (wide := _rate_step(ticks[first : end - partial], step)) != step or partial:
+            counted = self._merged("counted", ticks[: end - partial], first, wide)
+        if self._view_s:
+            whole = self._merged("whole", ticks, 0, round_step(len(ticks), self._most_points))
+        saving = (len(ticks) - 1) // _SAVED_EVERY_TICKS  # a tick later, by when it has been written
+        if not self._saved or self._saved[0] != saving:
+            self._saved = (
+                saving,
+                self._read_saved(first, end, step, len(ticks) - _UNSAVED_TICKS if live else None),
+            )
+        split, workers, server = self._saved[1]
         return Timeline(
             end_s=len(ticks) * TICK_S,
-            latency=LatencySeries(*_with_gaps(latency)),
-            rates=_rate_series(rates),
-            pending=PendingSeries(*pending),
-            workers=tuple(WorkerSeries(*workers[:3, workers[3] == n]) for n in np.unique(workers[3])),
-            server=ServerSeries(*server),
-            hit_ratio=self._hit_ratio(ticks),
+            latency=_latency(split or shown),
+            rates=_rates(split or counted),
+            pending=PendingSeries(shown.time_s, *map(shown.peak, _PENDING)),
+            workers=workers,
+            server=server,
+            hit_ratio=_hit_ratio(whole, run.info),
         )
 
-    def _points(self, name: str, first: int, step: int, merge: Callable[[int], Floats]) -> Floats:
-        """A row for each column, time first. `merge` gives the points from a tick on."""
+    def _points(self, name: str, first: int, step: int, merge: Callable[[int], Floats], end: float) -> Floats:
+        """A row for each column, time first. `merge` gives the points from a tick up to `end`."""
         first -= first % step
         known_step, start, kept = self._kept.get(name, (0, 0, None))
-        points = merge(first) if kept is None or known_step != step else np.hstack((kept, merge(start)))
-        final = max(first, self._settled - self._settled % step)
-        self._kept[name] = step, final, points[:, points[0] < final * TICK_S + 1e-6]
+        fresh = kept is None or known_step != step
+        points = merge(first) if fresh else np.concatenate((kept, merge(start)), axis=1)
+        final = max(first, int(min(self._settled, end)) // step * step)
+        self._kept[name] = step, final, points[:, : points[0].searchsorted(final * TICK_S + 1e-6)]
         return points
 
-    def _of_split(self, first: int, end: int, count: int) -> tuple[Floats, Floats]:
-        width = max(round_step(count, _MOST_FILTERED_POINTS), LEVELS[1])
-        if self._run.info.status == "running":  # a point that is still filling would show a drop in the rate
-            end -= end % width
+    def _merged(self, name: str, ticks: np.ndarray, first: int, step: int) -> MergedTicks:
+        return MergedTicks(
+            self._points(name, first, step, lambda at: merge_ticks(ticks[at:], at, step), len(ticks))
+        )
 
-        def merge(at: int) -> Floats:
-            rows = _split_ticks(self._run, self._selection, at, end, width)
-            return np.vstack((_latency(rows, at, 1, width), _rates(rows, at, 1, width)))
+    def _read_saved(self, first: int, end: int, step: int, saved_end: int | None) -> _Saved:
+        """What comes from the file, and not from the ticks."""
+        split = None
+        if self._selection.narrows_requests:
+            width = max(round_step(end - first, _MOST_FILTERED_POINTS), LEVELS[1])
+            # A point that is still filling would show a drop in the rate.
+            last = end if saved_end is None else min(end, saved_end // width * width)
 
-        self._settled = min(self._settled, end)
-        points = self._points("split", first, width, merge)
-        return points[: len(_LATENCY) + 1], points[len(_LATENCY) + 1 :]
+            def merge(at: int) -> Floats:
+                return merge_ticks(_split_ticks(self._run, self._selection, at, last, width), at, 1, width)
+
+            split = MergedTicks(self._points("split", first, width, merge, last))
+        workers, server = (self._gauges(name, first, end, step) for name in ("workers", "server"))
+        numbers = sorted(set(workers[3].tolist()))
+        return (
+            split,
+            tuple(WorkerSeries(*workers[:3, workers[3] == n]) for n in numbers),
+            ServerSeries(*server),
+        )
 
     def _gauges(self, name: Literal["workers", "server"], first: int, end: int, step: int) -> Floats:
         """Readings may be half a second apart, so those just outside the view are taken too."""
-        columns = _GAUGES[name]
 
         def merge(at: int) -> Floats:
             rows = self._run.data.series(name, at * TICK_S, end * TICK_S + 1)
             rows = rows[(rows["at_s"] > at * TICK_S + 1e-6) & (rows["at_s"] < end * TICK_S + 1)]
-            # A reading covers the time before it.
-            keys = np.ceil(rows["at_s"] / TICK_S / step - 1e-6)
+            keys = np.ceil(rows["at_s"] / TICK_S / step - 1e-6)  # a reading covers the time before it
             if name == "workers":
-                keys += rows["worker"] * 1e9
+                keys = keys * 2**16 + rows["worker"]
             order = keys.argsort(kind="stable")
             starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-            values = np.array([rows[column][order] for column in columns], np.float64)
+            values = np.array([rows[column][order] for column in _GAUGES[name]], np.float64)
             return np.fmax.reduceat(values, starts, axis=1) if len(starts) else values
 
-        return self._points(name, max(first - LEVELS[1], 0), step, merge)
-
-    def _hit_ratio(self, ticks: np.ndarray) -> HitRatio:
-        step = round_step(len(ticks), self._most_points)
-
-        def merge(at: int) -> Floats:
-            sums = [_reduced(np.add, ticks[name][at:], step) for name in ("hits", "misses", "count")]
-            return np.array([_times(ticks[at:], at, step), *sums])
-
-        time_s, hits, misses, count = self._points("cache", 0, step, merge)
-        # `Age` comes only with hits.
-        replies = count if self._run.info.split_header.lower() == "age" else hits + misses
-        if not replies.any():
-            return HitRatio(np.empty(0), np.empty(0))
-        wide = round_step(len(time_s), max(int(replies.sum() / _LEAST_IN_RATIO_STEP), 10))
-        sizes, time_s, hits, replies = (
-            _reduced(np.add, values, wide) for values in (np.ones(len(hits)), time_s, hits, replies)
-        )
-        return HitRatio((time_s / sizes)[replies > 0], hits[replies > 0] / replies[replies > 0])
+        return self._points(name, max(first - LEVELS[1], 0), step, merge, end)
 
 
 def samples(
@@ -256,79 +259,58 @@ def round_step(count: int, most: int) -> int:
 
 def _settled_tick(ticks: np.ndarray) -> int:
     """No request that was due before this tick is still pending, and all that came before it is saved."""
-    ages = np.nan_to_num(ticks["oldest_ms"][-_UNSAVED_TICKS:]) / 1000 / TICK_S
-    return max(len(ticks) - 2 * _UNSAVED_TICKS - math.ceil(ages.max(initial=0)), 0)
+    oldest_ms = np.fmax.reduce(ticks["oldest_ms"][-_UNSAVED_TICKS:], initial=0)
+    return max(len(ticks) - 2 * _UNSAVED_TICKS - math.ceil(oldest_ms / 1000 / TICK_S), 0)
 
 
 def _rate_step(ticks: np.ndarray, step: int) -> int:
     if step >= 10:
         return step
-    counts = ticks["ok"] + ticks["failed"]
-    typical = float(counts.mean()) if len(counts) else 0.0
+    typical = int((ticks["ok"] + ticks["failed"]).sum()) / max(len(ticks), 1)
     return next((size for size in (1, 2, 5) if size >= step and typical * size >= _LEAST_IN_RATE_STEP), 10)
 
 
-def _times(ticks: np.ndarray, first: int, step: int, width: int = 1) -> Floats:
-    starts = np.arange(0, len(ticks), step)
-    return (first + (starts + np.minimum(starts + step, len(ticks))) * width / 2) * TICK_S
+def _latency(merged: MergedTicks) -> LatencySeries:
+    columns = np.array([merged.time_s, *map(merged.peak, _LATENCY)])
+    if not (known := np.isfinite(columns[1])).all():
+        columns = columns[:, known]
+        # At a low rate most ticks are empty. Only a silence that is long for this run breaks the line.
+        if len(gaps := np.diff(columns[0])):
+            long = (gaps > max(5 * float(np.median(gaps)), 0.5)).nonzero()[0]
+            columns = np.insert(columns, long + 1, np.nan, axis=1)
+            breaks = long + 1 + np.arange(len(long))
+            columns[0, breaks] = (columns[0, breaks - 1] + columns[0, breaks + 1]) / 2
+    return LatencySeries(*columns)
 
 
-def _reduced(operation: np.ufunc, values: np.ndarray, step: int) -> Floats:
-    values = values.astype(np.float64)
-    return operation.reduceat(values, np.arange(0, len(values), step)) if len(values) else values
-
-
-def _peaks(values: np.ndarray, step: int) -> Floats:
-    return _reduced(np.fmax, values, step)
-
-
-def _worst(ticks: np.ndarray, names: tuple[str, ...], first: int, step: int, width: int = 1) -> Floats:
-    return np.array([_times(ticks, first, step, width), *(_peaks(ticks[name], step) for name in names)])
-
-
-def _latency(ticks: np.ndarray, first: int, step: int, width: int = 1) -> Floats:
-    return _worst(ticks, _LATENCY, first, step, width)
-
-
-def _with_gaps(columns: Floats) -> Floats:
-    columns = columns[:, np.isfinite(columns[1])]
-    # At a low rate most ticks are empty. Only a silence that is long for this run breaks the line.
-    gaps = np.diff(columns[0])
-    if gaps.max(initial=0) > 0.5:
-        long = (gaps > max(5 * float(np.median(gaps)), 0.5)).nonzero()[0]
-        columns = np.insert(columns, long + 1, np.nan, axis=1)
-        breaks = long + 1 + np.arange(len(long))
-        columns[0, breaks] = (columns[0, breaks - 1] + columns[0, breaks + 1]) / 2
-    return columns
-
-
-def _rates(ticks: np.ndarray, first: int, step: int, width: int = 1) -> Floats:
-    """The columns of a `RateSeries`."""
-    sizes, tick_s = _reduced(np.add, np.ones(len(ticks)), step), width * TICK_S
-
-    def per_s(values: np.ndarray) -> Floats:
-        return _reduced(np.add, values, step) / sizes / tick_s
-
-    return np.array(
-        [
-            _times(ticks, first, step, width),
-            _reduced(np.add, ticks["target_per_s"], step) / sizes,
-            per_s(ticks["sent"]),
-            per_s(ticks["ok"]),
-            _reduced(np.minimum, ticks["ok"], step) / tick_s,
-            _peaks(ticks["ok"], step) / tick_s,
-            per_s(ticks["failed"]),
-            per_s(ticks["unsent"]),
-            per_s(np.fmax(ticks["bytes_received"], 0)),
-        ]
+def _rates(merged: MergedTicks) -> RateSeries:
+    ok = merged.total("ok") / merged.length_s
+    sparse = merged.total("ok").sum() < _LEAST_IN_RATE_STEP * merged.size.sum()
+    row_s = merged.length_s / merged.size
+    return RateSeries(
+        time_s=merged.time_s,
+        target_per_s=merged.total("target_per_s") / merged.size,
+        sent_per_s=merged.total("sent") / merged.length_s,
+        ok_per_s=ok,
+        ok_low_per_s=ok if sparse else merged.least("ok") / row_s,
+        ok_high_per_s=ok if sparse else merged.peak("ok") / row_s,
+        failed_per_s=merged.total("failed") / merged.length_s,
+        unsent_per_s=merged.total("unsent") / merged.length_s,
+        bytes_per_s=merged.total("bytes_received") / merged.length_s,
     )
 
 
-def _rate_series(columns: Floats) -> RateSeries:
-    rates = RateSeries(*columns)
-    ok = rates.ok_per_s
-    sparse = not len(ok) or ok.mean() * TICK_S < _LEAST_IN_RATE_STEP - 1e-9
-    return replace(rates, ok_low_per_s=ok, ok_high_per_s=ok) if sparse else rates
+def _hit_ratio(merged: MergedTicks, info: RunInfo) -> HitRatio:
+    hits = merged.total("hits")
+    # `Age` comes only with hits.
+    replies = merged.total("count") if info.split_header.lower() == "age" else hits + merged.total("misses")
+    if not replies.any():
+        return HitRatio(hits[:0], hits[:0])
+    step = round_step(len(hits), max(int(replies.sum() / _LEAST_IN_RATIO_STEP), 10))
+    parts = np.array([merged.size, merged.time_s * merged.size, hits, replies])
+    parts = np.add.reduceat(parts, np.arange(0, len(hits), step), axis=1)
+    sizes, times, hits, replies = parts[:, parts[3] > 0]
+    return HitRatio(times / sizes, hits / replies)
 
 
 def _split_ticks(run: Run, selection: Selection, start: int, end: int, width: int) -> np.ndarray:

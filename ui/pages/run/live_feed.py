@@ -10,7 +10,7 @@ from ....engine.analysis.plots.run_view import RunView, read_run, timeline_for
 from ....engine.analysis.run.timeline import GrowingTimeline, Timeline
 from ...runtime.background import Latest
 
-_LOOK_MS = 25  # well under the 100 ms between reports, so that no two fall into one frame
+_LOOK_MS = 40  # well under the 100 ms between reports, so that no two fall into one frame
 _FIGURES_S = 1.0
 _MOST_FIGURES_SHARE = 0.1  # of a core: the figures of a run of many hours come less often
 

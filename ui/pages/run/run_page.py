@@ -54,11 +54,9 @@ class RunPage(QWidget):
             for name, kind in (OVER_TIME | SPREAD).items()
         }
         self.details = RunDetails()
-        self._time_plots, self._spreads = (
-            [self.plots[name] for name in kinds] for kinds in (OVER_TIME, SPREAD)
-        )
+        self._time_plots, spreads = ([self.plots[name] for name in kinds] for kinds in (OVER_TIME, SPREAD))
         heights = (7, *[5] * len(self.plots))
-        self.grid = PlotGrid([self._time_plots, [*self._spreads, self.details]], (3, 2), heights)
+        self.grid = PlotGrid([self._time_plots, [*spreads, self.details]], (3, 2), heights)
         column = QVBoxLayout(self)
         column.setContentsMargins(GAP_PX, 6, GAP_PX, GAP_PX)
         column.setSpacing(GAP_PX - 1)
@@ -123,15 +121,18 @@ class RunPage(QWidget):
         self._feed.follow(view)
         self._draw(view)
 
-    def _draw_timeline(self, view: RunView | None) -> None:
+    def _draw_timeline(self, view: RunView) -> None:
         self.view = view
         for plot in self._time_plots:
+            if plot.isVisible():  # the others catch up with the next figures
+                plot.show_data(view)
+
+    def _draw(self, view: RunView | None) -> None:
+        self.view = view
+        for plot in self.plots.values():
             plot.show_data(view)
             if plot.kind.optional:
                 self.grid.set_present(plot, bool(extents(plot.chart)[0]))
-
-    def _draw(self, view: RunView | None) -> None:
-        self._draw_timeline(view)
         picked = view and (
             view.question.selection.from_s,
             view.question.selection.to_s,
@@ -151,8 +152,6 @@ class RunPage(QWidget):
             )
         else:
             self.banner.set_findings((), "Start a run, or pick one from the library.")
-        for plot in self._spreads:
-            plot.show_data(view)
         self.details.show_view(view)
         self.drawn.emit()
 

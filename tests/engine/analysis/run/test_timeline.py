@@ -28,7 +28,7 @@ def test_a_timeline_that_grew_equals_one_read_at_once_despite_late_replies(selec
     for tick in range(1, 161):
         live.report()
         grown = growing.read()
-        if tick % 7 == 0:
+        if tick % 5 == 1:
             np.testing.assert_array_equal(flat(grown), flat(timeline(live.run, selection, view_s, 40)))
     assert len(grown.workers) == 2 and len(grown.latency.time_s) > 5
     if selection == WHOLE:
@@ -47,7 +47,7 @@ def test_a_growing_timeline_reads_only_the_recent_past():
             return live.run.data.series(name, start_s, end_s)
 
     growing = GrowingTimeline(Run(Watched()), WHOLE, None, 600)
-    for count in (250, 1):
+    for count in (250, 5):
         live.report(count)
         growing.read()
     assert starts_s[0] == 0 and starts_s[1] > 22
