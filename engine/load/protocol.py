@@ -39,7 +39,8 @@ class RequestPlan(Struct, frozen=True, kw_only=True):
     target: int
     weight: float
     method: str
-    head: Text  # request line and headers, without Content-Length and the empty line
+    path: Text  # with the query
+    headers: tuple[tuple[str, Text], ...]  # all but Content-Length
     body: Text
     expect_status: tuple[int, ...]
     expect_body: bytes
@@ -130,6 +131,8 @@ class Report(Message, frozen=True, kw_only=True):
     oldest_due_ns: int  # of all that is pending; `at_ns` if nothing is
     connections: int
     capped: bool
+    streams_per_connection: int | None
+    resent: int  # since the start
     cpu_percent: float
     busy_percent: float
     waiting_percent: float

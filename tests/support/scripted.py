@@ -55,9 +55,13 @@ class Scripted:
         writer.close()
 
 
-@contextmanager
 def scripted(script=None, *, host="127.0.0.1", idle_s=None):
-    server, ready, stop = Scripted(script or reply(OK), idle_s), threading.Event(), threading.Event()
+    return serving(Scripted(script or reply(OK), idle_s), host)
+
+
+@contextmanager
+def serving(server, host="127.0.0.1"):
+    ready, stop = threading.Event(), threading.Event()
 
     async def main():
         listener = await asyncio.start_server(server.serve, host, 0, backlog=2048)

@@ -5,7 +5,7 @@ import numpy as np
 from ...model.run.records import Outcome
 from ...model.scenario.schedule import NEVER_NS, Schedule
 from ..protocol import Plan
-from ..replies.ledger import NEVER_SENT
+from ..replies.causes import NEVER_SENT
 from ..requests.mix import Mix
 from ..requests.requests import Requests
 from ..transports.pool import Channel, Pool

@@ -1,1 +1,1 @@
-"""What became of each request."""
+"""Replies: their headers and bodies, their labels, and why none came."""

@@ -5,6 +5,8 @@ import os
 import ssl
 from typing import NamedTuple
 
+from ...model.units import format_ms
+
 
 class Cause(NamedTuple):
     name: str
@@ -12,6 +14,13 @@ class Cause(NamedTuple):
     local: bool = False  # this machine ran out of something
 
 
+class BadReplyError(Exception):
+    def __init__(self, cause: Cause) -> None:
+        super().__init__(cause.name)
+        self.cause = cause
+
+
+NEVER_SENT = Cause("never sent", "waited a whole timeout in our queue")
 NO_REPLY = Cause("connection closed before a reply")
 CUT_SHORT = Cause("reply cut short")
 HEAD_TOO_LARGE = Cause("reply headers too large")
@@ -25,6 +34,13 @@ _LOCAL = {
     errno.ENOBUFS: "out of socket memory",
     errno.ENOMEM: "out of socket memory",
 }
+
+
+def closed_while_idle(idle_ns: int) -> Cause:
+    return Cause(
+        "the server closed an idle connection as we sent",
+        f"it had been idle for {format_ms(idle_ns / 1e6)}; if that is the server's keep-alive timeout, raise it",
+    )
 
 
 def cause_of(error: BaseException) -> Cause:

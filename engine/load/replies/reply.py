@@ -1,6 +1,7 @@
 """A reply as checks and labels see it, whatever carried it. Transports make one only when it is asked for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Protocol
 
 Fields = Sequence[tuple[bytes, bytes]]
 
@@ -24,6 +25,17 @@ class Reply:
     def header(self, name: bytes) -> tuple[bytes, ...]:
         """The value of each line with this name, which is given in lower case."""
         return tuple([value for each, value in self.fields() if each.lower() == name])
+
+
+class Receiver(Protocol):
+    """The channel on which a reply comes. `body` is what a listener has kept of it."""
+
+    body: bytes
+
+    def reply(self) -> Reply: ...
+
+
+BodyListener = Callable[[Receiver, bytes, int], None]  # takes each piece of a body, and the time
 
 
 class TextReply(Reply):

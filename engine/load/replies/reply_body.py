@@ -1,24 +1,25 @@
-"""Decodes the start of a reply's body, for checks and for Send once. Never timed."""
+"""Keeps and decodes the start of a reply's body, for checks and for Send once. Decoding is never timed."""
 
-import re
 import zlib
 
 import brotli
 import zstandard
 
 from ...model.limits import CHECKED_BODY_BYTES
-
-_ENCODING = re.compile(rb"\ncontent-encoding:[ \t]*([\w-]+)", re.IGNORECASE)
-
-
-def head_of(reply: bytes) -> bytes:
-    return re.split(rb"\r?\n\r?\n", reply, maxsplit=1)[0]
+from .reply import Receiver, Reply
 
 
-def decoded(reply: bytes, body: bytes) -> bytes:
+def keep_body(receiver: Receiver, piece: bytes, now_ns: int) -> None:
+    if len(receiver.body) < CHECKED_BODY_BYTES:
+        receiver.body += piece
+
+
+def decoded(reply: Reply, body: bytes) -> bytes:
     """A body that is not what its header says comes back as it is."""
-    match = _ENCODING.search(head_of(reply))
-    encoding = match[1].lower() if match else b""
+    encodings = reply.header(b"content-encoding")
+    if not encodings:
+        return body
+    encoding = encodings[0].lower()
     try:
         if encoding in (b"gzip", b"x-gzip", b"deflate"):
             return zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(body, CHECKED_BODY_BYTES)

@@ -1,93 +1,95 @@
-"""Builds each request's bytes. HTTP/1.1 text is the common form; other transports take it apart."""
+"""A request's parts, apart from any protocol. Each transport prepares them once, in its own form."""
 
 import struct
 from collections.abc import Callable
-from functools import lru_cache
-from typing import NamedTuple
+from itertools import count
+from typing import Any
 
 from ...model.run.records import UNKNOWN
-from ..protocol import Plan, RequestPlan, Text
+from ..protocol import Plan, Text
+from ..replies.reply import BodyListener
+from ..replies.reply_body import keep_body
 from .mix import Mix
-from .values import Source, source_for
+from .patterns import Pattern
+from .values import source_for
 
 # The end of a records.ROW: bytes sent, request, count, connect and TLS times.
 ROW_TAIL = struct.Struct("<IHIqq")
 
 
 class RequestKind:
-    """What every request of one name has in common."""
+    """What every request of one name has in common.
 
-    __slots__ = ("checked", "expect_body", "expect_status", "is_head", "number", "plain", "target", "title")
+    `checked` has each reply judged, and not only those with an error status. `on_body` gets each piece of a
+    reply's body as it comes; without it, no piece is even copied.
+    """
 
-    def __init__(self, number: int, request: RequestPlan) -> None:
+    __slots__ = (
+        *("body", "checked", "closes", "expect_body", "expect_status", "headers"),
+        *("is_head", "method", "number", "on_body", "path", "target", "title"),
+    )
+
+    def __init__(self, plan: Plan, number: int, mix: Mix) -> None:
+        request = plan.requests[number]
         self.number, self.title, self.target = number, request.title, request.target
-        self.is_head = request.method == "HEAD"
+        self.method, self.is_head = request.method.encode(), request.method == "HEAD"
+        # Each field has a seed of its own, by its place in the head or in the body.
+        head, body = (((plan.seed, plan.worker, number, part, n) for n in count()) for part in (0, 1))
+
+        def pattern(text: Text, seeds: Any) -> Pattern:
+            return Pattern(text.pieces, tuple(source_for(s, next(seeds), mix, number) for s in text.slots))
+
+        self.path = pattern(request.path, head)
+        self.headers = [(name.encode(), pattern(value, head)) for name, value in request.headers]
+        self.body = pattern(request.body, body)
         self.expect_status, self.expect_body = request.expect_status, request.expect_body
         self.checked = bool(request.expect_status or request.expect_body)
-        self.plain = not (self.checked or self.is_head)
+        self.on_body: BodyListener | None = keep_body if request.expect_body else None
+        options = b",".join(b"".join(v.pieces) for name, v in self.headers if name.lower() == b"connection")
+        self.closes = plan.connection.no_keepalive or b"close" in options.lower()
+
+    @property
+    def varies(self) -> bool:
+        return any(pattern.sources for pattern in (self.path, self.body, *(v for _, v in self.headers)))
+
+    @property
+    def always_sized(self) -> bool:
+        """Whether it has a Content-Length even without a body."""
+        return self.method in (b"POST", b"PUT", b"PATCH")
+
+    def freeze(self, index: int) -> None:
+        """Makes all its requests the one with this index."""
+
+        def frozen(pattern: Pattern) -> Pattern:
+            return Pattern((pattern.filler()(index),))
+
+        self.path, self.body = frozen(self.path), frozen(self.body)
+        self.headers = [(name, frozen(value)) for name, value in self.headers]
+
+    def tail(self, bytes_sent: int) -> bytes:
+        return ROW_TAIL.pack(min(bytes_sent, 2**32 - 1), self.number, 1, UNKNOWN, UNKNOWN)
 
 
-Outgoing = tuple[RequestKind, bytes, bytes]  # kind, wire bytes, row tail; a plain tuple for speed
-
-
-class Parts(NamedTuple):
-    method: bytes
-    target: bytes
-    headers: list[tuple[bytes, bytes]]
-    body: bytes
-
-
-@lru_cache(maxsize=8)
-def parts_of(wire: bytes) -> Parts:
-    head, _, body = wire.partition(b"\r\n\r\n")
-    line, *lines = head.split(b"\r\n")
-    method, target, _ = line.split(b" ")
-    headers = [(name, value.strip()) for name, _, value in (each.partition(b":") for each in lines)]
-    return Parts(method, target, headers, body)
+Outgoing = tuple[RequestKind, Any, bytes]  # kind, its transport's form, row tail; a plain tuple for speed
+Builder = Callable[[int], Outgoing]  # from a request's index in the run
 
 
 class Requests:
     """`at(index)` gives the request with that index. `fixed` is set if they are all the same."""
 
-    def __init__(self, plan: Plan, mix: Mix) -> None:
+    def __init__(self, plan: Plan, mix: Mix, prepare: Callable[[RequestKind], Builder]) -> None:
         cycle = mix.cycle.tolist()
-        self.kinds = [RequestKind(number, request) for number, request in enumerate(plan.requests)]
-        builders = [_builder(plan, kind, mix) for kind in self.kinds]
+        self.kinds = [RequestKind(plan, number, mix) for number in range(len(plan.requests))]
+        builders = {number: built_once(self.kinds[number], prepare) for number in set(cycle)}
         order, period = [builders[number] for number in cycle], len(cycle)
-        self.at: Callable[[int], Outgoing] = order[0] if period == 1 else lambda i: order[i % period](i)
-        only = plan.requests[cycle[0]]
-        self.fixed = self.at(0) if period == 1 and not (only.head.slots or only.body.slots) else None
+        self.at: Builder = order[0] if period == 1 else lambda index: order[index % period](index)
+        self.fixed = self.at(0) if period == 1 and not self.kinds[cycle[0]].varies else None
 
 
-def _builder(plan: Plan, kind: RequestKind, mix: Mix) -> Callable[[int], Outgoing]:
-    request, number, pack = plan.requests[kind.number], kind.number, ROW_TAIL.pack
-    head, body = (
-        _filler(text, (plan.seed, plan.worker, number, place), mix, number)
-        for place, text in enumerate((request.head, request.body))
-    )
-    always_sized = request.method in ("POST", "PUT", "PATCH")
-
-    def build(index: int) -> Outgoing:
-        content = body(index)
-        if content or always_sized:
-            wire = b"%bContent-Length: %d\r\n\r\n%b" % (head(index), len(content), content)
-        else:
-            wire = head(index) + b"\r\n"
-        return kind, wire, pack(len(wire), number, 1, UNKNOWN, UNKNOWN)
-
-    if request.head.slots or request.body.slots:
+def built_once(kind: RequestKind, prepare: Callable[[RequestKind], Builder]) -> Builder:
+    """Unless it varies."""
+    build = prepare(kind)
+    if kind.varies:
         return build
-    built = build(0)
-    return lambda _: built
-
-
-def _filler(text: Text, seed: tuple[int, ...], mix: Mix, request: int) -> Source:
-    if not text.slots:
-        literal = text.pieces[0]
-        return lambda _: literal
-    pattern = b"%b".join(piece.replace(b"%", b"%%") for piece in text.pieces)
-    sources = [source_for(slot, (*seed, place), mix, request) for place, slot in enumerate(text.slots)]
-    if len(sources) == 1:
-        source = sources[0]
-        return lambda index: pattern % source(index)
-    return lambda index: pattern % tuple([source(index) for source in sources])
+    outgoing = build(0)
+    return lambda _: outgoing

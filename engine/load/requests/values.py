@@ -1,7 +1,8 @@
 """The values of template fields. Each source takes a request's index in the run."""
 
-import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -12,6 +13,7 @@ Source = Callable[[int], bytes]
 
 _BATCH = 128  # small, since drawing a batch delays a send
 _EXACT_RANKS = 2**16
+_UUID = b"xxxxxxxx-xxxx-4xxx-vxxx-xxxxxxxxxxxx "
 
 
 def source_for(slot: Slot, seed: tuple[int, ...], mix: Mix, request: int) -> Source:
@@ -25,11 +27,9 @@ def source_for(slot: Slot, seed: tuple[int, ...], mix: Mix, request: int) -> Sou
     low, high = int(slot.arguments[0]), int(slot.arguments[1])
     generator = np.random.default_rng(seed)
     if slot.kind == "random":
-        numbers = _batches(lambda: generator.integers(low, high, _BATCH, endpoint=True))
-    else:
-        rank_at = zipf_ranks(high - low + 1, float(slot.arguments[2]) if len(slot.arguments) > 2 else 1.0)
-        numbers = _batches(lambda: low - 1 + rank_at(generator.random(_BATCH)))
-    return lambda _: b"%d" % next(numbers)
+        return _in_batches(lambda: _digits(generator.integers(low, high, _BATCH, endpoint=True)))
+    rank_at = zipf_ranks(high - low + 1, float(slot.arguments[2]) if len(slot.arguments) > 2 else 1.0)
+    return _in_batches(lambda: _digits(low - 1 + rank_at(generator.random(_BATCH))))
 
 
 def zipf_ranks(keys: int, exponent: float) -> Callable[[np.ndarray], Ints]:
@@ -52,9 +52,13 @@ def zipf_ranks(keys: int, exponent: float) -> Callable[[np.ndarray], Ints]:
     return rank_at
 
 
-def _batches(draw: Callable[[], Ints]) -> Iterator[int]:
-    while True:
-        yield from draw().tolist()
+def _in_batches(draw: Callable[[], list[bytes]]) -> Source:
+    """No Python runs for a single value: `next` takes the index as a default that it never needs."""
+    return partial(next, chain.from_iterable(iter(draw, None)))  # pyright: ignore[reportReturnType]
+
+
+def _digits(numbers: Ints) -> list[bytes]:
+    return (b"%d " * len(numbers) % tuple(numbers.tolist())).split()
 
 
 def _column(values: tuple[bytes, ...], mix: Mix, request: int) -> Source:
@@ -64,10 +68,14 @@ def _column(values: tuple[bytes, ...], mix: Mix, request: int) -> Source:
 
 
 def _uuids() -> Source:
-    bits = random.Random().getrandbits  # never seeded: a second run must not repeat the first one's ids
+    generator = np.random.default_rng()  # never seeded: a second run must not repeat the first one's ids
+    texts = np.tile(np.frombuffer(_UUID, np.uint8), (_BATCH, 1))
+    digits = np.frombuffer(b"0123456789abcdef", np.uint8)
+    free, variant = (texts[0] == ord("x")).nonzero()[0], _UUID.index(b"v")
 
-    def uuid(_: int) -> bytes:
-        text = b"%032x" % (bits(128) & ~(0xF << 76 | 0x3 << 62) | 0x4 << 76 | 0x2 << 62)
-        return b"-".join((text[:8], text[8:12], text[12:16], text[16:20], text[20:]))
+    def draw() -> list[bytes]:
+        nibbles = np.frombuffer(generator.bytes(_BATCH * (len(free) + 1)), np.uint8).reshape(_BATCH, -1) & 15
+        texts[:, free], texts[:, variant] = digits.take(nibbles[:, 1:]), digits.take(8 | nibbles[:, 0] & 3)
+        return texts.tobytes().split()
 
-    return uuid
+    return _in_batches(draw)

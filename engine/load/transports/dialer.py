@@ -11,6 +11,7 @@ from ...model.errors import InputError
 from ...model.run.records import UNKNOWN
 from ...model.scenario.scenario import Connection
 from ..protocol import Address, Target
+from .tls import TlsLayer
 
 P = TypeVar("P", bound=asyncio.Protocol)
 
@@ -72,6 +73,7 @@ class Dialer:
     def __init__(self, target: Target, connection: Connection, tls: ssl.SSLContext | None) -> None:
         self.origin, self.connection, self.tls = target.origin, connection, tls
         self.address: Address = target.addresses[0]
+        self.connect_ns = 0  # how long the latest connect took
 
     async def connect(self, protocol: Callable[[], P]) -> tuple[P, int, int]:
         """The connected protocol, and how long connecting and the TLS handshake took."""
@@ -89,16 +91,23 @@ class Dialer:
             sock.close()
             raise
         connected_ns = perf_counter_ns()
+        self.connect_ns = connected_ns - started_ns
         attach = loop.create_connection if address.port else loop.create_unix_connection
         if self.origin.scheme == "http" or self.connection.proxy:
             return (await attach(protocol, sock=sock))[1], connected_ns - started_ns, UNKNOWN
-        _, made = await attach(
-            protocol,
-            sock=sock,
-            ssl=self.tls,
-            server_hostname=self.connection.sni or self.origin.host,
-            ssl_handshake_timeout=self.connection.timeout_s + 60,  # the caller's deadline comes first
-        )
+        assert self.tls
+        made = protocol()
+        layer = TlsLayer(made, self.tls, self.connection.sni or self.origin.host)
+        try:
+            transport, _ = await attach(lambda: layer, sock=sock)
+        except BaseException:
+            layer.shaken.cancel()
+            raise
+        try:
+            await layer.shaken
+        except BaseException:
+            transport.abort()
+            raise
         return made, connected_ns - started_ns, perf_counter_ns() - connected_ns
 
     async def _join(self, sock: socket.socket) -> None:

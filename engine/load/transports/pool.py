@@ -6,88 +6,104 @@ from time import perf_counter_ns
 from typing import Protocol
 
 from ...model.run.records import UNKNOWN, Outcome
-from ..replies.causes import Cause, cause_of
-from ..replies.ledger import ROW, Ledger
-from ..replies.reply import TextReply
-from ..requests.requests import ROW_TAIL, Outgoing, RequestKind
+from ..ledger import ROW, Ledger
+from ..replies.causes import CUT_SHORT, NO_REPLY, Cause, cause_of, closed_while_idle
+from ..replies.reply import Reply
+from ..requests.requests import ROW_TAIL, Builder, Outgoing, RequestKind
 from .dialer import Dialer
 
 _pack = ROW.pack
+_SHORTEST_IDLE_NS = 5_000_000
+_CLOSED_AT_ONCE_NS = 100_000_000  # beyond the way there and back
 
 
 class Channel:
-    """A connection, or an HTTP/2 stream. `sent_ns` is 0 while it carries nothing."""
+    """A connection, or a place for an HTTP/2 stream. `sent_ns` is 0 while it carries nothing.
+
+    `reply()` and `body` hold from a reply's head until the next `send`, so in `on_body` and `on_done`.
+    """
 
     # Slots keep attribute access fast: CPython 3.11 gives up on instance dicts of many keys.
     __slots__ = (
-        *("due_ns", "first_ns", "kind", "label", "ledger", "open", "pool"),
+        *("body", "done_ns", "due_ns", "first_ns", "kind", "labeler", "open", "pool"),
         *("queued", "received", "rows", "sent_ns", "setup_ns", "tail"),
     )
     kind: RequestKind
 
     def __init__(self, pool: "Pool") -> None:
-        self.pool, self.ledger = pool, pool.ledger
-        self.rows, self.label = pool.ledger.rows, pool.ledger.labeler.label
+        self.pool, self.rows, self.labeler = pool, pool.ledger.rows, pool.ledger.labeler
         self.open = True
-        self.due_ns = self.sent_ns = self.first_ns = self.received = self.queued = 0
-        self.tail = b""
-        self.setup_ns: tuple[int, int] | None = (
-            None  # connect and TLS times, until a request has reported them
-        )
+        self.due_ns = self.sent_ns = self.first_ns = self.done_ns = self.received = self.queued = 0
+        self.tail = self.body = b""
+        self.setup_ns: tuple[int, int] | None = None  # connect and TLS times, until a request reports them
 
     def send(self, outgoing: Outgoing, due_ns: int, queued: int) -> None:
         """Sets the fields above and writes the request. Ends, later, in `complete` or `fail`."""
+        raise NotImplementedError
+
+    def reply(self) -> Reply:
         raise NotImplementedError
 
     def close(self) -> None:
         """Drops whatever is under way and leaves the pool."""
         raise NotImplementedError
 
-    def complete(self, now_ns: int, status: int, reply: bytes, body: bytes) -> None:
-        """`reply` starts with the reply's head, in HTTP/1.1 form."""
-        done_ns, outcome = now_ns, 0
+    def complete(self, now_ns: int, status: int) -> None:
+        self.done_ns = now_ns
+        outcome = label = 0
         if status >= 400 or self.kind.checked:
-            outcome = self.ledger.judge(self.kind, status, reply, body)
-            now_ns = perf_counter_ns()
+            outcome = self.pool.ledger.judge(self.kind, status, self)
+        if self.labeler.wanted:
+            label = self.labeler.label(self.reply())
         if self.setup_ns:
             self._add_setup()
         self.rows += _pack(
             self.due_ns,
             self.sent_ns,
             self.first_ns,
-            done_ns,
+            now_ns,
             self.received,
             status,
             outcome,
-            self.label(TextReply(status, reply)),
+            label,
             self.queued,
             self.tail,
         )
         self.sent_ns = 0
-        self.pool.on_done(self, now_ns)
+        on_done = self.pool.on_done  # CPython calls a local faster than a stored function
+        on_done(self, now_ns)
 
     def fail(self, outcome: Outcome, cause: Cause | None) -> None:
-        """Ends the request without a reply, and closes the channel. Nothing is ever sent again."""
-        now_ns = perf_counter_ns()
+        """Ends the request without a reply, and closes the channel."""
+        now_ns, left = perf_counter_ns(), self.has_left()
         if self.setup_ns:
             self._add_setup()
-        sent_ns = self.sent_ns if self.has_left() else UNKNOWN
+        sent_ns = self.sent_ns if left else UNKNOWN
         self.rows += _pack(
             self.due_ns, sent_ns, UNKNOWN, now_ns, self.received, 0, outcome, 0, self.queued, self.tail
         )
         if cause:
-            self.ledger.blame(cause, self.kind)
+            self.pool.ledger.blame(cause, self.kind)
         self.sent_ns = 0
         self.close()
-        self.pool.on_done(self, now_ns)
+        if left:
+            self.pool.on_done(self, now_ns)
+        else:
+            self.pool.on_refused(now_ns)
 
     def has_left(self) -> bool:
         """Whether the request that it carries is on the wire."""
         return True
 
-    def count_sent(self, size: int) -> None:
-        """For transports whose bytes on the wire are not the HTTP/1.1 text."""
-        self.tail = ROW_TAIL.pack(min(size, 2**32 - 1), self.kind.number, 1, UNKNOWN, UNKNOWN)
+    def cause_of_loss(self, error: Exception | None, idle_since_ns: int) -> Cause:
+        """For a connection that ended under its request. `idle_since_ns` is 0 if it had carried no other."""
+        if self.received:
+            return CUT_SHORT
+        idle_ns = self.due_ns - idle_since_ns if idle_since_ns else 0
+        at_once = perf_counter_ns() - self.sent_ns < _CLOSED_AT_ONCE_NS + 2 * self.pool.dialer.connect_ns
+        if idle_ns >= _SHORTEST_IDLE_NS and at_once and (not error or isinstance(error, ConnectionError)):
+            return closed_while_idle(idle_ns)
+        return cause_of(error) if error else NO_REPLY
 
     def _add_setup(self) -> None:
         assert self.setup_ns
@@ -96,6 +112,17 @@ class Channel:
 
 
 class Transport(Protocol):
+    """A protocol, for one target."""
+
+    @property
+    def capped(self) -> bool:
+        """Whether requests that it was given wait for the connection cap."""
+        ...
+
+    def prepare(self, kind: RequestKind) -> Builder:
+        """Does once what can be done once. What the builder returns is for this transport's channels."""
+        ...
+
     async def open(self, pool: "Pool") -> Channel: ...
 
     async def reach(self, pool: "Pool") -> Channel:
@@ -103,6 +130,9 @@ class Transport(Protocol):
         ...
 
     def connections(self, pool: "Pool") -> int: ...
+
+    def close(self) -> None:
+        """Nothing more is to leave. Its channels are closed next."""
 
 
 def _ignore(*_: object) -> None:
@@ -156,6 +186,7 @@ class Pool:
     def close(self) -> None:
         """What is in flight becomes unfinished."""
         self.detach()
+        self.transport.close()
         while self.dialing:
             task, (kind, due_ns) = self.dialing.popitem()
             task.cancel()

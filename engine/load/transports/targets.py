@@ -3,11 +3,11 @@
 import asyncio
 
 from ...model.errors import RunError
+from ..ledger import Ledger
 from ..protocol import Plan, Target
 from ..replies.causes import cause_of
-from ..replies.ledger import Ledger
 from .dialer import Dialer, tls_context
-from .http1 import Http1Transport
+from .http1.fast import Http1Transport
 from .pool import Pool, Transport
 
 _REACH_S = 4.0
@@ -23,18 +23,21 @@ def pools_for(plan: Plan, ledger: Ledger) -> list[Pool]:
     secure = plan.connection.follow_redirects or any(t.origin.scheme == "https" for t in plan.targets)
     tls = tls_context(plan.connection) if secure else None
     cap = plan.own_part(plan.connection_cap)
-    ledger.keeps_bodies |= any(request.expect_body for request in plan.requests)
-    shared: Transport = Http1Transport()
-    # The slower transports take a while to import, so only the one in use is.
+    dialers = [Dialer(target, plan.connection, tls) for target in plan.targets]
+    transports: list[Transport]
+    # Only the transport in use is imported, as aiohttp takes a while.
     if plan.transport == "http2":
-        from .http2 import Http2Transport
+        from .http2.transport import Http2Transport
 
-        return [Pool(Http2Transport(cap), Dialer(t, plan.connection, tls), ledger, cap) for t in plan.targets]
-    if plan.transport == "aiohttp":
-        from .aiohttp_transport import AiohttpTransport
+        transports = [Http2Transport(dialer, cap) for dialer in dialers]
+    elif plan.transport == "aiohttp":
+        from .full.aiohttp_transport import AiohttpTransport, shared_jar
 
-        shared = AiohttpTransport(plan.connection.cookie_jar)
-    return [Pool(shared, Dialer(target, plan.connection, tls), ledger, cap) for target in plan.targets]
+        jar = shared_jar(plan.connection.cookie_jar)
+        transports = [AiohttpTransport(dialer, jar) for dialer in dialers]
+    else:
+        transports = [Http1Transport(dialer) for dialer in dialers]
+    return [Pool(*each, ledger, cap) for each in zip(transports, dialers, strict=True)]
 
 
 async def reach(pool: Pool, target: Target) -> None:

@@ -11,12 +11,12 @@ from typing import Any
 
 from ...descriptors import allow_descriptors
 from ...model.errors import LoadlensError
+from ..ledger import Ledger
 from ..loops.closed_loop import ClosedLoop
 from ..loops.driver import Driver
 from ..loops.open_loop import OpenLoop
 from ..loops.pacer import has_fine_timers
 from ..protocol import Failed, Plan, Reach, Reached, Ready, Report, SetRate, Start, Stop
-from ..replies.ledger import Ledger
 from ..requests.mix import Mix
 from ..requests.requests import Requests
 from ..transports.targets import pools_for, reach
@@ -29,8 +29,8 @@ async def serve(link: ParentLink) -> None:
     assert isinstance(plan, Plan)
     _prepare_process(plan)
     mix = Mix.of(plan)
-    requests = Requests(plan, mix)
     pools = pools_for(plan, Ledger(plan.split_header))
+    requests = Requests(plan, mix, lambda kind: pools[kind.target].transport.prepare(kind))
     # Full collections would pause sending; with these settings they are rare and find little to scan.
     gc.freeze()
     gc.set_threshold(20_000, 20, 100)

@@ -57,16 +57,15 @@ class RequestCompiler:
     def compile(self, connection: Connection, target: int, title: str) -> RequestPlan:
         request = self._request
         headers = self._headers(connection)
-        head: Parts = [f"{request.method} ".encode()]
-        head += self._parts(self.url.target, "url", _in_url, encode_target)
-        head.append(b" HTTP/1.0\r\n" if connection.http10 else b" HTTP/1.1\r\n")
-        for name, value in headers:
-            encode = _in_cookie if name.lower() == "cookie" else _in_header
-            head += [f"{name}: ".encode(), *self._parts(value, "headers", encode), b"\r\n"]
+        path = self._parts(self.url.target, "url", _in_url, encode_target)
+        values = [
+            self._parts(value, "headers", _in_cookie if name.lower() == "cookie" else _in_header)
+            for name, value in headers
+        ]
         body = self._body(
             next((value.lower() for name, value in headers if name.lower() == "content-type"), "")
         )
-        fields = [part[0] for part in (*head, *body) if not isinstance(part, bytes)]
+        fields = [part[0] for parts in (path, *values, body) for part in parts if not isinstance(part, bytes)]
         names = {field.argument for field in fields if field.kind == "data"}
         if names and not request.data_file:
             raise InputError("{{data …}} needs a data file", f"{self._path}.data_file")
@@ -76,7 +75,10 @@ class RequestCompiler:
             target=target,
             weight=request.weight,
             method=request.method,
-            head=_text(head, columns),
+            path=_text(path, columns),
+            headers=tuple(
+                (name, _text(parts, columns)) for (name, _), parts in zip(headers, values, strict=True)
+            ),
             body=_text(body, columns),
             expect_status=request.expect_status,
             expect_body=self._constant(request.expect_body, "expect_body").encode(),

@@ -160,7 +160,10 @@ class Collector:
 
     def _describe(self) -> None:
         headers = [report.split_header for report in self._latest.values() if report.split_header]
+        streams = [report.streams_per_connection or 0 for report in self._latest.values()]
         now = {
+            "streams_per_connection": max(streams, default=0) or None,
+            "resent": sum(report.resent for report in self._latest.values()),
             "labels": tuple(self._labels.names),
             "doubtful_misses": self._labels.doubtful_misses,
             "split_header": headers[0] if headers else "",

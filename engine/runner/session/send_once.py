@@ -8,12 +8,13 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ...load.ledger import Ledger
 from ...load.protocol import Plan
 from ...load.replies.causes import Cause
-from ...load.replies.ledger import Ledger
-from ...load.replies.reply_body import decoded, head_of
+from ...load.replies.reply_body import decoded, keep_body
 from ...load.requests.mix import Mix
-from ...load.requests.requests import RequestKind, Requests
+from ...load.requests.requests import RequestKind
+from ...load.transports.http1.text import text_of
 from ...load.transports.targets import pools_for, reach
 from ...model.errors import InputError, RunError
 from ...model.run.records import ROW, Outcome
@@ -37,15 +38,6 @@ class Exchange(Struct, frozen=True, kw_only=True):
     error: str  # why it would not count as ok
 
 
-class _KeepingLedger(Ledger):
-    keeps_bodies = True
-    head = body = b""
-
-    def judge(self, kind: RequestKind, status: int, reply: bytes, body: bytes) -> Outcome:
-        self.head, self.body = head_of(reply), decoded(reply, body)
-        return super().judge(kind, status, reply, body)
-
-
 def send_once(scenario: Scenario, request: int = 0, secrets: Mapping[str, str] | None = None) -> Exchange:
     """Blocks for the timeout at most. Raises InputError, or RunError if the target cannot be reached."""
     single = apply_variant(scenario, next(iter(variants_of(scenario)), None))
@@ -57,18 +49,19 @@ def send_once(scenario: Scenario, request: int = 0, secrets: Mapping[str, str] |
 
 
 async def _exchange(plan: Plan) -> Exchange:
-    ledger = _KeepingLedger("")
+    ledger, mix = Ledger(""), Mix.of(plan)
     [pool] = pools_for(plan, ledger)
-    outgoing = Requests(plan, Mix.of(plan)).at(0)
-    outgoing[0].checked = True  # so that the ledger sees the reply
+    kind = RequestKind(plan, int(mix.cycle[0]), mix)
+    kind.freeze(0)
+    kind.on_body = keep_body
     ended = asyncio.Event()
     try:
         await reach(pool, plan.targets[0])
         if not pool.idle:
             raise RunError(f"{pool.dialer.address} closed the connection before anything was sent")
         channel = pool.idle.pop()
-        pool.on_done = lambda *_: ended.set()
-        channel.send(outgoing, perf_counter_ns(), 0)
+        pool.on_done = pool.on_refused = lambda *_: ended.set()
+        channel.send(pool.transport.prepare(kind)(0), perf_counter_ns(), 0)
         try:
             await asyncio.wait_for(ended.wait(), plan.connection.timeout_s)
         except TimeoutError:
@@ -79,10 +72,18 @@ async def _exchange(plan: Plan) -> Exchange:
         pool.close()
         await asyncio.sleep(0)  # lets the sockets close
     [row] = np.frombuffer(ledger.take_rows(), ROW)
+    head = body = b""
+    if row["status"]:
+        reply = channel.reply()
+        head = b"\n".join([reply.line().encode(), *(b"%b: %b" % field for field in reply.fields())])
+        body = decoded(reply, channel.body)
+    version = (
+        b"HTTP/2" if plan.transport == "http2" else b"HTTP/1.0" if plan.connection.http10 else b"HTTP/1.1"
+    )
     return Exchange(
-        request_text=_shown(outgoing[1]),
-        reply_head=_shown(ledger.head),
-        reply_body=_shown(ledger.body),
+        request_text=_shown(text_of(kind, version)(0)),
+        reply_head=_shown(head),
+        reply_body=_shown(body),
         status=int(row["status"]) or None,
         elapsed_ms=int(row["done_ns"] - row["due_ns"]) / 1e6,
         address=str(pool.dialer.address),

@@ -17,7 +17,7 @@ _WORKER = "loadlens.engine.load.worker.worker"
 _PIPE_BYTES = 2**20  # the most that Linux gives without privileges
 _TUNING = {
     "OPENBLAS_NUM_THREADS": "1",  # numpy would otherwise start a spinning thread for each core
-    # Each TLS read allocates 256 KB, which glibc might otherwise map and unmap every time.
+    # Each read of a large reply allocates up to 256 KB, which glibc might otherwise map and unmap every time.
     "MALLOC_MMAP_THRESHOLD_": str(4 * 2**20),
     "MALLOC_TRIM_THRESHOLD_": str(16 * 2**20),
 }

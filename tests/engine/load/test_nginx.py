@@ -119,8 +119,7 @@ def test_http2_with_large_bodies_and_a_server_that_retires_connections(tls, pem)
             posted = measure(url + "up", None, connection=connection, method="POST", body="x" * 300_000)
             assert {line.split()[0] for line in server.log()} == {"HTTP/2.0"}
     assert summary.engine.transport == "http2"
-    assert summary.requests.ok >= 400 - 8  # only the first GOAWAY can catch requests on their way
-    assert summary.requests.ok + summary.requests.connection_error == 400
+    assert summary.requests.ok == 400
     assert posted.requests.ok == sum(request.endswith(b"x" * 300_000) for request in upstream.requests) == 5
 
 

@@ -2,14 +2,16 @@
 
 import json
 import uuid
+from types import SimpleNamespace
 from urllib.parse import parse_qs, unquote
 
 import numpy as np
 import pytest
 
 from loadlens.engine.load.requests.mix import Mix
-from loadlens.engine.load.requests.requests import Requests, parts_of
+from loadlens.engine.load.requests.requests import Requests
 from loadlens.engine.load.requests.values import zipf_ranks
+from loadlens.engine.load.transports.http1.text import text_of
 from loadlens.engine.model.errors import InputError
 from loadlens.engine.runner.planning.data_file import read_columns
 from loadlens.engine.runner.planning.run_plan import make_plan
@@ -19,10 +21,17 @@ URL = "http://127.0.0.1:9/"
 NASTY = 'a&b=/?# "é"\r\nX-Evil: 1;<'
 
 
+def parts_of(text):
+    head, _, body = text.partition(b"\r\n\r\n")
+    line, *lines = head.split(b"\r\n")
+    _, target, _ = line.split(b" ")
+    return SimpleNamespace(target=target, headers=[line.split(b": ", 1) for line in lines], body=body)
+
+
 def built(count, url=URL, load=None, **request):
     plan = make_plan(scenario_for(url, load, **request), {}, {})
-    requests = Requests(plan, Mix.of(plan))
-    return [parts_of(requests.at(index)[1]) for index in range(count)]
+    requests = Requests(plan, Mix.of(plan), lambda kind: text_of(kind, b"HTTP/1.1"))
+    return [parts_of(requests.at(index)) for index in range(count)]
 
 
 @pytest.mark.parametrize("field", ["{{data v}}", "{{env NASTY}}"])

@@ -2,44 +2,38 @@
 
 import struct
 
-from ...model.run.records import UNKNOWN, Outcome
-from ...model.run.run import ErrorCause
-from ..requests.requests import ROW_TAIL, RequestKind
-from .causes import Cause
-from .labels import Labeler
-from .reply_body import decoded
+from ..model.run.records import UNKNOWN, Outcome
+from ..model.run.run import ErrorCause
+from .replies.causes import Cause
+from .replies.labels import Labeler
+from .replies.reply import Receiver
+from .replies.reply_body import decoded
+from .requests.requests import ROW_TAIL, RequestKind
 
 # records.ROW: due, sent, first byte, done, bytes received, status, outcome, label, queued, and the tail.
 ROW = struct.Struct(f"<qqqqqHBBB{ROW_TAIL.size}s")
-# The same, with the four fields in its middle packed beforehand.
-ROW_MIDDLE = struct.Struct("<qHBB")
-SHORT_ROW = struct.Struct(f"<qqqq{ROW_MIDDLE.size}sB{ROW_TAIL.size}s")
-NEVER_SENT = Cause("never sent", "waited a whole timeout in our queue")
+_OK = Outcome.OK  # looking up a member costs as much as a check
 
 
 class Ledger:
-    keeps_bodies = False
-
     def __init__(self, split_header: str) -> None:
         self.rows = bytearray()  # always this object: channels hold it too
         self.labeler = Labeler(split_header)
+        self.resent = 0
+        self.streams_per_connection: int | None = None
         self._counts: dict[str, int] = {}
         self._examples: dict[str, tuple[str, bool]] = {}
 
-    def judge(self, kind: RequestKind, status: int, reply: bytes, body: bytes) -> Outcome:
+    def judge(self, kind: RequestKind, status: int, receiver: Receiver) -> Outcome:
         """The outcome of a reply that has a check or an error status. An expected status is no error."""
-        if status not in kind.expect_status:
-            line = reply[:100].partition(b"\r")[0].decode(errors="replace")
-            if status >= 400:
-                self.blame(Cause(f"HTTP {status}", line), kind)
-                return Outcome.HTTP_ERROR
-            if kind.expect_status:
-                self.blame(Cause("unexpected status", line), kind)
-                return Outcome.CHECK_FAILED
-        if kind.expect_body and kind.expect_body not in decoded(reply, body):
+        if status not in kind.expect_status and (status >= 400 or kind.expect_status):
+            name = f"HTTP {status}" if status >= 400 else "unexpected status"
+            self.blame(Cause(name, "" if name in self._examples else receiver.reply().line()), kind)
+            return Outcome.HTTP_ERROR if status >= 400 else Outcome.CHECK_FAILED
+        if kind.expect_body and kind.expect_body not in decoded(receiver.reply(), receiver.body):
             self.blame(Cause("expected text not in the body", f"status {status}"), kind)
             return Outcome.CHECK_FAILED
-        return Outcome.OK
+        return _OK
 
     def blame(self, cause: Cause, kind: RequestKind, count: int = 1) -> None:
         self._counts[cause.name] = self._counts.get(cause.name, 0) + count
@@ -49,7 +43,7 @@ class Ledger:
     def never_left(
         self, kind: RequestKind, due_ns: int, now_ns: int, outcome: Outcome, cause: Cause | None
     ) -> None:
-        tail = ROW_TAIL.pack(0, kind.number, 1, UNKNOWN, UNKNOWN)
+        tail = kind.tail(0)
         self.rows += ROW.pack(due_ns, UNKNOWN, UNKNOWN, now_ns, 0, 0, outcome, 0, 1, tail)
         if cause:
             self.blame(cause, kind)
