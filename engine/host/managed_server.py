@@ -17,7 +17,7 @@ from .processes import find_listener
 
 MAX_OUTPUT_BYTES = 64 * 1024
 _QUOTED_LINES = 10
-_QUOTED_CHARS = 2000
+_QUOTED_CHARS = 200  # of each line
 
 
 class ManagedServer:
@@ -116,10 +116,16 @@ class ManagedServer:
             reader.start()
 
     def _keep_output(self, stream: IO[bytes]) -> None:
+        """Whole lines only: the end of a secret could not be told from other text, without its start."""
+        within_line = False
         with stream:
             while chunk := stream.read(MAX_OUTPUT_BYTES):
                 with self._output_lock:
-                    self._output = (self._output + chunk)[-MAX_OUTPUT_BYTES:]
+                    output = self._output + chunk
+                    if within_line or len(output) > MAX_OUTPUT_BYTES:
+                        _, ended, output = output[-MAX_OUTPUT_BYTES - 1 :].partition(b"\n")
+                        within_line = not ended
+                    self._output = output
                 if len(chunk) < 4096:
                     time.sleep(0.002)  # A server that logs each request would wake us for every line.
 
@@ -145,7 +151,7 @@ class ManagedServer:
 
     def _explain(self, what: str) -> str:
         lines = self._output.decode(errors="replace").strip().splitlines()[-_QUOTED_LINES:]
-        last = "\n".join(lines)[-_QUOTED_CHARS:]
+        last = "\n".join(line[:_QUOTED_CHARS] + "…" * (len(line) > _QUOTED_CHARS) for line in lines)
         said = f"Its last output:\n{last}" if last else "It printed nothing."
         return f"The server ({self._command[0]}) {what}. {said}"
 

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any
 from urllib.parse import unquote
 
@@ -28,6 +28,7 @@ _SCHEME_OR_NAME = re.compile(rf"{_SCHEME}|[\w-]+=(?=\0)|[\s;:\0]", re.IGNORECASE
 _AFTER_SCHEME = re.compile(rf"\s*{_SCHEME} +(\S.*)", re.IGNORECASE)
 # Long or mixed enough that it is the secret, and no chance, where it turns up again.
 _TELLING = re.compile(r"[^{}]{16,}|(?=.*\d)(?=.*[A-Za-z])[^{}]{8,}")
+_MOST_SOUGHT_AGAIN = 1000
 
 
 class SecretHider:
@@ -91,7 +92,8 @@ class SecretHider:
         """A secret is one too where it stands a second time, under no telling name."""
         if self._telling is None:
             cores = ((name, _AFTER_SCHEME.sub(r"\1", text, 1)) for name, text in self.found.items())
-            self._telling = {text: name for name, text in cores if _TELLING.fullmatch(text)}
+            telling = ((text, name) for name, text in cores if _TELLING.fullmatch(text))
+            self._telling = dict(islice(telling, _MOST_SOUGHT_AGAIN))
         if key is VARS:
             return {name: self._without_repeats(item, key) for name, item in value.items()}
         if key.option.secret or key is _VARY or key.name in _SHOWN_ONLY:

@@ -29,7 +29,8 @@ def _from_backslash(escape: str) -> str:
         return _LETTER_ESCAPES.get(escape[1], escape[1])
     if escape[1] in "xX":
         return _from_bytes(escape)
-    return bytes.fromhex(re.sub(r"\\[uU]", "", escape)).decode("utf-16-be", "replace")
+    units = "utf-32-be" if len(escape) == len(r"\U0001f600") else "utf-16-be"
+    return bytes.fromhex(re.sub(r"\\[uU]", "", escape)).decode(units, "replace")
 
 
 class _Encoding(NamedTuple):
@@ -40,7 +41,8 @@ class _Encoding(NamedTuple):
 _PERCENT = _Encoding(re.compile(_character("%"), re.IGNORECASE), _from_bytes)
 _BACKSLASH = _Encoding(
     re.compile(
-        _character(r"\\x") + r"|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|\\u[0-9a-f]{4}|\\[\"'\\/nrtbf]",
+        _character(r"\\x")
+        + r"|(?-i:\\U)00[0-9a-f]{6}|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|\\u[0-9a-f]{4}|\\[\"'\\/nrtbf]",
         re.IGNORECASE,
     ),
     _from_backslash,

@@ -1,6 +1,7 @@
 """The names of headers, parameters and variables that are taken to hold a secret."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from urllib.parse import unquote
 
@@ -15,8 +16,13 @@ _SECRET_NAME = re.compile(
     rf"(?:{_STEMS}|(?<![a-z])(?:{_WORDS}))(?<!bypass)(?<!compass)(?:[-_. ]?(?:{_QUALIFIERS}))*$",
     re.IGNORECASE,
 )
-# Part of every such name, to find the candidates in a long text.
-STEM = re.compile(f"{_STEMS}|{_WORDS}", re.IGNORECASE)
+# Part of every such name, to find the candidates in a long text. Bytes in lower case are the quickest to search.
+_STEM = re.compile(rf"(?:{_STEMS}|{_WORDS})(?=(?:{_QUALIFIERS}){{0,4}}(?![a-z]))".encode())
+
+
+def stems_in(text: str) -> Iterator[tuple[int, int]]:
+    """Where the text may have a secret's name."""
+    return (match.span() for match in _STEM.finditer(text.encode("ascii", "replace").lower()))
 
 
 @lru_cache(maxsize=1024)

@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from .decodings import decodings
-from .names import STEM, is_secret_name
+from .names import is_secret_name, stems_in
 
 MASK = "\ue000"  # for each character of a template
 
@@ -27,7 +27,7 @@ _NAME_START_REVERSED = re.compile(r"(?:[BDbd]5%|[\w.\[\]-]){0,100}")
 # Each pattern's last group that took part is the value. A string may lack its closing quote.
 _STRING = r"""(?:\"\"\"([\s\S]*?)\"\"\"|"((?:[^"\\]|\\.)*+)"?|'((?:[^'\\]|\\.)*+)'?)"""
 _SCALAR = rf"(?:{_STRING}|([-\d{MASK}][\w.+{MASK}-]*+))"
-_FORM_PART = re.compile(r'"(?:;[^\r\n]*)?(?:\r?\n[\w-]+:[^\r\n]*)*+\r?\n\r?\n((?:(?!\r?\n--)[\s\S])*+)')
+_FORM_PART = re.compile(r'"(?:;.{0,500}+)?(?:\r?\n[\w-]+:.{0,500}+){0,9}+\r?\n\r?\n((?:(?!\r?\n--)[\s\S])*+)')
 _ATTRIBUTE = re.compile(r"""=(?:"([^"<]*)"|'([^'<]*)')(?=\s|/?>)""")
 _ASSIGNED = re.compile(rf"""(?::\s*[\w!]+\s*=\s*|[ \t]+=[ \t]*|=[ \t]+){_STRING}""")
 _PAIR = re.compile(r"=([^&\r\n]+)")
@@ -51,7 +51,7 @@ _STARTS_LINE = re.compile(r"(?:\A|\n)[ \t-]*\Z")
 
 _UNNAMED = (
     (re.compile(r"""://[^/?#:\s"']*+:([^/?#\s"<]+)@"""), "password"),
-    (re.compile(rf"\bBearer +([\w.~+/={MASK}-]{{16,}})"), "bearer"),
+    (re.compile(rf"Bearer +([\w.~+/={MASK}-]{{16,}})"), "bearer"),
 )
 _URL_USER = re.compile(r"\s*(?:\w+://)?+([^/?#]+)@")
 _HEADER = re.compile(r"\s*([^:=\s]+)\s*[:=\s]\s*(\S.*)", re.DOTALL)
@@ -94,7 +94,7 @@ def in_word(word: str, previous: str = "") -> list[Place]:
 @lru_cache(maxsize=16)  # a large body is looked at several times for one run
 def in_text(text: str) -> tuple[Place, ...]:
     """In a query, a form, JSON, XML, GraphQL or YAML, also where one is encoded within another."""
-    if "@" not in text and not STEM.search(text):
+    if not any(stems_in(text)) and not (re.search("@|%40", text) and re.search(r":\\?/|%3A%2F", text)):
         return ()
     places: list[Place] = []
     settled: set[int] = set()  # a name counts where it needs the least decoding; more would garble its value
@@ -127,15 +127,17 @@ def _named(text: str) -> Iterator[tuple[int, list[Place]]]:
         yield from ((match.start(), [_value(match, name)]) for match in pattern.finditer(text))
     structured = text.lstrip().startswith(("{", "[", "<", "query", "mutation"))
     position = 0
-    while stem := STEM.search(text, position):
-        left = _NAME_START_REVERSED.match(text[max(stem.start() - 300, 0) : stem.start()][::-1])
-        right = _NAME_END.match(text, stem.end())
+    for at, stem_end in stems_in(text):
+        if at < position:
+            continue
+        left = _NAME_START_REVERSED.match(text[max(at - 300, 0) : at][::-1])
+        right = _NAME_END.match(text, stem_end)
         assert left and right
-        start, position = stem.start() - left.end(), right.end()
+        start, position = at - left.end(), right.end()
         if is_secret_name(text[start:position]):
             found, end = _values(text, start, position, structured)
             if found:
-                yield stem.start(), found
+                yield at, found
             position = end
 
 

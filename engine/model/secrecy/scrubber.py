@@ -19,7 +19,7 @@ _TELLING_CHARS = 16  # this much of a secret's start gives it away, whatever fol
 _CUT_CHARS = 50  # a text this long may have been cut, as examples and labels are
 _WORD = re.compile(r"[\w.]")
 _REST_OF_TOKEN = re.compile(r"[\w.~+/=%-]*")
-_CUT_END = re.compile(r"(?:[%\\&\ufffd][\w#%\\]{0,10})?…?\Z")
+_CUT_END = re.compile(r"(?:[%\\&\ufffd][\w#%\\]{0,10})?(?=…|\Z)")
 _BASE64 = re.compile(r"(?P<basic>\bBasic +)?(?P<data>[A-Za-z0-9+/]{4,})={0,2}", re.IGNORECASE)
 
 
@@ -64,8 +64,8 @@ class Scrubber:
             return at + size
         if size >= _TELLING_CHARS and (token := _REST_OF_TOKEN.match(text, at + size)):
             return token.end()
-        if len(text) >= _CUT_CHARS and _CUT_END.match(text, at + size):
-            return len(text)
+        if len(text) >= _CUT_CHARS and (cut := _CUT_END.match(text, at + size)):
+            return cut.end()
         return next((at + n for n in range(size, _SHORT_CHARS - 1, -1) if rest[:n] in self._secrets), None)
 
     def _in_base64(self, text: str) -> Iterator[tuple[int, int]]:

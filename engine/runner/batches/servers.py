@@ -4,7 +4,6 @@ import shlex
 import socket
 import tempfile
 from collections.abc import Callable, Mapping
-from functools import partial
 from pathlib import Path
 
 from ...demo.process import DemoServer
@@ -15,7 +14,7 @@ from ...model.errors import RunError
 from ...model.scenario import template
 from ...model.scenario.address import parse_url, redirected
 from ...model.scenario.scenario import Scenario, Value
-from ...model.scenario.secrets import scrub, secret_value, secret_values
+from ...model.scenario.secrets import fill_secrets, scrub, secret_values
 from ...model.scenario.variants import apply_variant, variants_of
 from ...store.user_files import read_text
 
@@ -54,16 +53,19 @@ class ServerKeeper:
         self._running_for: object = None
         self._copies: tempfile.TemporaryDirectory[str] | None = None
         self._free_port = 0
+        self._hidden: set[str] = set()  # a server that stays may print what an earlier run sent
 
     @property
     def pid(self) -> int | None:
         return self._running.pid if self._running else None
 
     def death(self) -> str | None:
-        return self._running.death() if self._running else None
+        death = self._running.death() if self._running else None
+        return death and scrub(death, self._hidden)
 
     def output(self) -> str:
-        return self._running.take_output() if isinstance(self._running, ManagedServer) else ""
+        running = self._running
+        return scrub(running.take_output(), self._hidden) if isinstance(running, ManagedServer) else ""
 
     def control(self, name: str) -> None:
         if isinstance(running := self._running, DemoServer):
@@ -75,6 +77,7 @@ class ServerKeeper:
         if server is None:
             self.stop()
             return {}
+        self._hidden.update(secret_values(single, self._secrets))
         port = self._port(single)
         wanted = (server, single.vars, port)
         if server.restart or wanted != self._running_for or self.death():
@@ -82,7 +85,7 @@ class ServerKeeper:
             try:
                 self._start(single, port)
             except RunError as error:
-                raise RunError(scrub(str(error), secret_values(single, self._secrets))) from None
+                raise RunError(scrub(str(error), self._hidden)) from None
             self._running_for = wanted
         return {"port": port}
 
@@ -118,7 +121,8 @@ class ServerKeeper:
             return
         values = single.vars | {"port": port}
         command = [
-            self._with_secrets(_fill_word(word, single, values, self._copy)) for word in server.command
+            fill_secrets(_fill_word(word, single, values, self._copy), self._secrets, _FIELD)
+            for word in server.command
         ]
         unix_socket = template.fill_vars(single.connection.unix_socket, values, "connection.unix_socket")
         folder = Path(server.directory) if server.directory else None
@@ -136,13 +140,6 @@ class ServerKeeper:
         except OSError as error:
             raise RunError(f"A copy of {name} could not be written: {error.strerror}") from error
         return str(path)
-
-    def _with_secrets(self, word: str) -> str:
-        for kind in ("env", "secret"):
-            word = template.substitute(
-                word, kind, partial(secret_value, kind, given=self._secrets, field=_FIELD)
-            )
-        return word
 
 
 def _fill_word(

@@ -16,13 +16,15 @@ from ...model.run.environment import Environment
 from ...model.run.run import Batch, ClockAnchor, Marker, Run, RunInfo, Status
 from ...model.scenario.address import is_loopback
 from ...model.scenario.scenario import Scenario, Value
-from ...model.scenario.secrets import scrub, secret_values
+from ...model.scenario.secrets import without_secrets
+from ...model.secrecy.scrubber import Scrubber
 from ...model.units import format_rate
 from ...store.library import Library
 from ...store.recorder import Recorder
 from ...store.run_writer import RunWriter
 from ...version import VERSION
 from ..planning.run_plan import default_name, for_worker, make_plan, remote_hosts, request_names
+from ..planning.run_secrets import scrubber_for
 from ..probes.server_watch import ServerWatch
 from .collector import Collector
 from .workers import Workers
@@ -84,7 +86,7 @@ class Session:
         self._out, self._library = out and out.absolute(), library or Library()
         self._secrets, self._values = secrets or {}, values or {}
         self._variant, self._batch, self._server = variant, batch, server
-        self._hidden = secret_values(scenario, self._secrets)
+        self._scrub = Scrubber(())  # until the files that may hold secrets have been read
         self._orders: queue.SimpleQueue[float | Marker] = queue.SimpleQueue()
         self._collector: Collector | None = None
         self._start_ns = 0
@@ -126,6 +128,7 @@ class Session:
         try:
             self._check_out()
             plan = make_plan(self.scenario, self._values, self._secrets)
+            self._scrub = scrubber_for(self.scenario, self._secrets)
             environment = describe_machine()  # before the workers, whose start would disturb its canaries
             with Workers(plan.workers, plan.cpus[: plan.workers]) as workers:
                 for number in range(plan.workers):
@@ -157,9 +160,6 @@ class Session:
             raise RunError(f"The engine could not run: {error.strerror or error}") from error
         finally:
             self._done = True
-
-    def _scrub(self, text: str) -> str:
-        return scrub(text, self._hidden)
 
     def _elapsed_s(self) -> float:
         return max(time.perf_counter_ns() - self._start_ns, 0) / 1e9 if self._start_ns else 0.0
@@ -197,7 +197,7 @@ class Session:
             name=default_name(self.scenario),
             variant=self._variant,
             batch=self._batch,
-            tags=self.scenario.tags,
+            tags=without_secrets(self.scenario).tags,
             version=VERSION,
             loop=self.scenario.load.loop,
             scenario=self.scenario,

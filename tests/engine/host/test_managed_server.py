@@ -105,7 +105,8 @@ def test_death_is_reported_with_the_end_of_a_long_output():
     death = until(server.death)
     server.stop()
     assert death.endswith("out of memory") and len(death) < 2500
-    assert len(server.take_output()) == MAX_OUTPUT_BYTES
+    output = server.take_output()
+    assert MAX_OUTPUT_BYTES - 5 < len(output) <= MAX_OUTPUT_BYTES and output.startswith("line\n")
 
 
 def test_a_listener_is_found_by_its_unix_socket(tmp_path_factory):
