@@ -2,14 +2,15 @@
 
 import typer
 
+from ...engine.analysis.compare.capacity import By, describe_level
 from ...engine.model.errors import InputError
 from ...engine.model.scenario.scenario import Scenario
 from ...engine.model.units import format_ms, format_rate, format_share, parse_quantity
-from ...engine.runner.batches.capacity import By, CapacitySearch, describe_level
+from ...engine.runner.batches.capacity import CapacitySearch
 from .batches import conclude, describe_batch
 from .drive import ask_secrets, drive
 from .exit_codes import NOT_MET
-from .output import console, plain, print_json
+from .output import console, plain, print_json, print_note
 from .show_summary import print_table
 
 _BY: dict[str, By] = {"rate": "rate", "concurrency": "concurrency", "users": "concurrency"}
@@ -27,6 +28,8 @@ def execute(
         secrets=ask_secrets(scenario),
         allow_commands=allow_commands,
     )
+    if search.ignored:
+        print_note(search.ignored)
     result, interrupted = drive(
         search.execute, search.stop, lambda: describe_batch(search.progress(), search.session)
     )

@@ -4,7 +4,7 @@ from rich.text import Text
 
 from ...engine.analysis.compare.history import TRACKED, History, history_of
 from ...engine.analysis.compare.trial_groups import format_figure
-from ...engine.analysis.compare.verdicts import format_change
+from ...engine.analysis.compare.verdicts import describe_change
 from ...engine.host.canaries import CANARIES
 from ...engine.model.units import NO_DATA
 from ...engine.store.library import Library
@@ -32,14 +32,16 @@ def execute(reference: str, as_json: bool) -> None:
 
 def _row(history: History, index: int) -> list[str | Text]:
     run = history.runs[index]
-    name = (run.variant or run.name) + ("" if run.status == "complete" else f" ({run.status})")
+    state = "mostly failed" if run.mostly_failed else run.status
+    name = (run.variant or run.name) + ("" if run.is_evidence else f" ({state})")
     cells: list[str | Text] = [str(index + 1), run.id[:8], format_started(run.started), name]
     for metric in TRACKED:
         figure = format_figure(metric, getattr(run, metric))
         step = next((c for c in history.changes if (c.index, c.metric) == (index, metric)), None)
         if step:
             figure = Text(
-                f"({format_change(step.after / step.before)}) {figure}", VERDICT_STYLES[step.verdict]
+                f"({describe_change(metric, step.after / step.before)}) {figure}",
+                VERDICT_STYLES[step.verdict],
             )
         cells.append(figure)
     for key in _SHOWN_CANARIES:

@@ -1,10 +1,11 @@
-"""A comparison, or a set of trials, in the terminal."""
+"""A comparison, of runs or of capacity searches, or a set of trials, in the terminal."""
 
 from rich.text import Text
 
 from ...engine.analysis.compare.comparison import Comparison
+from ...engine.analysis.compare.searches import LoadPoint, SearchComparison
 from ...engine.analysis.compare.trial_groups import TrialReport, format_figure
-from ...engine.analysis.compare.verdicts import format_change, format_interval
+from ...engine.analysis.compare.verdicts import describe_change, format_interval
 from ...engine.model.units import format_ms, format_share
 from .output import console, plain
 from .show_summary import print_facts, print_findings, print_table
@@ -21,7 +22,7 @@ def print_comparison(comparison: Comparison) -> None:
                 name,
                 format_figure(name, change.baseline),
                 format_figure(name, change.candidate),
-                format_change(change.ratio),
+                describe_change(name, change.ratio),
                 format_interval(change),
                 Text(change.verdict, VERDICT_STYLES[change.verdict]),
             ]
@@ -42,6 +43,32 @@ def print_comparison(comparison: Comparison) -> None:
     console.print()
     print_facts(facts)
     print_findings(comparison.findings)
+
+
+def print_searches(comparison: SearchComparison) -> None:
+    """The two curves of latency over load, as one table."""
+    console.print(plain(comparison.conclusion), style="bold")
+    sides = comparison.baseline, comparison.candidate
+    print_table(
+        ["load", *(heading for side in sides for heading in (side.name, "p50", "p95", "p99"))],
+        (
+            [level, *_point_cells(first), *_point_cells(second)]
+            for level, first, second in comparison.by_load()
+        ),
+    )
+    if comparison.differences:
+        console.print()
+        print_facts(
+            (d.area.title(), f"{d.key}: {d.baseline} → {d.candidate}") for d in comparison.differences
+        )
+    print_findings(comparison.findings)
+
+
+def _point_cells(point: LoadPoint | None) -> list[str | Text]:
+    if point is None:
+        return [""] * 4
+    result = "met" if point.met else Text("failed", VERDICT_STYLES["worse"])
+    return [result, *map(format_ms, (point.p50, point.p95, point.p99))]
 
 
 def print_trials(report: TrialReport) -> None:

@@ -6,7 +6,7 @@ from rich.text import Text
 
 from ...engine.analysis.compare.ranking import Ranking, VariantResult, analyze_experiment, variant_groups
 from ...engine.analysis.compare.trial_groups import Figure, format_figure, report_trials, trial_set
-from ...engine.analysis.compare.verdicts import format_change
+from ...engine.analysis.compare.verdicts import describe_change
 from ...engine.model.run.finding import Finding
 from ...engine.model.run.run import Run
 from ...engine.model.units import format_bytes, format_share
@@ -63,10 +63,11 @@ def print_variants(ranking: Ranking, *, ranked: bool = True) -> None:
             format_bytes(variant.bytes_per_reply),
         ]
         if ranked:
-            verdict = variant.verdict
-            cells.append(
-                Text(f"{format_change(variant.ratio)} {verdict}", VERDICT_STYLES[verdict]) if verdict else ""
-            )
+            verdict, change = variant.verdict, describe_change(ranking.rank_by, variant.ratio)
+            if variant.mostly_failed:
+                cells.append(Text("mostly failed", VERDICT_STYLES["worse"]))
+            else:
+                cells.append(Text(f"{change}: {verdict}", VERDICT_STYLES[verdict]) if verdict else "")
         return cells
 
     variants = sorted(ranking.variants, key=lambda variant: variant.rank) if ranked else ranking.variants

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from ...engine.analysis.run.figures import Counts, Distribution
 from ...engine.analysis.run.patterns import describe_modes
-from ...engine.analysis.summary import Part, Summary
+from ...engine.analysis.summary import Part, Summary, describe_course
 from ...engine.model.run.finding import Finding
 from ...engine.model.run.records import Outcome
 from ...engine.model.units import NO_DATA, format_bytes, format_ms, format_rate, format_seconds, format_share
@@ -90,13 +90,7 @@ def _joined(*parts: object) -> str:
 
 
 def _facts(summary: Summary) -> Iterable[tuple[str, str]]:
-    rate, engine, size, trend, cache = (
-        summary.rate,
-        summary.engine,
-        summary.bytes,
-        summary.trend,
-        summary.cache,
-    )
+    rate, engine, size, cache = summary.rate, summary.engine, summary.bytes, summary.cache
     window = summary.window_s
     loop = {"open": "open loop", "closed": "closed loop (waits for replies, so it understates stalls)"}
     yield "Run", _joined(
@@ -128,11 +122,7 @@ def _facts(summary: Summary) -> Iterable[tuple[str, str]]:
         yield "Cache", f"{format_share(cache.hit_ratio)} hits, by {cache.header}"
     if summary.window_s and summary.by_outcome:
         yield "Modes", describe_modes(summary.modes) or "not enough data"
-    if trend:
-        slope = (
-            f"{'−' if trend.slope_ms_per_s < 0 else '+'}{format_ms(abs(trend.slope_ms_per_s))} each second"
-        )
-        yield "Trend", f"{slope}, from {format_ms(trend.intercept_ms)}" if trend.drifting else "steady"
+    yield "Trend", describe_course(summary)
 
 
 def _requests(counts: Counts) -> str:

@@ -9,23 +9,26 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from ..model.run.finding import Finding, LimitedBy, worst_first
+from ..model.run.finding import Finding, LimitedBy
 from ..model.run.records import Metric, Outcome
 from ..model.run.run import ErrorCause, Headline, Reported, Run, Status
 from ..model.scenario.scenario import Loop
-from .findings.imported import import_findings
-from .findings.limits import diagnose
+from ..model.units import format_ms, format_seconds
+from .findings.catalog import findings_of, limit_of
+from .findings.examination import Examination
 from .run.figures import (
-    PERCENTILES,
     SEND_LAG,
     Counts,
     Distribution,
     Rates,
     counts_of,
     distribution_of,
+    main_figures,
     rates_of,
+    reported_distribution,
+    time_taken_s,
 )
-from .run.patterns import ModeFigures, TrendFigures, cache_parts, few_samples, patterns_of, thin_percentiles
+from .run.patterns import ModeFigures, StepChange, TrendFigures, cache_parts, describe_steps, thin_percentiles
 from .run.requirements import RequirementResult, check_requirement
 from .run.selection import WHOLE, Selected, Selection, select
 
@@ -91,6 +94,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     limited_by: LimitedBy | None = None
     modes: tuple[ModeFigures, ...] = ()
     trend: TrendFigures | None = None
+    step_changes: tuple[StepChange, ...] = ()
     settled_s: float | None = None  # where a slow start ends
     few_samples: tuple[str, ...] = ()  # percentiles with fewer than ten samples above them
     cache: CacheFigures | None = None
@@ -110,7 +114,8 @@ def summarize(run: Run, selection: Selection = WHOLE, require: Sequence[str] | N
 
 def summary_of(selected: Selected, require: Sequence[str] | None = None) -> Summary:
     run, info = selected.run, selected.run.info
-    counts, rates, response = main_figures(selected)
+    examined = Examination(selected)
+    counts, rates, response = examined.counts, examined.rates, examined.response
     if require is None:
         require = info.scenario.require if info.scenario else ()
     known_time = info.end_s is not None or not info.reported
@@ -132,14 +137,10 @@ def summary_of(selected: Selected, require: Sequence[str] | None = None) -> Summ
         few_samples=thin_percentiles(response.count),
         errors=info.errors,
         requirements=tuple(check_requirement(text, selected, response, counts, rates) for text in require),
+        limited_by=limit_of(examined),
+        findings=findings_of(examined),
     )
-    summary = _with_reported(summary, info.reported) if info.reported else _with_recorded(summary, selected)
-    if info.status == "running":  # more samples are on their way
-        return summary
-    scarce = few_samples(response.count, counts.ok if selected.selection.outcome is None else None)
-    return msgspec.structs.replace(
-        summary, findings=worst_first([*import_findings(info), *summary.findings, *scarce])
-    )
+    return _with_reported(summary, info.reported) if info.reported else _with_recorded(summary, examined)
 
 
 def headline_of(run: Run) -> Headline:
@@ -153,25 +154,17 @@ def headline_of(run: Run) -> Headline:
     )
 
 
-def main_figures(selected: Selected) -> tuple[Counts, Rates, Distribution]:
-    reported = selected.run.info.reported
-    if not reported:
-        return counts_of(selected), rates_of(selected), distribution_of(selected)
-    response = msgspec.structs.replace(
-        _points(reported.percentiles_ms),
-        count=reported.latency_count,
-        min=reported.min_ms,
-        mean=reported.mean_ms,
-        stdev=reported.stdev_ms,
-        max=reported.max_ms,
-    )
-    rates = Rates(target=reported.target_per_s, completed=reported.completed_per_s)
-    return msgspec.convert(reported.requests, Counts), rates, response
-
-
-def _points(percentiles_ms: tuple[tuple[float, float], ...]) -> Distribution:
-    known = dict(percentiles_ms)
-    return msgspec.convert({name: known.get(percent) for name, percent in PERCENTILES.items()}, Distribution)
+def describe_course(summary: Summary) -> str:
+    """How the median went over time, in a few words; empty if that is not known."""
+    trend = summary.trend
+    if summary.step_changes:
+        return describe_steps(summary.step_changes)
+    if summary.settled_s:
+        return f"slow at first, steady from {format_seconds(summary.settled_s)}"
+    if not trend or not trend.drifting:
+        return "steady" if trend else ""
+    sign = "−" if trend.slope_ms_per_s < 0 else "+"
+    return f"{sign}{format_ms(abs(trend.slope_ms_per_s))} each second, from {format_ms(trend.intercept_ms)}"
 
 
 def _with_reported(summary: Summary, reported: Reported) -> Summary:
@@ -179,14 +172,14 @@ def _with_reported(summary: Summary, reported: Reported) -> Summary:
     replies = reported.replies or answered  # 1.0.0 did not store them
     return msgspec.structs.replace(
         summary,
-        service_ms=_points(reported.service_percentiles_ms),
+        service_ms=reported_distribution(reported.service_percentiles_ms),
         status_codes={str(status): count for status, count in sorted(reported.status_codes.items())},
-        bytes=_bytes(reported.bytes_sent, reported.bytes_received, replies, summary),
+        bytes=_bytes(reported.bytes_sent, reported.bytes_received, replies, summary.duration_s),
     )
 
 
-def _with_recorded(summary: Summary, selected: Selected) -> Summary:
-    info = selected.run.info
+def _with_recorded(summary: Summary, examined: Examination) -> Summary:
+    selected, info, patterns = examined.selected, examined.info, examined.patterns
     statuses: Counter[int] = Counter()
     for tally in selected.tallies:
         statuses[tally.group.status] += tally.count
@@ -195,14 +188,19 @@ def _with_recorded(summary: Summary, selected: Selected) -> Summary:
         None if name in info.unrecorded else sum(getattr(tally, name) for tally in selected.tallies)
         for name in ("bytes_sent", "bytes_received")
     )
-    summary = msgspec.structs.replace(
+    received_s = selected.duration_s and time_taken_s(selected)
+    return msgspec.structs.replace(
         summary,
+        modes=patterns.modes,
+        trend=patterns.trend,
+        step_changes=patterns.steps,
+        settled_s=patterns.settled_s,
         service_ms=distribution_of(selected, "service"),
         send_lag_ms=distribution_of(selected, *SEND_LAG),
         send_lag_by_cause_ms={lag.removeprefix("lag_"): distribution_of(selected, lag) for lag in SEND_LAG},
         phases_ms={phase: distribution_of(selected, phase) for phase in _PHASES},
         status_codes={str(status): count for status, count in sorted(statuses.items())},
-        bytes=_bytes(sent, received, statuses.total(), summary),
+        bytes=_bytes(sent, received, statuses.total(), received_s),
         engine=_engine(selected),
         cache=_cache(selected),
         stages=_stages(selected),
@@ -212,29 +210,17 @@ def _with_recorded(summary: Summary, selected: Selected) -> Summary:
         else _parts(selected, "outcome", [o.key for o in Outcome]),
         by_header=_by_header(selected),
     )
-    findings, limited_by = diagnose(selected)
-    patterns = patterns_of(selected)
-    return msgspec.structs.replace(
-        summary,
-        modes=patterns.modes,
-        trend=patterns.trend,
-        settled_s=patterns.settled_s,
-        findings=worst_first([*findings, *patterns.findings]),
-        limited_by=limited_by,
-    )
 
 
-def _bytes(sent: int | None, received: int | None, replies: int | None, summary: Summary) -> Bytes:
+def _bytes(sent: int | None, received: int | None, replies: int | None, taken_s: float | None) -> Bytes:
     if received is None:
         return Bytes(sent)
     per_reply = round(received / replies, 1) if replies else None
-    return Bytes(
-        sent, received, per_reply, round(received / summary.duration_s, 1) if summary.duration_s else None
-    )
+    return Bytes(sent, received, per_reply, round(received / taken_s, 1) if taken_s else None)
 
 
 def _engine(selected: Selected) -> EngineFigures:
-    info, rows = selected.run.info, selected.gauges("workers")
+    info, rows = selected.run.info, selected.worker_readings
     cpu, busy = (
         round(float(np.mean(rows[column])), 1) if len(rows) else None
         for column in ("cpu_percent", "busy_percent")

@@ -99,6 +99,10 @@ class Histogram:
         found = np.searchsorted(self.counts.cumsum(), rank_of(percents, self.count))
         return highest_ns(self.bins[found]).astype(np.float64)
 
+    def count_between(self, low_ns: float, high_ns: float) -> int:
+        low, high = self.values_ns.searchsorted((low_ns, high_ns))
+        return int(self.counts[low:high].sum())
+
     def percentile(self, percent: float) -> float | None:
         return float(self.percentiles([percent])[0]) if self.count else None
 

@@ -1,8 +1,8 @@
 """The modes of a latency distribution: peaks of a kernel density estimate on a log scale."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -29,8 +29,12 @@ _CountBelow = Callable[[Floats], Floats]
 
 @dataclass(frozen=True)
 class Peak:
+    """Its values lie between the valleys at `low_ns` and `high_ns`."""
+
     center_ns: float
     share: float
+    low_ns: float = 0.0
+    high_ns: float = math.inf
 
 
 def find_modes(values_ns: ArrayLike, counts: ArrayLike) -> list[Peak]:
@@ -54,7 +58,31 @@ def find_modes(values_ns: ArrayLike, counts: ArrayLike) -> list[Peak]:
         peaks = _peaks_at(narrowest * factor, low, high, count_below, total)
         if len(peaks) > len(best):
             best = peaks
-    return [Peak(float(np.clip(peak.center_ns, values[0], values[-1])), peak.share) for peak in best]
+    return [
+        replace(peak, center_ns=float(np.clip(peak.center_ns, values[0], values[-1])))
+        for peak in best
+        if peak is best[0] or not _is_even(peak, values, weights)
+    ]
+
+
+def merge_close(peaks: Sequence[Peak], least_gap_ns: Callable[[Peak], float]) -> list[Peak]:
+    """Joins each chain of near neighbours under its largest. The smaller of two decides what is near."""
+    chains: list[list[Peak]] = []
+    for peak in peaks:
+        last = chains[-1][-1] if chains else None
+        if last and peak.center_ns - last.center_ns < least_gap_ns(min(last, peak, key=lambda p: p.share)):
+            chains[-1].append(peak)
+        else:
+            chains.append([peak])
+    return [
+        Peak(
+            max(chain, key=lambda peak: peak.share).center_ns,
+            sum(peak.share for peak in chain),
+            chain[0].low_ns,
+            chain[-1].high_ns,
+        )
+        for chain in chains
+    ]
 
 
 def rounding_step_ns(values_ns: Floats) -> float:
@@ -65,6 +93,19 @@ def rounding_step_ns(values_ns: Floats) -> float:
         if values_ns[0] < 250 * step_ns and np.all(off_grid <= 0.0011 * values_ns + 1):
             return step_ns
     return 0.0
+
+
+def _is_even(peak: Peak, values: Floats, weights: Floats) -> bool:
+    """Values spread evenly up from the valley, as by a stall, rise to a peak on a log scale alone."""
+    inside = (values >= peak.low_ns) & (values < peak.high_ns)
+    if not inside.any():
+        return False
+    shares = np.array([0.1, 0.25, 0.5, 0.75, 0.98])
+    reach = (
+        np.array([weighted_quantile(values[inside], weights[inside], each) for each in shares]) - peak.low_ns
+    )
+    wide = reach[-1] > 2 * peak.low_ns
+    return bool(wide and np.abs(reach / reach[-1] - shares / shares[-1]).max() < 0.1)
 
 
 def _exact_ranks(values: Floats, weights: Floats) -> _CountBelow:
@@ -106,9 +147,10 @@ def _peaks_at(
         cuts = [left + int(np.argmin(density[left:right])) for left, right in pairwise(kept)]
         shares = np.diff([0.0, *ranks[cuts], total]) / total
         if shares.min() >= MIN_SHARE:
+            bounds = pairwise([0.0, *np.exp(edges[cuts]).tolist(), math.inf])
             return [
-                Peak(math.exp(edges[top] + cell * (0.5 + _offset(density, top))), float(share))
-                for top, share in zip(kept, shares, strict=True)
+                Peak(math.exp(edges[top] + cell * (0.5 + _offset(density, top))), float(share), *between)
+                for top, share, between in zip(kept, shares, bounds, strict=True)
             ]
         del kept[int(np.argmin(shares))]
 

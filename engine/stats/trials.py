@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from statistics import fmean, geometric_mean, median, variance
 from typing import Literal
 
@@ -11,6 +12,7 @@ Verdict = Literal["better", "worse", "same", "inconclusive"]
 MIN_TRIALS = 3
 MAX_TRIALS = 100
 DEFAULT_MARGIN = 0.05
+_MOST_SHUFFLES = 15_000  # eight trials a side; with more, Welch's interval holds by itself
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,10 @@ class Anova:
 
 
 def ratio_of_trials(baseline: Sequence[float], candidate: Sequence[float]) -> Ratio:
-    """The ratio of geometric means with Welch's interval. Each side has at least two trials."""
+    """The ratio of geometric means with Welch's interval. Each side has at least two trials.
+
+    Trials are rarely normal, so the interval is stretched to include 1 if a permutation test does not agree.
+    """
     errors = [_log_variance(side) / len(side) for side in (baseline, candidate)]
     ratio = geometric_mean(candidate) / geometric_mean(baseline)
     if sum(errors) < 1e-24:
@@ -51,7 +56,10 @@ def ratio_of_trials(baseline: Sequence[float], candidate: Sequence[float]) -> Ra
     freedom = sum(errors) ** 2 / (
         errors[0] ** 2 / (len(baseline) - 1) + errors[1] ** 2 / (len(candidate) - 1)
     )
-    return Ratio.within(ratio, math.expm1(_t_95(freedom) * math.sqrt(sum(errors))))
+    found = Ratio.within(ratio, math.expm1(_t_95(freedom) * math.sqrt(sum(errors))))
+    if not found.low <= 1 <= found.high and _arises_by_shuffling(baseline, candidate):
+        return Ratio(ratio, min(found.low, 1.0), max(found.high, 1.0))
+    return found
 
 
 def noise(values: Sequence[float]) -> float | None:
@@ -98,6 +106,17 @@ def one_way_anova(groups: Sequence[Sequence[float]]) -> Anova | None:
     freedom = len(groups) - 1, len(values) - len(groups)
     f_ratio = (between / freedom[0]) / (within / freedom[1])
     return Anova(float(fdtrc(*freedom, f_ratio)), between / (between + within))
+
+
+def _arises_by_shuffling(baseline: Sequence[float], candidate: Sequence[float]) -> bool:
+    """Whether over 5% of the ways to deal the trials to two sides differ as much. The widest gap never does."""
+    logs, size = [math.log(value) for value in (*baseline, *candidate)], len(baseline)
+    ways = math.comb(len(logs), size)
+    if ways > _MOST_SHUFFLES:
+        return False
+    even = size * fmean(logs)
+    seen = abs(sum(logs[:size]) - even) * (1 - 1e-9)
+    return sum(abs(sum(side) - even) >= seen for side in combinations(logs, size)) > max(0.05 * ways, 2)
 
 
 def _log_variance(values: Sequence[float]) -> float:

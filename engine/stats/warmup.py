@@ -13,6 +13,7 @@ _MAX_POINTS = 600
 _SMOOTHING_POINTS = 5
 _MIN_EXCESS = 0.5  # the start is at least this much slower than the steady level
 _SETTLED_WITHIN = 0.1
+_BRIEF_FACTOR = 5  # a start of only a few points must be this much slower
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,9 @@ def find_warmup(x: ArrayLike, y: ArrayLike, min_change: float = 0.0) -> Settling
     half = len(ys) // 2
     steady, sigma = float(np.median(ys[half:])), robust_sigma(ys[half:])
     start = float(np.median(ys[:3]))
-    if start - steady <= max(_MIN_EXCESS * steady, 5 * sigma, min_change):
+    # What also happens later is no warm-up.
+    later = float(np.median(sliding_window_view(ys[half:], 3), axis=1).max()) - steady
+    if start - steady <= max(_MIN_EXCESS * steady, 5 * sigma, 2 * later, min_change):
         return None
     third_quarter, last_quarter = (float(np.median(part)) for part in np.array_split(ys[half:], 2))
     if third_quarter - last_quarter > 0.15 * (start - steady):
@@ -38,4 +41,10 @@ def find_warmup(x: ArrayLike, y: ArrayLike, min_change: float = 0.0) -> Settling
     level = steady + max(_SETTLED_WITHIN * steady, sigma)
     ahead = np.median(sliding_window_view(ys, _SMOOTHING_POINTS), axis=1)
     settled = np.flatnonzero((ahead[:half] <= level) & (ys[:half] <= level))
-    return Settling(float(xs[settled[0]]), start, steady) if len(settled) and settled[0] else None
+    if (
+        not len(settled)
+        or not settled[0]
+        or (settled[0] < _SMOOTHING_POINTS and start < _BRIEF_FACTOR * steady)
+    ):
+        return None
+    return Settling(float(xs[settled[0]]), start, steady)

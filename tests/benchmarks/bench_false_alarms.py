@@ -1,24 +1,32 @@
-"""Ten real runs of one unchanged nginx: how often does a comparison of two of them cry wolf?
+"""Real runs of one unchanged nginx: how often does a comparison cry wolf, and does it still see a doubling?
 
-Usage: python tests/benchmarks/bench_false_alarms.py
+Usage: python tests/benchmarks/bench_false_alarms.py [--keep FOLDER]
+
+Runs that the folder already holds are judged again, not made again.
 """
 
+import argparse
 import os
 import sys
 import tempfile
 from collections import Counter
-from itertools import combinations
+from itertools import combinations, permutations
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from msgspec.structs import replace
 
 from loadlens.engine.analysis.compare.comparison import compare_sets
 from loadlens.engine.analysis.compare.trial_groups import FIGURES, report_trials, trial_set
 from loadlens.engine.analysis.compare.verdicts import judge
 from loadlens.engine.analysis.summary import summarize
+from loadlens.engine.model.run.run import Run, new_id
 from loadlens.engine.model.scenario.scenario import Engine, Load, Request, Scenario
 from loadlens.engine.runner.session.session import Session
 from loadlens.engine.store.library import Library
+from loadlens.engine.store.recorder import record_requests
+from loadlens.engine.store.run_file import open_run
 from support.nginx import nginx
 
 RUNS = 10
@@ -32,35 +40,66 @@ def measure(folder):
         scenario = Scenario(
             requests=(Request(url=server.url),),
             load=Load(rate_per_s=2000, duration_s=2.5, warmup_s=0.5),
-            engine=Engine(pin=str(cores[-1])),
+            engine=Engine(pin=str(cores[-1]), raw=True),
         )
-        return [Session(scenario, library=Library(folder)).execute() for _ in range(RUNS)]
+        for _ in range(RUNS):
+            Session(scenario, library=Library(folder)).execute()
+
+
+def doubled(run):
+    """The same run, with every request taking twice as long."""
+    rows = run.data.series("raw").copy()
+    rows["done_ns"] += rows["done_ns"] - rows["due_ns"]
+    file = record_requests(None, replace(run.info, id=new_id(), status="running"), rows)
+    file.finish(status="complete")
+    return Run(file)
+
+
+def split_share(name, values, size):
+    """Of all the ways to take two sets of this size."""
+    splits = [
+        judge(name, [values[i] for i in first], [values[i] for i in second]).decided
+        for first in combinations(range(RUNS), size)
+        for second in combinations(sorted(set(range(RUNS)) - set(first)), size)
+        if first < second
+    ]
+    return sum(splits) / len(splits)
+
+
+def report(runs):
+    singles, slower = [trial_set([run]) for run in runs], [trial_set([doubled(run)]) for run in runs]
+    pairs = [compare_sets(a, b) for a, b in combinations(singles, 2)]
+    together = trial_set(runs)
+    spreads, worst = report_trials(together).metrics, 0.0
+    print(
+        f"{'called better or worse':<23}{'noise':>7}{'single runs':>14}{'3 against 3':>14}{'5 against 5':>14}"
+    )
+    for name in FIGURES:
+        alarms = sum(pair.metrics[name].decided for pair in pairs)
+        three, five = (split_share(name, together.values(name), size) for size in (3, 5))
+        worst = max(worst, alarms / len(pairs), three, five)
+        print(
+            f"{name:<23}{spreads[name].noise:>7.0%}{f'{alarms} of {len(pairs)}':>14}{three:>14.1%}{five:>14.1%}"
+        )
+    found = [
+        compare_sets(singles[a], slower[b]).metrics["p50"].verdict for a, b in permutations(range(RUNS), 2)
+    ]
+    print(f"a doubled p50 called worse: {found.count('worse')} of {len(found)}")
+    print(f"shapes called different: {sum(pair.shape.differs for pair in pairs)} of {len(pairs)}")
+    print(f"findings of the runs: {dict(Counter(f.code for run in runs for f in summarize(run).findings))}")
+    print(f"findings of the pairs: {dict(Counter(f.code for pair in pairs for f in pair.findings))}")
+    print(f"false alarms at worst: {worst:.1%} (target: at most {TARGET:.0%})")
+    return worst > TARGET
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder:
-        runs = measure(Path(folder))
-        pairs = [compare_sets(a, b) for a, b in combinations([trial_set([run]) for run in runs], 2)]
-        together = trial_set(runs)
-        findings = Counter(finding.code for run in runs for finding in summarize(run).findings)
-    spreads = report_trials(together).metrics
-    print(f"{'':<11}{'noise':>7}{'single runs':>14}{'5 against 5':>14}   (called better or worse)")
-    for name in FIGURES:
-        values = together.values(name)
-        splits = [
-            judge(name, [values[i] for i in side], [v for i, v in enumerate(values) if i not in side])
-            for side in combinations(range(RUNS), RUNS // 2)
-        ]
-        singles = sum(pair.metrics[name].decided for pair in pairs)
-        in_trials = sum(split.decided for split in splits) / len(splits)
-        print(f"{name:<11}{spreads[name].noise:>7.1%}{f'{singles} of {len(pairs)}':>14}{in_trials:>14.1%}")
-    print(f"shapes called different: {sum(pair.shape.differs for pair in pairs)} of {len(pairs)}", end="; ")
-    print(f"largest scaled KS distance {max(pair.shape.ks_scaled for pair in pairs):.2f}")
-    print(f"findings of the runs: {dict(findings)}")
-    print(f"findings of the pairs: {dict(Counter(f.code for pair in pairs for f in pair.findings))}")
-    share = sum(pair.metrics["p50"].decided for pair in pairs) / len(pairs)
-    print(f"false alarms on p50: {share:.1%} (target: at most {TARGET:.0%})")
-    return share > TARGET
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--keep", type=Path)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = parser.parse_args().keep or Path(scratch)
+        if not any(folder.glob("*.llrun")):
+            measure(folder)
+        return report([open_run(path) for path in sorted(folder.glob("*.llrun"))])
 
 
 if __name__ == "__main__":

@@ -20,12 +20,17 @@ def command(
     ] = "5%",
     fail_if_worse: Annotated[
         list[str] | None,
-        typer.Option(metavar="METRIC", help=f"Exit 1 if this got worse: {', '.join(FIGURES)}. Repeatable."),
+        typer.Option(
+            metavar="METRIC", help=f"Exit 1 if this got worse: {', '.join(FIGURES)}, capacity. Repeatable."
+        ),
     ] = None,
     html: HtmlFile = None,
     as_json: AsJson = False,
 ) -> None:
-    """Compare runs with the first one, and say which changes are more than noise."""
+    """Compare runs with the first one, and say which changes are more than noise.
+
+    Name one probe each of two capacity searches to compare the searches.
+    """
     from ..compare import execute
 
     execute(references, margin, fail_if_worse, html, as_json)

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from ...model.run.finding import Finding
-from ...model.run.run import RunInfo
 from ...model.scenario.span import describe_load
 from ...model.units import format_ms, format_share
 from ...stats.trials import MAX_TRIALS
-from ..run.patterns import describe_modes, notable_modes
+from ..run.patterns import describe_modes, describe_steps, notable_modes
 from .differences import CanaryChange, Difference
-from .trial_groups import Figure, TrialSet
-from .verdicts import FLOORS, Basis, MetricChange
+from .floors import FLOORS
+from .trial_groups import Figure, TrialSet, loads_of
+from .verdicts import Basis, MetricChange
 
 HEADLINE: tuple[Figure, ...] = ("p50", "throughput", "p99")
 _MORE_ERRORS = 0.01
@@ -25,7 +25,7 @@ def not_enough_data(side: TrialSet) -> Finding:
 def not_comparable(baseline: TrialSet, candidate: TrialSet) -> Iterator[Finding]:
     """The variants of one experiment or demo differ on purpose, and raise nothing."""
     for side in (baseline, candidate):
-        if len({(trial.info.variant, trial.info.source, _loads(trial.info)) for trial in side.trials}) > 1:
+        if len({(trial.info.variant, trial.info.source, loads_of(trial.info)) for trial in side.trials}) > 1:
             message = f"The runs in {side.name} are not repeats of one variant and load; compare each apart."
             yield Finding("not_comparable", "warning", message)
     a, b = baseline.trials[0].info, candidate.trials[0].info
@@ -37,7 +37,7 @@ def not_comparable(baseline: TrialSet, candidate: TrialSet) -> Iterator[Finding]
             f"{baseline.name} is {a.loop}-loop and {candidate.name} is {b.loop}-loop, and a closed loop "
             "leaves out the time that requests would have waited"
         )
-    elif a.scenario and b.scenario and _loads(a) != _loads(b):
+    elif a.scenario and b.scenario and loads_of(a) != loads_of(b):
         reasons.append(
             f"their loads differ ({describe_load(a.scenario.load)} against "
             f"{describe_load(b.scenario.load)}), and latency depends on load"
@@ -107,7 +107,7 @@ def evidence(
             "the noise of this scenario's repeated trials"
             if basis == "repeats"
             else f"{FLOORS['p50']:.0%} (p50, mean, throughput), {FLOORS['p90']:.0%} (p90, p95) or "
-            f"{FLOORS['p99']:.0%} (p99)"
+            f"{FLOORS['p99']:.0%} (p99), and more where the runs were unsteady"
         )
         message = f"This rests on single runs, so a change must exceed {bar}; five trials a side (--repeat 5) show smaller ones."
         yield Finding("single_runs", "info", message)
@@ -130,18 +130,21 @@ def pattern_changes(baseline: TrialSet, candidate: TrialSet, shape_gap: float | 
             f"The shapes differ: scaled by their medians, the distributions are still {shape_gap:.2f} apart "
             "(KS distance); look at the histograms.",
         )
-    before, after = notable_modes(baseline.modes), notable_modes(candidate.modes)
+    noise_ms = max(baseline.noise_ms, candidate.noise_ms)
+    before, after = notable_modes(baseline.modes, noise_ms), notable_modes(candidate.modes, noise_ms)
     moved = len(before) != len(after) or any(
         abs(a.share - b.share) >= _SHARE_MOVED for a, b in zip(before, after, strict=True)
     )
-    if before and after and moved:
+    if before and after and moved and len(before + after) > 2:
         message = f"The modes changed from {describe_modes(before)} to {describe_modes(after)}."
         yield Finding("multimodal", "info", message)
     if baseline.trend and candidate.trend:
         drifts = [_drift(side) for side in (baseline, candidate)]
         if drifts[0] != drifts[1]:
             message = f"The median {drifts[0]} in {baseline.name} and {drifts[1]} in {candidate.name}."
-            yield Finding("trend", "warning" if candidate.trend.drifting else "info", message)
+            yield Finding(
+                "trend", "warning" if candidate.trend.drifting or candidate.steps else "info", message
+            )
 
 
 def throughput_is_rate(baseline: TrialSet, candidate: TrialSet) -> Iterator[Finding]:
@@ -155,11 +158,9 @@ def throughput_is_rate(baseline: TrialSet, candidate: TrialSet) -> Iterator[Find
         )
 
 
-def _loads(info: RunInfo) -> tuple[tuple[float, float, int], ...]:
-    return tuple((span.from_per_s, span.to_per_s, span.users) for span in info.spans if not span.warmup)
-
-
 def _drift(side: TrialSet) -> str:
+    if side.steps:
+        return describe_steps(side.steps)
     if not side.trend or not side.trend.drifting:
         return "is steady"
     slope = side.trend.slope_ms_per_s

@@ -1,7 +1,7 @@
 """Two sets of trials, compared. Encoded as JSON, a `Comparison` is the public comparison format."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from msgspec import Struct
@@ -14,12 +14,12 @@ from ...stats.distances import ks_distance
 from ...stats.histogram import Histogram
 from ...stats.modes import MIN_SAMPLES
 from ...stats.trials import DEFAULT_MARGIN, MIN_TRIALS, trials_needed
-from ..run.patterns import JITTER_MS
 from ..run.selection import WHOLE, Selection
 from . import caveats
 from .differences import CanaryChange, Difference, differences_between, moved_canaries
+from .floors import own_noise
 from .trial_groups import FIGURES, Figure, TrialReport, TrialSet, report_trials, trial_set
-from .verdicts import Basis, MetricChange, basis_of, format_change, judge
+from .verdicts import Basis, MetricChange, basis_of, describe_change, judge
 
 _SHAPES_DIFFER = 0.09  # reruns of one server stay below this, once scaled by their medians
 _CLOSE_SHAPES_DIFFER = 0.3  # among latencies of microseconds, jitter alone reshapes a narrow peak
@@ -52,6 +52,7 @@ class Comparison(Struct, frozen=True, kw_only=True):
     differences: tuple[Difference, ...]
     canaries: tuple[CanaryChange, ...]  # those that moved
     noise: tuple[TrialReport, TrialReport]
+    failed_trials: tuple[int, int] = (0, 0)  # in which most requests failed; they count for nothing
 
 
 def compare(
@@ -83,22 +84,30 @@ def compare_sets(
         raise InputError("must be at least 0% and below 100%", "margin")
     sides = baseline, candidate
     trials = len(baseline.trials), len(candidate.trials)
-    repeats = next((side for side in sides if len(side.trials) >= MIN_TRIALS), repeats)
+    repeats = next(
+        (
+            each
+            for each in (*sides, repeats)
+            if each and len(each.trials) >= MIN_TRIALS and not each.all_failed
+        ),
+        None,
+    )
     basis = basis_of(*trials, len(repeats.trials) if repeats else 0)
     scarce = [side for side in sides if not _has_enough(side)]
+    failed = [side for side in sides if side.all_failed]
+    no_evidence = bool(scarce or failed)
     metrics: dict[Figure, MetricChange] = {}
     for name in FIGURES:
-        change = judge(
-            name,
-            baseline.values(name),
-            candidate.values(name),
-            margin,
-            repeats.values(name) if repeats else (),
-        )
-        trusted = can_be_trusted(name, change, baseline, candidate)
-        metrics[name] = change if trusted else replace(change, verdict="inconclusive")
-    shape = Shape() if scarce else _shape(baseline, candidate)
-    more_trials = None if scarce else _more_trials(baseline, candidate, metrics, margin)
+        change = judge_sets(name, baseline, candidate, margin, repeats)
+        if not can_be_trusted(name, change, baseline, candidate):
+            change = (
+                MetricChange(change.baseline, change.candidate)
+                if failed
+                else replace(change, verdict="inconclusive")
+            )
+        metrics[name] = change
+    shape = Shape() if no_evidence else _shape(baseline, candidate)
+    more_trials = None if no_evidence else _more_trials(baseline, candidate, metrics, margin)
     differences = differences_between(baseline.trials[0].info, candidate.trials[0].info)
     canaries = moved_canaries(*([trial.info for trial in side.trials] for side in sides))
     noise = report_trials(baseline), report_trials(candidate)
@@ -109,8 +118,12 @@ def compare_sets(
         *caveats.environment_changed(differences, canaries, metrics),
         *noise[0].findings,
         *noise[1].findings,
-        *([] if scarce else caveats.evidence(basis, metrics, more_trials)),
-        *([] if scarce else caveats.pattern_changes(baseline, candidate, shape.differs and shape.ks_scaled)),
+        *([] if no_evidence else caveats.evidence(basis, metrics, more_trials)),
+        *(
+            []
+            if no_evidence
+            else caveats.pattern_changes(baseline, candidate, shape.differs and shape.ks_scaled)
+        ),
         *caveats.throughput_is_rate(baseline, candidate),
     ]
     return Comparison(
@@ -120,14 +133,49 @@ def compare_sets(
         metrics=metrics,
         shape=shape,
         findings=worst_first(found),
-        conclusion=_conclusion(baseline.name, candidate.name, metrics, margin, bool(scarce)),
+        conclusion=_conclusion(baseline, candidate, metrics, margin),
         margin=margin,
         basis=basis,
         more_trials=more_trials,
         differences=differences,
         canaries=canaries,
         noise=noise,
+        failed_trials=(len(baseline.failed), len(candidate.failed)),
     )
+
+
+def judge_sets(
+    name: Figure,
+    baseline: TrialSet,
+    candidate: TrialSet,
+    margin: float = DEFAULT_MARGIN,
+    repeats: TrialSet | None = None,
+) -> MetricChange:
+    return judge(
+        name,
+        baseline.values(name),
+        candidate.values(name),
+        margin,
+        repeats.values(name) if repeats else (),
+        lambda: own_noise(name, baseline.trials, candidate.trials),
+    )
+
+
+def gate_failures(
+    comparison: Comparison, baseline: TrialSet, candidate: TrialSet, gates: Sequence[Figure]
+) -> Iterator[str]:
+    """Why the candidate may not pass for no worse in these figures. What is not known does not pass."""
+    if gates and candidate.failed:
+        count = len(candidate.failed)
+        yield f"most requests failed in {count} trial{'s' * (count != 1)} of {candidate.name}"
+    if gates and baseline.all_failed:
+        yield f"most requests failed in {baseline.name}, so there is nothing to hold {candidate.name} to"
+    for name in gates:
+        change = comparison.metrics[name]
+        if change.verdict == "worse":
+            yield f"{name} is worse in {candidate.name}"
+        elif change.candidate is None or change.baseline is None:
+            yield f"{candidate.name if change.candidate is None else baseline.name} has no {name}"
 
 
 def _is_tiny(side: TrialSet) -> bool:
@@ -143,6 +191,9 @@ def can_be_trusted(name: Figure, change: MetricChange, baseline: TrialSet, candi
     """Neither a lower bound nor quick failures may make a side look good."""
     if _is_tiny(baseline) or _is_tiny(candidate):
         return False
+    if baseline.all_failed or candidate.all_failed:
+        fell_short = name == "throughput" or candidate.at_least(name)
+        return not baseline.all_failed and change.verdict == "worse" and fell_short
     if name == "throughput":
         return True
     flattered = {"better": (candidate,), "worse": (baseline,)}.get(change.verdict, (baseline, candidate))
@@ -158,7 +209,8 @@ def _shape(baseline: TrialSet, candidate: TrialSet) -> Shape:
     pair = (first.values_ns, first.counts), (second.values_ns, second.counts)
     gap, scaled = ks_distance(*pair), ks_distance(*pair, scaled=True)
     assert gap
-    least = _SHAPES_DIFFER if _shape_gap_ms(first, second) > JITTER_MS else _CLOSE_SHAPES_DIFFER
+    gap_ms, noise_ms = _shape_gap_ms(first, second), max(baseline.noise_ms, candidate.noise_ms)
+    least = _SHAPES_DIFFER if gap_ms > noise_ms else _CLOSE_SHAPES_DIFFER
     by_chance = _KS_99 * math.sqrt(1 / first.count + 1 / second.count)
     return Shape(
         ks=round(gap.distance, 4),
@@ -193,19 +245,21 @@ def _more_trials(
     return None
 
 
-def _conclusion(
-    baseline: str, candidate: str, metrics: dict[Figure, MetricChange], margin: float, scarce: bool
-) -> str:
-    parts = []
+def _conclusion(before: TrialSet, after: TrialSet, metrics: dict[Figure, MetricChange], margin: float) -> str:
+    baseline, candidate, parts = before.name, after.name, []
     for verdict in ("worse", "better"):
         changed = [
-            f"{name} ({format_change(m.ratio)})" for name, m in metrics.items() if m.verdict == verdict
+            f"{name} ({describe_change(name, m.ratio)})"
+            for name, m in metrics.items()
+            if m.verdict == verdict
         ]
         if changed:
             parts.append(f"{verdict} in {', '.join(changed)}")
     if parts:
         return f"Against {baseline}, {candidate} is {', and '.join(parts)}."
-    if scarce:
+    if failed := [side.name for side in (before, after) if side.all_failed]:
+        return f"Most requests failed in {' and '.join(failed)}, so there is no verdict on speed."
+    if not (_has_enough(before) and _has_enough(after)):
         return f"Not enough data to compare {candidate} with {baseline}."
     same = [name for name, change in metrics.items() if change.verdict == "same"]
     if len(same) == len(metrics):

@@ -12,9 +12,10 @@ from ...model.run.finding import Finding, worst_first
 from ...model.run.run import RunInfo, Status
 from ...stats.change_points import MIN_SEGMENT, find_change_points
 from ...store.library import Entry
+from ..run.figures import MOSTLY_FAILED
 from .differences import canary_of, differences_between, moved_canaries
 from .trial_groups import Explanation, explain_noise, format_figure, same_work
-from .verdicts import format_change, judge
+from .verdicts import describe_change, judge
 
 Tracked = Literal["p50", "p99", "throughput"]
 TRACKED: tuple[Tracked, ...] = ("p50", "p99", "throughput")
@@ -37,6 +38,15 @@ class HistoryRun(Struct, frozen=True):
     throughput: float | None
     error_share: float | None
     canaries: dict[str, float]
+
+    @property
+    def mostly_failed(self) -> bool:
+        return (self.error_share or 0) >= MOSTLY_FAILED
+
+    @property
+    def is_evidence(self) -> bool:
+        """A run that was cut short or mostly failed is shown, but counts for nothing."""
+        return self.status == "complete" and not self.mostly_failed
 
 
 class Change(Struct, frozen=True):
@@ -69,23 +79,20 @@ def history_of(info: RunInfo, entries: Sequence[Entry]) -> History:
     changes: list[Change] = []
     findings: list[Finding] = []
     for metric in TRACKED:
-        # A run that was cut short or mostly failed is shown, but is no evidence.
-        values = [
-            getattr(run, metric) or math.nan
-            if run.status == "complete" and (run.error_share or 0) < 0.5
-            else math.nan
-            for run in runs
-        ]
+        values = [getattr(run, metric) or math.nan if run.is_evidence else math.nan for run in runs]
         steps = list(_changes(metric, values, infos))
         changes += steps
         findings += [_step_finding(step, runs[step.index]) for step in steps]
         findings += _creep(metric, values, steps, infos)
-    if len(runs) < 2 * MIN_SEGMENT:
-        message = (
-            f"Not enough data to find changes: that takes {2 * MIN_SEGMENT} runs and this has {len(runs)}."
-        )
+    if failed := [f"{n} ({run.id[:8]})" for n, run in enumerate(runs, 1) if run.mostly_failed]:
+        listed = ", ".join(failed[-5:]) + f" and {len(failed) - 5} earlier" * (len(failed) > 5)
+        message = f"Most requests failed in run {listed}, which says nothing of speed and is left out."
+        findings.append(Finding("failed_trials", "warning", message))
+    counted = [(info, run.p50) for info, run in zip(infos, runs, strict=True) if run.is_evidence]
+    if len(counted) < 2 * MIN_SEGMENT:
+        message = f"Not enough data to find changes: that takes {2 * MIN_SEGMENT} good runs and this has {len(counted)}."
         findings.append(Finding("few_samples", "info", message))
-    anova = tuple(explain_noise("p50", [(info, info.headline.p50_ms) for info in infos]))
+    anova = tuple(explain_noise("p50", counted))
     changes.sort(key=lambda change: change.index)
     return History(info.name, runs, tuple(changes), anova, worst_first(findings))
 
@@ -176,6 +183,4 @@ def _creep(metric: Tracked, values: list[float], steps: list[Change], infos: lis
 
 
 def _levels(metric: Tracked, before: float, after: float) -> str:
-    return (
-        f"{format_figure(metric, before)} to {format_figure(metric, after)} ({format_change(after / before)})"
-    )
+    return f"{format_figure(metric, before)} to {format_figure(metric, after)} ({describe_change(metric, after / before)})"

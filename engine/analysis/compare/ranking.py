@@ -11,10 +11,20 @@ from ...model.run.run import Run
 from ...model.units import format_ms, format_rate, format_share
 from ...stats.knee import find_knee, find_plateau
 from ...stats.trials import DEFAULT_MARGIN, Verdict
-from ..summary import Summary, summary_of
+from ..run.figures import MOSTLY_FAILED
+from ..summary import Summary, summarize
 from .comparison import Comparison, compare_sets
-from .trial_groups import FIGURES, Figure, Spread, TrialSet, format_figure, report_trials, trial_set
-from .verdicts import format_change
+from .trial_groups import (
+    FIGURES,
+    Figure,
+    Spread,
+    TrialSet,
+    describe_failed,
+    format_figure,
+    report_trials,
+    trial_set,
+)
+from .verdicts import describe_change
 
 SHARED_CORES = "The engine was competing for cores, so on a quieter machine the limit may be higher."
 _FAILING_SHARE = 0.01
@@ -40,6 +50,11 @@ class VariantResult(Struct, frozen=True, kw_only=True):
     rank: int
     ratio: float | None
     verdict: Verdict | None
+    failed_trials: int = 0  # in which most requests failed; they are left out unless there is no other
+
+    @property
+    def mostly_failed(self) -> bool:
+        return (self.error_share or 0) >= MOSTLY_FAILED
 
     def median(self, name: Figure) -> float | None:
         return self.figures[name].median if name in self.figures else None
@@ -72,21 +87,19 @@ def lacked_cores(summary: Summary) -> bool:
 
 
 def variant_groups(runs: Sequence[Run]) -> list[list[Run]]:
-    """The trials of each variant, as listed. A run that was cut short counts only if there is no other."""
+    """The trials of each variant, as listed. `trial_set` picks those that count."""
     groups: dict[str | None, list[Run]] = {}
     for run in sorted(runs, key=lambda run: run.info.batch.position if run.info.batch else 0):
         groups.setdefault(run.info.variant, []).append(run)
-    return [[run for run in group if run.info.status == "complete"] or group for group in groups.values()]
+    return list(groups.values())
 
 
 def analyze_experiment(runs: Sequence[Run], margin: float = DEFAULT_MARGIN) -> ExperimentResult:
     """Reads every run, so keep it off the GUI thread. There is no ranking of fewer than two variants."""
     sets = [trial_set(group, name=group[0].info.title) for group in variant_groups(runs)]
-    summaries = {trial.info.id: summary_of(trial.selected) for one in sets for trial in one.trials}
+    summaries = {run.info.id: summarize(run) for run in runs}
     return ExperimentResult(
-        runs=tuple(
-            summaries.get(run.info.id) or summary_of(trial_set([run]).trials[0].selected) for run in runs
-        ),
+        runs=tuple(summaries[run.info.id] for run in runs),
         comparisons=tuple(compare_sets(sets[0], other, margin=margin) for other in sets[1:]),
         ranking=_rank(sets, summaries, margin) if len(sets) > 1 else None,
     )
@@ -105,10 +118,13 @@ def _rank(sets: list[TrialSet], summaries: dict[str, Summary], margin: float) ->
         if name == asked:
             rank_by = name
 
-    def merit(index: int) -> tuple[bool, bool, float]:
-        values = sets[index].values(rank_by)
+    def merit(index: int) -> tuple[bool, bool, bool, float]:
+        """Fast errors must not win."""
+        one, values = sets[index], sets[index].values(rank_by)
+        if one.all_failed:
+            return True, True, True, one.error_share or 0.0
         figure = median(values) * (-1 if rank_by == "throughput" else 1) if values else 0.0
-        return not values, (sets[index].error_share or 0) > _FAILING_SHARE, figure  # fast errors must not win
+        return False, not values, (one.error_share or 0) > _FAILING_SHARE, figure
 
     order = sorted(range(len(sets)), key=merit)
     against_best = {index: compare_sets(sets[order[0]], sets[index], margin=margin) for index in order[1:]}
@@ -120,6 +136,7 @@ def _rank(sets: list[TrialSet], summaries: dict[str, Summary], margin: float) ->
     limited_by: LimitedBy | None = None
     runner_up = against_best[order[1]]
     conclusions = [_first_place(variants[order[0]], variants[order[1]], rank_by)]
+    conclusions += [describe_failed(one) for one in sets if one.failed and not one.all_failed]
     conclusions += [
         f"{variant.name} is ranked low because {format_share(variant.error_share)} of its requests failed."
         for variant in variants
@@ -129,7 +146,8 @@ def _rank(sets: list[TrialSet], summaries: dict[str, Summary], margin: float) ->
         throughput = [variant.median("throughput") or float("nan") for variant in variants]
         plateau = find_plateau(throughput)
         if varied in ("rate", "users"):
-            knee = find_knee(throughput, [variant.median("p50") or float("nan") for variant in variants])
+            latency = [None if variant.mostly_failed else variant.median("p50") for variant in variants]
+            knee = find_knee(throughput, [each or float("nan") for each in latency])
         if plateau is not None:
             ours: list[LimitedBy | None] = [variant.limited_by for variant in variants[plateau:]]
             limited_by = next((limit for limit in ours if limit not in (None, "server")), None) or "server"
@@ -174,15 +192,20 @@ def _variant(
         rank=rank,
         ratio=change.ratio if change else None,
         verdict=change.verdict if change else None,
+        failed_trials=len(one.failed),
     )
 
 
 def _first_place(best: VariantResult, second: VariantResult, rank_by: Figure) -> str:
+    if best.mostly_failed:
+        return "Most requests failed in every variant, so none can be called fastest."
     if best.median(rank_by) is None:
         return f"There is not enough data to rank by {rank_by}."
     lead = f"{best.name} ranks first, with a {rank_by} of {format_figure(rank_by, best.median(rank_by))}"
+    if second.mostly_failed:
+        return f"{lead}."
     if second.verdict == "worse":
-        return f"{lead}; {second.name} is next, and worse ({format_change(second.ratio)})."
+        return f"{lead}; {second.name} is next, and worse ({describe_change(rank_by, second.ratio)})."
     if second.verdict == "same":
         return f"{lead}, but {second.name} is the same within the margin."
     if second.verdict == "better":

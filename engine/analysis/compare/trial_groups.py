@@ -18,13 +18,14 @@ from ...stats.trials import MIN_TRIALS, noise, one_way_anova
 from ...store.library import Entry
 from ...store.run_file import open_run
 from ..run.distributions import Curve, curve_of, latency_curve
-from ..run.figures import Counts, Distribution, Rates
-from ..run.patterns import ModeFigures, TrendFigures, modes_of, trend_line
+from ..run.figures import MOSTLY_FAILED, Counts, Distribution, Rates, distribution_of, main_figures
+from ..run.intervals import slices
+from ..run.patterns import ModeFigures, Patterns, StepChange, TrendFigures
 from ..run.selection import WHOLE, Selected, Selection, select
-from ..summary import main_figures
 
 Grouping = Literal["tag", "batch", "host"]
 NOISY_ABOVE = 0.10
+_SLICES = 8
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,25 @@ class Trial:
     def info(self) -> RunInfo:
         return self.selected.run.info
 
+    @property
+    def mostly_failed(self) -> bool:
+        """Unless failures are what was picked."""
+        return self.counts.mostly_failed and self.selected.selection.outcome is None
+
+    @cached_property
+    def patterns(self) -> Patterns:
+        return Patterns(self.selected)
+
+    @cached_property
+    def engine_lag(self) -> Distribution:
+        return distribution_of(self.selected, "lag_engine")
+
+    @cached_property
+    def slices(self) -> list["Trial"]:
+        """A few equal parts of its time; none if the load changes, for then they are meant to differ."""
+        parts = slices(self.selected, _SLICES) if self.selected.has_steady_load else []
+        return [Trial(part, *main_figures(part)) for part in parts]
+
     def figure(self, name: Figure) -> float | None:
         """The latency of a run in which nothing succeeded is no result."""
         if name == "throughput":
@@ -49,10 +69,22 @@ class Trial:
 
 @dataclass(frozen=True)
 class TrialSet:
-    """One side of a comparison: a single run, or repeats of one."""
+    """One side of a comparison: a single run, or repeats of one.
+
+    Those in which most requests failed are in `failed`, and in `trials` too only if there is no other.
+    """
 
     name: str
     trials: tuple[Trial, ...]
+    failed: tuple[Trial, ...] = ()
+
+    @property
+    def all_failed(self) -> bool:
+        return self.trials[0].mostly_failed
+
+    @property
+    def noise_ms(self) -> float:
+        return self._typical.patterns.noise_ms
 
     def values(self, name: Figure) -> list[float]:
         return [value for trial in self.trials if (value := trial.figure(name)) is not None]
@@ -73,16 +105,25 @@ class TrialSet:
     def curve(self) -> Curve:
         return curve_of(self.histogram) if self.histogram.count else latency_curve(self.trials[0].selected)
 
-    @cached_property
+    @property
     def modes(self) -> tuple[ModeFigures, ...]:
-        """Of the trial with the middle median: merging would turn noise between trials into modes."""
-        known = sorted((t for t in self.trials if t.figure("p50")), key=lambda trial: trial.response.p50 or 0)
-        return modes_of(known[len(known) // 2].selected.histogram()) if known else ()
+        """Of one trial: merging would turn noise between trials into modes."""
+        return self._typical.patterns.modes
+
+    @property
+    def steps(self) -> tuple[StepChange, ...]:
+        """Of one trial, if most have any."""
+        stepping = [steps for trial in self.trials if (steps := trial.patterns.steps)]
+        return stepping[0] if 2 * len(stepping) > len(self.trials) else ()
+
+    @cached_property
+    def _typical(self) -> Trial:
+        return sorted(self.trials, key=lambda trial: trial.response.p50 or 0)[len(self.trials) // 2]
 
     @cached_property
     def trend(self) -> TrendFigures | None:
         """The median line, which drifts if most trials do."""
-        lines = [line for trial in self.trials if (line := trend_line(trial.selected))]
+        lines = [line for trial in self.trials if (line := trial.patterns.line)]
         if not lines:
             return None
         slope, intercept = median(line.slope for line in lines), median(line.intercept for line in lines)
@@ -124,18 +165,25 @@ class TrialReport(Struct, frozen=True):
 
 
 def trial_set(runs: Sequence[Run], selection: Selection = WHOLE, name: str = "") -> TrialSet:
-    """Trials that were cut short count only when there is no complete one."""
-    runs = [run for run in runs if run.info.status == "complete"] or runs
+    """Trials that mostly failed count only when there is no other, and so do those that were cut short."""
     if not runs:
         raise InputError("a set of trials needs at least one run")
     distinct = {run.info.id: run for run in runs}.values()  # a copy of a run is no further evidence
-    parts = [select(run, selection, ("response",)) for run in distinct]
-    return TrialSet(name or runs[0].info.title, tuple(Trial(part, *main_figures(part)) for part in parts))
+    parts = [select(run, selection, ("response", "lag_engine")) for run in distinct]
+    every = [Trial(part, *main_figures(part)) for part in parts]
+    good = [trial for trial in every if not trial.mostly_failed] or every
+    kept = [trial for trial in good if trial.info.status == "complete"] or good
+    failed = tuple(trial for trial in every if trial.mostly_failed)
+    return TrialSet(name or kept[0].info.title, tuple(kept), failed)
 
 
 def trial_key(info: RunInfo) -> tuple[str, str | None]:
     """Equal for the trials of one variant in one batch."""
     return (info.batch.id if info.batch else info.id), info.variant
+
+
+def loads_of(info: RunInfo) -> tuple[tuple[float, float, int], ...]:
+    return tuple((span.from_per_s, span.to_per_s, span.users) for span in info.spans if not span.warmup)
 
 
 def same_work(first: RunInfo, second: RunInfo) -> bool:
@@ -153,7 +201,8 @@ def find_repeats(info: RunInfo, entries: Sequence[Entry]) -> list[Run]:
     groups: dict[tuple[str, str | None], list[Entry]] = {trial_key(info): []}
     for entry in entries:
         other = entry.info
-        if other.batch and other.status == "complete" and _same_setup(info, other):
+        good = other.status == "complete" and (other.headline.error_share or 0) < MOSTLY_FAILED
+        if other.batch and good and _same_setup(info, other):
             groups.setdefault(trial_key(other), []).append(entry)
     group = next((group for group in groups.values() if len(group) >= MIN_TRIALS), [])
     return [open_run(entry.path) for entry in group]
@@ -175,7 +224,28 @@ def report_trials(trials: TrialSet) -> TrialReport:
         for name, spread in metrics.items()
         if name in ("p50", "throughput") and (spread.noise or 0) > NOISY_ABOVE
     )
+    if trials.failed:
+        findings = (Finding("failed_trials", "warning", describe_failed(trials)), *findings)
     return TrialReport(trials.name, len(trials.trials), metrics, anova, findings)
+
+
+def describe_failed(trials: TrialSet) -> str:
+    """Names the trials in which most requests failed, each with its commonest cause."""
+
+    def named(trial: Trial) -> str:
+        info, share = trial.info, format_share(trial.counts.error_share)
+        cause = max(info.errors, key=lambda error: error.count, default=None)
+        label = f"trial {info.batch.trial}" if info.batch and info.batch.trials > 1 else "run"
+        return f"{label} {info.id[:8]} ({share}{f', {cause.cause}' if cause else ''})"
+
+    count = len(trials.failed)
+    listed = ", ".join(map(named, trials.failed[:3])) + f" and {count - 3} more" * (count > 3)
+    fate = (
+        "That is no evidence of speed"
+        if trials.all_failed
+        else f"{'It is' if count == 1 else 'They are'} left out"
+    )
+    return f"Most requests of {trials.name} failed in {listed}. {fate}; fix the cause and run again."
 
 
 def explain_noise(name: Figure, results: Sequence[tuple[RunInfo, float | None]]) -> Iterator[Explanation]:

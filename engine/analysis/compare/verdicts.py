@@ -1,25 +1,16 @@
 """Whether one figure changed, given how much it can vary by chance."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from statistics import fmean, geometric_mean
 from typing import Literal
 
 from msgspec import Struct
 
 from ...stats.trials import DEFAULT_MARGIN, MIN_TRIALS, Ratio, Verdict, chance_difference, ratio_of_trials
+from .floors import FLOORS
 from .trial_groups import Figure
 
 Basis = Literal["trials", "repeats", "floor"]
-
-# How far apart single runs of one unchanged server can be.
-FLOORS: dict[Figure, float] = {
-    "p50": 0.25,
-    "p90": 0.4,
-    "p95": 0.4,
-    "p99": 1.0,
-    "mean": 0.25,
-    "throughput": 0.25,
-}
 
 
 class MetricChange(Struct, frozen=True):
@@ -50,19 +41,21 @@ def judge(
     candidate: Sequence[float],
     margin: float = DEFAULT_MARGIN,
     repeats: Sequence[float] = (),
+    own_noise: Callable[[], float] = lambda: 0.0,
 ) -> MetricChange:
-    """Each side has one value for each trial. `repeats` gives the noise when they are too few."""
+    """Each side has one value for each trial. `repeats` and `own_noise` count when they are too few."""
     before, after = typical_value(baseline), typical_value(candidate)
     if not before or after is None or (not after and name != "throughput"):
         return MetricChange(before, after)
     repeats = [value for value in repeats if value > 0]
     basis = basis_of(len(baseline), len(candidate), len(repeats))
     if basis == "floor" or min(*baseline, *candidate) <= 0:
-        ratio = Ratio.within(after / before, FLOORS[name])
+        ratio = Ratio.within(after / before, max(FLOORS[name], own_noise()))
     elif basis == "trials":
         ratio = ratio_of_trials(baseline, candidate)
     else:
-        ratio = Ratio.within(after / before, chance_difference(repeats, len(baseline), len(candidate)))
+        by_chance = chance_difference(repeats, len(baseline), len(candidate))
+        ratio = Ratio.within(after / before, max(by_chance, own_noise()))
     verdict = ratio.verdict(margin, higher_is_better=name == "throughput")
     return MetricChange(before, after, *map(_rounded, (ratio.value, ratio.low, ratio.high)), verdict=verdict)
 
@@ -72,13 +65,26 @@ def format_change(ratio: float | None) -> str:
     if ratio is None:
         return "–"
     if ratio >= 3:
-        return f"{ratio:,.0f}×" if ratio >= 10 else f"{ratio:.1f}×"
+        return _times(ratio)
     percent = round((ratio - 1) * 100, 1)
     return (
-        f"{percent:+.{0 if abs(percent) >= 10 and percent > -99 else 1}f}%".replace("-", "−")
+        f"{percent:+.{0 if abs(percent) >= 10 and not -100 < percent <= -99 else 1}f}%".replace("-", "−")
         if percent
         else "0%"
     )
+
+
+def describe_change(name: str, ratio: float | None) -> str:
+    """`62% lower`, `2.6× slower`, `3.0× higher`: words that cannot be read the wrong way round."""
+    if ratio is None:
+        return "–"
+    is_time = name not in ("throughput", "capacity")
+    if ratio >= 2:
+        return f"{_times(ratio)} {'slower' if is_time else 'higher'}"
+    if is_time and 0 < ratio <= 0.1:
+        return f"{_times(1 / ratio)} faster"
+    size = format_change(ratio)
+    return "unchanged" if size == "0%" else f"{size[1:]} {'higher' if ratio > 1 else 'lower'}"
 
 
 def format_interval(change: MetricChange) -> str:
@@ -89,6 +95,10 @@ def typical_value(values: Sequence[float]) -> float | None:
     if len(values) <= 1:
         return values[0] if values else None
     return _rounded(geometric_mean(values) if min(values) > 0 else fmean(values))
+
+
+def _times(ratio: float) -> str:
+    return f"{ratio:,.0f}×" if ratio >= 10 else f"{ratio:.1f}×"
 
 
 def _rounded(value: float) -> float:

@@ -3,16 +3,17 @@
 from itertools import pairwise
 
 from ...model.run.finding import Finding
-from ...model.run.run import Reported, RunInfo
+from ...model.run.run import Reported
 from ...model.units import format_ms
+from .examination import Examination
 
 # Tools round each figure by itself, and HdrHistogram gives the top of a bin for some and its bottom for others.
 _ROUNDING_SHARE, _ROUNDING_MS = 0.02, 0.01
 
 
-def import_findings(info: RunInfo) -> list[Finding]:
+def import_findings(run: Examination) -> list[Finding]:
     """None for a run that Loadlens made."""
-    doubts, findings = info.doubts, []
+    info, doubts, findings = run.info, run.info.doubts, []
     if info.reported and (contradiction := _contradiction(info.reported)):
         message = (
             f"These figures contradict each other: {contradiction}. "

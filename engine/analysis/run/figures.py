@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 
 import numpy as np
-from msgspec import Struct, field
+from msgspec import Struct, convert, field
+from msgspec.structs import replace
 
 from ...model.run.records import TICK_S, Metric, Outcome
 from ...stats.histogram import Histogram, highest_ns, rank_of
 from .selection import Selected
 
 PERCENTILES = {"p50": 50.0, "p90": 90.0, "p95": 95.0, "p99": 99.0, "p99.9": 99.9}
+MOSTLY_FAILED = 0.5
 SEND_LAG: tuple[Metric, ...] = ("lag_engine", "lag_connection")
 
 
@@ -55,6 +57,11 @@ class Counts(Struct, frozen=True, kw_only=True):
         if self.failed is None or self.ok is None or not self.failed + self.ok:
             return None
         return self.failed / (self.failed + self.ok)
+
+    @property
+    def mostly_failed(self) -> bool:
+        """Such a run is no evidence of speed."""
+        return (self.error_share or 0) >= MOSTLY_FAILED
 
 
 class Rates(Struct, frozen=True, kw_only=True):
@@ -114,16 +121,59 @@ def rates_of(selected: Selected) -> Rates:
     duration_s = selected.duration_s
     if not duration_s:
         return Rates()
-    ok = [tally for tally in selected.tallies if tally.group.outcome == Outcome.OK]
-    # Dividing by the duration alone would credit an overloaded server with its drain.
-    completing_s = (max(t.last_done_ns for t in ok) - min(t.first_done_ns for t in ok)) / 1e9 if ok else 0.0
     sending_s = max((tally.last_sent_ns for tally in selected.tallies), default=0) / 1e9 - selected.start_s
-    sent = sum(tally.sent for tally in selected.tallies)
+    sent, working_s = sum(tally.sent for tally in selected.tallies), time_taken_s(selected)
+    sending_s = max(duration_s if selected.run.info.loop == "open" else working_s, sending_s)
     return Rates(
         target=_target_per_s(selected),
-        sent=round(sent / max(duration_s, sending_s), 3) if sent or selected.run.info.transport else None,
-        completed=round(selected.count(Outcome.OK) / max(duration_s, completing_s), 3),
+        sent=round(sent / sending_s, 3) if sent or selected.run.info.transport else None,
+        completed=round(selected.count(Outcome.OK) / working_s, 3),
     )
+
+
+def time_taken_s(selected: Selected) -> float:
+    """What throughput is divided by. It is the same for all parts of one time, so that theirs add up."""
+    info, everything = selected.run.info, [*selected.tallies, *selected.unpicked]
+    if info.loop == "open":
+        # Dividing by the duration alone would credit an overloaded server with its drain.
+        ok = [tally for tally in everything if tally.group.outcome == Outcome.OK]
+        completing_ns = max(t.last_done_ns for t in ok) - min(t.first_done_ns for t in ok) if ok else 0
+        return max(selected.duration_s, completing_ns / 1e9)
+    taken_s = selected.duration_s
+    replies = [tally for tally in everything if tally.group.outcome < Outcome.CONNECTION_ERROR]
+    if replies and info.end_s is not None and selected.end_s >= info.end_s:
+        # Users who were still waiting for an earlier reply began this time late.
+        idle_s = int(np.argmax(selected.ticks["count"] > 0)) * TICK_S if len(selected.ticks) else 0.0
+        taken_s = max(taken_s, max(tally.last_done_ns for tally in replies) / 1e9 - selected.start_s - idle_s)
+    # Little's law: the users cannot have waited for longer than they had.
+    had_s = sum(
+        span.users * max(min(span.end_s, selected.end_s) - max(span.start_s, selected.start_s), 0)
+        for span in info.spans
+    )
+    waited_s = sum((tally.histogram("response").mean or 0) * tally.count for tally in everything) / 1e9
+    return max(taken_s, selected.duration_s * waited_s / had_s) if had_s else taken_s
+
+
+def main_figures(selected: Selected) -> tuple[Counts, Rates, Distribution]:
+    """Of a recorded run, or as another tool reported them."""
+    reported = selected.run.info.reported
+    if not reported:
+        return counts_of(selected), rates_of(selected), distribution_of(selected)
+    response = replace(
+        reported_distribution(reported.percentiles_ms),
+        count=reported.latency_count,
+        min=reported.min_ms,
+        mean=reported.mean_ms,
+        stdev=reported.stdev_ms,
+        max=reported.max_ms,
+    )
+    rates = Rates(target=reported.target_per_s, completed=reported.completed_per_s)
+    return convert(reported.requests, Counts), rates, response
+
+
+def reported_distribution(percentiles_ms: tuple[tuple[float, float], ...]) -> Distribution:
+    known = dict(percentiles_ms)
+    return convert({name: known.get(percent) for name, percent in PERCENTILES.items()}, Distribution)
 
 
 def _target_per_s(selected: Selected) -> float | None:

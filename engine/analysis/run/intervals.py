@@ -1,11 +1,15 @@
-"""A run second by second, for exports."""
+"""A run cut up by time."""
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
-from ...model.run.records import LEVELS, METRICS, Metric
+import numpy as np
+from msgspec.structs import replace
+
+from ...model.run.records import LEVELS, METRICS, TICK_S, Metric
 from ...model.run.run import Run
-from .selection import WHOLE, Selected, sending_end_s
+from .selection import WHOLE, Selected, select, sending_end_s
 
 
 def intervals(run: Run, metrics: Sequence[Metric] = METRICS) -> Iterator[Selected]:
@@ -18,3 +22,20 @@ def intervals(run: Run, metrics: Sequence[Metric] = METRICS) -> Iterator[Selecte
         tallies = run.data.tallies(second * LEVELS[1], end_tick, metrics)
         kept = [tally for tally in tallies if tally.group.span or not warmup_s]
         yield Selected(run, WHOLE, max(second, warmup_s), min(second + 1, end_s), kept)
+
+
+def slices(selected: Selected, count: int) -> list[Selected]:
+    """Up to `count` parts of about one length, with response times only. Their edges suit the stored slots."""
+    info = selected.run.info
+    if info.reported:
+        return []
+    finest = LEVELS[0] if selected.tick_range.stop <= info.fine_ticks else LEVELS[1]
+    slot_s = (
+        max([finest, *(size for size in LEVELS if size * TICK_S * count <= selected.duration_s)]) * TICK_S
+    )
+    first, last = math.ceil(selected.start_s / slot_s - 1e-6), math.floor(selected.end_s / slot_s + 1e-6)
+    edges_s = np.unique(np.linspace(first, max(first, last), count + 1).round()) * slot_s
+    return [
+        select(selected.run, replace(selected.selection, from_s=from_s, to_s=to_s), ("response",))
+        for from_s, to_s in pairwise(edges_s.tolist())
+    ]

@@ -1,15 +1,16 @@
 """What averages hide in one run: modes, drift, a slow start, and percentiles that rest on too little."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from msgspec import Struct
 
-from ...model.run.finding import Finding
 from ...model.run.records import HIT, MISS, NO_LABEL, TICK_S, Outcome
 from ...model.units import format_ms, format_seconds, format_share
-from ...stats.histogram import Histogram
-from ...stats.modes import MIN_SAMPLES, find_modes
+from ...stats.levels import Jump, find_jumps
+from ...stats.modes import Peak, find_modes, merge_close
 from ...stats.robust import Floats
 from ...stats.trend import TrendLine, fit_trend
 from ...stats.warmup import Settling, find_warmup
@@ -18,7 +19,9 @@ from .selection import Selected
 from .timeline import timeline
 
 _LEAST_BEYOND = 10  # samples above a percentile
-JITTER_MS = 0.25  # a core that changes its clock or its sleep state moves latency this much
+_TIMER_MS = 1.0  # event loops round their waits to this
+_TURN_MS = 10.0  # a process that has to wait its turn for a core loses a few slices of 3 or 4 ms
+_BUSY_WAITING_PERCENT = 2
 
 
 class ModeFigures(Struct, frozen=True):
@@ -34,32 +37,75 @@ class TrendFigures(Struct, frozen=True):
     drifting: bool
 
 
-@dataclass(frozen=True)
+class StepChange(Struct, frozen=True):
+    """The median moved at once, and stayed."""
+
+    at_s: float
+    before_ms: float
+    after_ms: float
+
+
 class Patterns:
-    modes: tuple[ModeFigures, ...]
-    trend: TrendFigures | None
-    settled_s: float | None  # where a slow start ends
-    findings: list[Finding]
+    """Each is worked out when it is first asked for."""
 
+    def __init__(self, selected: Selected) -> None:
+        self._selected = selected
 
-def patterns_of(selected: Selected) -> Patterns:
-    if not has_answers(selected):
-        return Patterns((), None, None, [])
-    modes = modes_of(selected.histogram())
-    medians = _steady_medians(selected)
-    line = fit_trend(*medians, JITTER_MS)
-    from_start = selected.start_s <= selected.run.info.warmup_s
-    settling = find_warmup(*medians, JITTER_MS) if from_start else None
-    settled_s = round(settling.end + TICK_S / 2, 1) if settling else None
-    findings = []
-    if len(notable_modes(modes)) > 1:
-        findings.append(_multimodal(modes, selected))
-    if line and line.drifting:
-        findings.append(_drift(line, selected))
-    if settling and settled_s:
-        findings.append(_slow_start(settling, settled_s))
-    trend = line and TrendFigures(round(line.slope, 6), round(line.intercept, 6), line.drifting)
-    return Patterns(modes, trend, settled_s, findings)
+    @cached_property
+    def noise_ms(self) -> float:
+        """How far this machine alone may have moved latencies, going by how it treated the engine."""
+        lag_ms = (self._selected.histogram("lag_engine").percentile(90) or 0) / 1e6
+        busy = self._selected.waiting_percent >= _BUSY_WAITING_PERCENT
+        return max(_TURN_MS if busy else _TIMER_MS, min(2 * lag_ms, 5 * _TURN_MS))
+
+    @cached_property
+    def peaks(self) -> list[Peak]:
+        if not has_answers(self._selected):
+            return []
+        histogram = self._selected.histogram()
+        peaks = find_modes(histogram.values_ns, histogram.counts)
+        return peaks[:1] + [peak for peak in peaks[1:] if not _left_together(self._selected, peak)]
+
+    @property
+    def modes(self) -> tuple[ModeFigures, ...]:
+        return _modes_of(self.peaks)
+
+    @cached_property
+    def line(self) -> TrendLine | None:
+        """None when the load itself changes. A step is no drift."""
+        line = fit_trend(*self._medians, self.noise_ms)
+        return replace(line, drifting=False) if line and line.drifting and self._jumps else line
+
+    @property
+    def trend(self) -> TrendFigures | None:
+        line = self.line
+        return line and TrendFigures(round(line.slope, 6), round(line.intercept, 6), line.drifting)
+
+    @cached_property
+    def settling(self) -> Settling | None:
+        selected, jumps = self._selected, self._jumps
+        stepped_later = jumps and jumps[-1].at > selected.start_s + selected.duration_s / 3
+        if stepped_later or selected.start_s > selected.run.info.warmup_s:
+            return None
+        return find_warmup(*self._medians, self.noise_ms)
+
+    @property
+    def settled_s(self) -> float | None:
+        """Where a slow start ends."""
+        return round(self.settling.end + TICK_S / 2, 1) if self.settling else None
+
+    @property
+    def steps(self) -> tuple[StepChange, ...]:
+        jumps = [] if self.settling else self._jumps
+        return tuple(StepChange(round(j.at, 1), round(j.before, 4), round(j.after, 4)) for j in jumps)
+
+    @cached_property
+    def _jumps(self) -> list[Jump]:
+        return find_jumps(*self._medians, self.noise_ms)
+
+    @cached_property
+    def _medians(self) -> tuple[Floats, Floats]:
+        return _steady_medians(self._selected) if has_answers(self._selected) else (np.empty(0), np.empty(0))
 
 
 def has_answers(selected: Selected) -> bool:
@@ -67,25 +113,27 @@ def has_answers(selected: Selected) -> bool:
     return selected.count(Outcome.OK) > 0 or selected.selection.outcome is not None
 
 
-def modes_of(histogram: Histogram) -> tuple[ModeFigures, ...]:
-    peaks = find_modes(histogram.values_ns, histogram.counts)
+def _modes_of(peaks: Sequence[Peak]) -> tuple[ModeFigures, ...]:
     return tuple(ModeFigures(float(f"{peak.center_ns / 1e6:.4g}"), round(peak.share, 4)) for peak in peaks)
 
 
-def notable_modes(modes: tuple[ModeFigures, ...]) -> tuple[ModeFigures, ...]:
-    """Without those that scheduling alone puts beside the main mode, and that come and go between runs."""
-    main = max(modes, key=lambda mode: mode.share, default=None)
-    return tuple(
-        mode
-        for mode in modes
-        if mode is main
-        or (main and abs(mode.center_ms - main.center_ms) >= (0.1 if mode.share >= 0.1 else 2))
-    )
+def notable_peaks(peaks: Sequence[Peak], noise_ms: float = 0.0) -> list[Peak]:
+    """Joins those that a timer or the scheduler alone puts side by side, and that come and go between runs."""
+
+    def least_gap_ns(peak: Peak) -> float:
+        floor_ms = 2.5 * _TIMER_MS if peak.share >= 0.1 else _TURN_MS
+        return max(max(floor_ms, noise_ms) * 1e6, 0.1 * peak.center_ns)
+
+    return merge_close(peaks, least_gap_ns)
+
+
+def notable_modes(modes: tuple[ModeFigures, ...], noise_ms: float = 0.0) -> tuple[ModeFigures, ...]:
+    return _modes_of(notable_peaks([Peak(mode.center_ms * 1e6, mode.share) for mode in modes], noise_ms))
 
 
 def trend_line(selected: Selected) -> TrendLine | None:
     """The line of `TrendFigures` with its spikes, in ms over s. None when the load itself changes."""
-    return fit_trend(*_steady_medians(selected), JITTER_MS) if has_answers(selected) else None
+    return Patterns(selected).line
 
 
 def cache_parts(selected: Selected) -> tuple[Selected, Selected]:
@@ -106,86 +154,41 @@ def thin_percentiles(count: int | None) -> tuple[str, ...]:
     return tuple(name for name, percent in PERCENTILES.items() if count and count < samples_needed(percent))
 
 
-def few_samples(count: int | None, ok: int | None) -> list[Finding]:
-    """p99.9 alone raises nothing, since most short runs would then carry this."""
-    if count is None or (count >= samples_needed(99) and ok != 0):
-        return []
-    if not count or ok == 0:
-        message = "Not enough data: no request succeeded here, so there is nothing to analyse."
-        return [Finding("few_samples", "warning", message)]
-    thin = [name for name in thin_percentiles(count) if name != "p99.9"]
-    problem = f"Not enough data for {', '.join(thin)}" + (" or modes" if count < MIN_SAMPLES else "")
-    message = (
-        f"{problem}: a steady p99 takes {samples_needed(99):,} requests and this has {count:,}; "
-        "run for longer or at a higher rate."
-    )
-    return [Finding("few_samples", "warning" if "p90" in thin else "info", message)]
-
-
 def describe_modes(modes: tuple[ModeFigures, ...]) -> str:
     return ", ".join(_describe_mode(mode) for mode in modes)
+
+
+def describe_steps(steps: Sequence[StepChange]) -> str:
+    """`steps from 5 ms to 20 ms at 5 s, and to 5 ms at 8 s`."""
+    told = [f"to {format_ms(step.after_ms)} at {format_seconds(step.at_s)}" for step in steps[:3]]
+    told += [f"{len(steps) - 3} more time{'s' * (len(steps) > 4)}"] * (len(steps) > 3)
+    listed = f"{', '.join(told[:-1])}, and {told[-1]}" if len(told) > 1 else told[0]
+    return f"steps from {format_ms(steps[0].before_ms)} {listed}"
 
 
 def _describe_mode(mode: ModeFigures) -> str:
     return f"{format_share(mode.share)} near {format_ms(mode.center_ms)}"
 
 
+def _left_together(selected: Selected, peak: Peak) -> bool:
+    """Requests that a stall held all end at about one time, so each took less than the one before."""
+    if selected.run.info.loop == "closed":
+        return False
+    rows = selected.samples
+    response_ns = rows["done_ns"] - rows["due_ns"]
+    inside = (response_ns >= peak.low_ns) & (response_ns < peak.high_ns)
+    pairs = inside[1:] & inside[:-1]
+    falling = pairs & (np.diff(response_ns) < -0.3 * np.diff(rows["due_ns"]))
+    return bool(pairs.sum() >= max(8, inside.sum() / 3) and falling.sum() >= 0.8 * pairs.sum())
+
+
 def _steady_medians(selected: Selected) -> tuple[Floats, Floats]:
     """The median over time; empty if the load changes, for then latency is meant to."""
     ticks = selected.ticks
-    # The first and last tick may be only partly inside.
-    planned = np.fmax(ticks["target_per_s"], ticks["users"])[1:-1]
-    planned = planned[np.isfinite(planned)]
-    loads = {
-        (rate, span.users)
-        for span in selected.run.info.spans
-        if span.start_s < selected.end_s and span.end_s > selected.start_s
-        for rate in (span.from_per_s, span.to_per_s)
-    }
-    if len(loads) > 1 or (len(planned) and planned.max() > 1.01 * planned.min()):
+    if not selected.has_steady_load:
         return np.empty(0), np.empty(0)
     if selected.selection.narrows_requests:
         latency = timeline(selected.run, selected.selection, (selected.start_s, selected.end_s)).latency
         inside = (latency.time_s > selected.start_s) & (latency.time_s < selected.end_s)
         return latency.time_s[inside], latency.p50_ms[inside]
     return (selected.tick_range.start + np.arange(len(ticks)) + 0.5) * TICK_S, ticks["p50_ms"].astype(float)
-
-
-def _multimodal(modes: tuple[ModeFigures, ...], selected: Selected) -> Finding:
-    parts = [_describe_mode(mode) for mode in modes]
-    advice = "an average describes none of them, so look for a cache, a slow path or a pause"
-    hits, misses = cache_parts(selected)
-    if hits.count() and misses.count():
-        for part, name in ((hits, "cache hits"), (misses, "misses")):
-            median_ms = (part.histogram().percentile(50) or 1) / 1e6
-            nearest = int(np.argmin([abs(np.log(max(mode.center_ms, 1e-6) / median_ms)) for mode in modes]))
-            if abs(modes[nearest].share - part.count() / selected.count()) <= 0.25 * modes[nearest].share:
-                parts[nearest] += f" ({name})"
-                advice = "read hits and misses apart"
-    number = {2: "Two", 3: "Three"}.get(len(modes), len(modes))
-    return Finding("multimodal", "info", f"{number} modes: {', '.join(parts)}; {advice}.")
-
-
-def _drift(line: TrendLine, selected: Selected) -> Finding:
-    start, end = (max(line.intercept + line.slope * at_s, 0) for at_s in (selected.start_s, selected.end_s))
-    verb, advice = (
-        ("rises", "look for a growing queue or a leak, and run for longer")
-        if line.slope > 0
-        else ("falls", "add a warm-up, or run for longer")
-    )
-    return Finding(
-        "trend",
-        "warning",
-        f"The median {verb} by {format_ms(abs(line.slope))} each second, from {format_ms(start)} to "
-        f"{format_ms(end)}, so the figures depend on the length of the run; {advice}.",
-    )
-
-
-def _slow_start(settling: Settling, settled_s: float) -> Finding:
-    return Finding(
-        "not_warmed_up",
-        "warning",
-        f"The median starts at {format_ms(settling.start_level)} and settles at "
-        f"{format_ms(settling.steady_level)} after {format_seconds(settled_s)}; leave that time out "
-        f"(--from {settled_s:g}s) or add a warm-up.",
-    )

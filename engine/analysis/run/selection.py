@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -47,6 +48,8 @@ class Selection(Struct, frozen=True, kw_only=True):
 
 
 WHOLE = Selection()
+WHOLE_SAMPLES_S = 60
+_SAMPLE_WINDOWS = 6
 _MOST_UNSAVED_S = 1.1
 
 
@@ -59,6 +62,7 @@ class Selected:
     start_s: float
     end_s: float
     tallies: list[Tally]
+    unpicked: Sequence[Tally] = ()  # the other requests of this time
 
     @property
     def duration_s(self) -> float:
@@ -73,18 +77,65 @@ class Selected:
         """The ticks of this time, which cover every request, whatever else the selection picks by."""
         return self.run.data.series("ticks")[self.tick_range]
 
+    @property
+    def has_steady_load(self) -> bool:
+        # The first and last tick may be only partly inside.
+        planned = np.fmax(self.ticks["target_per_s"], self.ticks["users"])[1:-1]
+        planned = planned[np.isfinite(planned)]
+        loads = {
+            (rate, span.users)
+            for span in self.run.info.spans
+            if span.start_s < self.end_s and span.end_s > self.start_s
+            for rate in (span.from_per_s, span.to_per_s)
+        }
+        return len(loads) <= 1 and not (len(planned) and planned.max() > 1.01 * planned.min())
+
     def gauges(self, name: Literal["workers", "server"]) -> np.ndarray:
         """The readings that cover this time. Each is taken just after the time that it covers."""
         rows = self.run.data.series(name, self.start_s, self.end_s + TICK_S)
         return rows[(rows["at_s"] > self.start_s + TICK_S / 2) & (rows["at_s"] < self.end_s + TICK_S / 2)]
 
+    @cached_property
+    def worker_readings(self) -> np.ndarray:
+        return self.gauges("workers")
+
+    @property
+    def waiting_percent(self) -> float:
+        """Of the time that workers were ready to run and had no core; 0 if that is not known."""
+        waiting = self.worker_readings["waiting_percent"]
+        waiting = waiting[np.isfinite(waiting)]
+        return float(waiting.mean()) if len(waiting) >= 5 else 0.0
+
+    @cached_property
+    def samples(self) -> np.ndarray:
+        """Some of the requests that `histogram` holds, by due time. Of a long time, only a few stretches."""
+        windows_s = [(self.start_s, self.end_s)]
+        if self.duration_s > WHOLE_SAMPLES_S:
+            width_s = WHOLE_SAMPLES_S / _SAMPLE_WINDOWS
+            starts_s = np.linspace(self.start_s, self.end_s - width_s, _SAMPLE_WINDOWS)
+            windows_s = [(start_s, start_s + width_s) for start_s in starts_s.tolist()]
+        parts = []
+        for start_s, end_s in windows_s:
+            rows = self.run.data.series("samples", start_s, end_s)
+            parts.append(rows[(rows["due_ns"] >= start_s * 1e9) & (rows["due_ns"] < end_s * 1e9)])
+        rows = self.selection.admitted(np.concatenate(parts))
+        return rows[rows["outcome"] != Outcome.CONNECTION_ERROR]
+
     def where(self, test: Callable[[Group], bool]) -> "Selected":
-        return replace(self, tallies=[tally for tally in self.tallies if test(tally.group)])
+        picked, unpicked = [], list(self.unpicked)
+        for tally in self.tallies:
+            (picked if test(tally.group) else unpicked).append(tally)
+        return self if len(picked) == len(self.tallies) else replace(self, tallies=picked, unpicked=unpicked)
 
     def in_span(self, index: int) -> "Selected":
         span = self.run.info.spans[index]
         start_s, end_s = max(self.start_s, span.start_s), min(self.end_s, span.end_s)
-        return replace(self.where(lambda group: group.span == index), start_s=start_s, end_s=end_s)
+        picked, unpicked = (
+            [t for t in part if t.group.span == index] for part in (self.tallies, self.unpicked)
+        )
+        if (start_s, end_s, len(picked)) == (self.start_s, self.end_s, len(self.tallies)):
+            return self  # with what it has already read
+        return replace(self, start_s=start_s, end_s=end_s, tallies=picked, unpicked=unpicked)
 
     def count(self, *outcomes: Outcome) -> int:
         """Requests with these outcomes, or all."""
@@ -92,13 +143,19 @@ class Selected:
 
     def histogram(self, *metrics: Metric) -> Histogram:
         """Response time by default. Connection errors count only when nothing else was selected."""
-        alone = self.selection.outcome == Outcome.CONNECTION_ERROR
-        return Histogram.merged(
-            tally.histogram(metric)
-            for tally in self.tallies
-            if alone or tally.group.outcome != Outcome.CONNECTION_ERROR
-            for metric in metrics or ("response",)
-        )
+        metrics, alone = metrics or ("response",), self.selection.outcome == Outcome.CONNECTION_ERROR
+        if metrics not in self._merged:
+            self._merged[metrics] = Histogram.merged(
+                tally.histogram(metric)
+                for tally in self.tallies
+                if alone or tally.group.outcome != Outcome.CONNECTION_ERROR
+                for metric in metrics
+            )
+        return self._merged[metrics]
+
+    @cached_property
+    def _merged(self) -> dict[tuple[Metric, ...], Histogram]:
+        return {}
 
 
 def sending_end_s(run: Run) -> float:
@@ -142,6 +199,6 @@ def select(run: Run, selection: Selection = WHOLE, metrics: Sequence[Metric] = M
     if info.end_s is None and info.status == "running":  # tallies are saved after the ticks are shown
         saved_s = round(max((tally.last_done_ns for tally in tallies), default=0) / 1e9, 2)
         end_s = min(end_s, max(saved_s, round(sending_end_s(run) - _MOST_UNSAVED_S, 1)))
-    kept = [tally for tally in tallies if tally.group.span != skipped and selection.admits(tally.group)]
-    selected = Selected(run, selection, start_s, max(start_s, end_s), kept)
+    kept = [tally for tally in tallies if tally.group.span != skipped]
+    selected = Selected(run, selection, start_s, max(start_s, end_s), kept).where(selection.admits)
     return selected if selection.span is None else selected.in_span(selection.span)

@@ -8,6 +8,8 @@ import pytest
 from loadlens.app.cli.application import dispatch
 from loadlens.engine.model.run.records import Outcome
 from loadlens.engine.model.run.run import Batch
+from loadlens.engine.store.library import Library
+from support.simulated import simulated_search
 from support.synthetic import make_run
 
 SHAPE = np.random.default_rng(0).lognormal(0, 0.1, 400)
@@ -37,7 +39,7 @@ def test_report_recomputes_a_window_and_checks_requirements(save, cli):
     )
     text = cli("report", "steps", "--require", "p99<50ms", code=1)
     assert "NOT MET" in text
-    assert "Two modes" in text
+    assert "steps from" in text and "steady" not in text.split("Response")[0] and "Two modes" not in text
 
 
 @pytest.mark.parametrize(
@@ -53,6 +55,7 @@ def test_report_recomputes_a_window_and_checks_requirements(save, cli):
         ("compare a a --margin wide", "--margin"),
         ("compare a a --margin 150%", "margin"),
         ("compare a a --fail-if-worse p42", "'p42'"),
+        ("compare a a --fail-if-worse capacity", "only capacity searches"),
     ],
 )
 def test_bad_input(save, cli, arguments, cause):
@@ -81,6 +84,32 @@ def test_a_run_with_no_result_fails_the_gate(save, cli):
     assert "broken has no p99" in cli("compare", "good", "broken", "--fail-if-worse", "p99", code=1)
 
 
+@pytest.mark.parametrize("status", ["complete", "failed"])
+def test_one_trial_that_mostly_failed_is_named_and_fails_the_gate(save, cli, status):
+    for ms in (9.9, 10, 10.1):
+        save("before", ms, batch=Batch(id="b", name="before"))
+        save("after", ms, batch=Batch(id="a", name="after"))
+    denied = {"outcome": Outcome.HTTP_ERROR, "status": 401}
+    bad = save("after", 1, batch=Batch(id="a", name="after"), columns=denied, status=status)
+    assert bad.info.id[:8] in cli("compare", "before", "after")
+    assert "failed in 1 trial of after" in cli("compare", "before", "after", "--fail-if-worse", "p50", code=1)
+    cli("compare", "after", "before", "--fail-if-worse", "p50")
+    assert "(mostly failed)" in cli("history", "after")
+
+
+def test_two_capacity_searches_compare_as_such(cli, home):
+    searches = {name: simulated_search(per_s, name) for name, per_s in (("before", 200), ("after", 100))}
+    for search in searches.values():
+        for run in search.runs:
+            Library(home).add(run)
+    [result] = cli("compare", "before", searches["after"].runs[0].info.id, "--json")["capacities"]
+    assert (result["change"]["verdict"], result["baseline"]["capacity"]) == ("worse", 200)
+    text = cli("compare", "before", "after", "--fail-if-worse", "capacity", code=1)
+    assert "after is worse in capacity (50% lower)" in text and "95% interval" not in text
+    cli("compare", "after", "before", "--fail-if-worse", "capacity")
+    assert "capacities" not in cli("compare", *(run.info.id for run in searches["after"].runs[:2]), "--json")
+
+
 def test_history_and_list(save, cli, home):
     assert cli("list", "--json") == []
     ids = [save("api", ms).info.id for ms in (10, 10.1, 9.9, 20, 20.1, 19.9)]
@@ -90,7 +119,7 @@ def test_history_and_list(save, cli, home):
     history = cli("history", "api", "--json")
     assert [run["id"] for run in history["runs"]] == ids
     assert {(change["index"], change["verdict"]) for change in history["changes"]} == {(3, "worse")}
-    assert "(+100%)" in cli("history", "api")
+    assert "(2.0× slower)" in cli("history", "api")
 
 
 def test_names_stay_text(save, cli):

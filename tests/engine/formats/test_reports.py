@@ -80,7 +80,7 @@ def test_an_experiment_has_verdicts_and_a_band_of_trials(report):
         for name, ms in (("slow", 20), ("fast", 10), ("same", 20))
     ]
     page = report(*sets)
-    assert "Experiment" in page.text and "Against slow, fast is better in p50 (−50%)" in page.text
+    assert "Experiment" in page.text and "Against slow, fast is better in p50 (50% lower)" in page.text
     assert len(page.paths("area", "Percentiles")) == 3 and "fast ranks first" in page.text
 
 
@@ -135,5 +135,5 @@ def test_markdown_keeps_names_as_text():
     )
     rows = [line for line in text.splitlines() if line.startswith("|")]
     assert {len(re.findall(r"(?<!\\)\|", row)) for row in rows} == {7}
-    assert rows[2].startswith("| p50 | 30.0 ms | 10.0 ms | −67% |") and rows[2].endswith("**better** |")
+    assert rows[2].startswith("| p50 | 30.0 ms | 10.0 ms | 67% lower |") and rows[2].endswith("**better** |")
     assert "<" not in text and "[a]" not in text

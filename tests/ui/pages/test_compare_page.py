@@ -38,7 +38,7 @@ def test_each_run_keeps_its_colour_and_the_change_is_drawn_and_said(show):
     assert page.plots["ratio"].mark("new").y == pytest.approx(0.25, rel=0.01)
     assert labels(page.plots["cdf"]) == ["KS 1.00"]
     assert (row(page, "p50")[3], row(page, "p50")[5]) == ("−75%", "better")
-    assert page.banner.findings[0].message.startswith("Against old, new is better in p50 (−75%)")
+    assert page.banner.findings[0].message.startswith("Against old, new is better in p50 (75% lower)")
     assert page.grid.verticalScrollBar().maximum() == 0
     page.copy.click()
     assert "| −75% |" in QApplication.clipboard().text() and page.copy.text() == "Copied"

@@ -33,7 +33,7 @@ def verdicts(result):
 def test_single_runs_must_pass_the_floors():
     result = compare(run(10, name="before"), run(13, name="after"))
     assert [name for name, change in result.metrics.items() if change.decided] == ["p50", "mean"]
-    assert result.conclusion == "Against before, after is worse in p50 (+30%), mean (+30%)."
+    assert result.conclusion == "Against before, after is worse in p50 (30% higher), mean (30% higher)."
     assert set(messages(result)) == {"single_runs"}
     assert (result.shape.differs, result.more_trials) == (False, 4)
     assert set(verdicts(compare(run(10), run(12))).values()) == {"inconclusive"}

@@ -1,70 +1,35 @@
 """Who is blamed, on simulated servers: real ones are too noisy on a busy machine to try many seeds."""
 
-import heapq
+import random
 
-import numpy as np
 import pytest
 
-from loadlens.engine.analysis.findings.limits import diagnose
-from loadlens.engine.analysis.run.selection import select
-from loadlens.engine.model.run.records import TICK_NS, TICK_S, Outcome, blank_rows
-from loadlens.engine.model.run.run import Run, RunInfo, Stall
-from loadlens.engine.model.scenario.scenario import Load
-from loadlens.engine.model.scenario.schedule import Schedule
-from loadlens.engine.model.scenario.span import lay_out
-from loadlens.engine.store.recorder import Recorder
-from loadlens.engine.store.run_writer import RunWriter
+from loadlens.engine.analysis.summary import summarize
+from loadlens.engine.model.run.records import UNKNOWN, Outcome
+from loadlens.engine.model.run.run import ErrorCause, Stall
+from support.simulated import messages, simulate
 
 WORK_S = {
-    "fixed": lambda random, count: np.full(count, 0.02),
-    "log-normal": lambda random, count: random.lognormal(-4, 1.2, count),
-    "freezes at 200/s": lambda random, count: (
-        0.005
-        + sum(
-            np.where((left > 0) & (left <= 1), left, 0)
-            for left in (end - np.arange(count) / 200 for end in (3, 6.4, 8))
-        )
-    ),
-    "slow": lambda random, count: random.exponential(0.6, count),
-    "two speeds": lambda random, count: np.where(random.random(count) < 0.4, 1.5, 0.002),
-    "some hang": lambda random, count: np.where(
-        random.random(count) < 0.1, 100, random.exponential(0.05, count)
-    ),
+    "fixed": lambda draw, at_s: 0.02,
+    "uneven": lambda draw, at_s: draw.uniform(0.016, 0.024),
+    "log-normal": lambda draw, at_s: draw.lognormvariate(-4, 1.2),
+    "freezes": lambda draw, at_s: 0.005 + sum(end - at_s for end in (3, 6.4, 8) if 0 < end - at_s <= 1),
+    "slow": lambda draw, at_s: draw.expovariate(1 / 0.6),
+    "two speeds": lambda draw, at_s: 1.5 if draw.random() < 0.4 else 0.002,
+    "some hang": lambda draw, at_s: 100 if draw.random() < 0.1 else draw.expovariate(20),
+    "hangs": lambda draw, at_s: 100,
+    "hangs at 3 s": lambda draw, at_s: 100 if at_s > 3 else 0.005,
 }
+PAUSE = {"stalls": (Stall(1.0, 0.3, 0, 2),)}
 
 
-def diagnosis(work, seed, slots=10_000, timeout_s=30.0, stalls=(), **load):
-    """Of a server that works on `slots` requests at once, and queues the rest."""
-    spans = lay_out(Load(**{"duration_s": 4.0} | load))
-    schedule = Schedule(spans, seed)
-    rows = blank_rows(schedule.total)
-    due = rows["due_ns"] = rows["sent_ns"] = schedule.due_ns(np.arange(len(rows)))
-    for stall in stalls:
-        resumed_ns = (stall.start_s + stall.duration_s) * 1e9
-        rows["sent_ns"][(due > stall.start_s * 1e9) & (due < resumed_ns)] = resumed_ns
-    free_ns = [0] * slots
-    for index, work_s in enumerate(WORK_S[work](np.random.default_rng(seed), len(rows))):
-        rows["done_ns"][index] = done_ns = max(free_ns[0], int(rows["sent_ns"][index])) + int(work_s * 1e9)
-        heapq.heapreplace(free_ns, done_ns)
-    rows["outcome"][rows["done_ns"] > due + timeout_s * 1e9] = Outcome.TIMEOUT
-    done = rows["done_ns"] = rows["first_byte_ns"] = np.minimum(rows["done_ns"], due + int(timeout_s * 1e9))
-    info = RunInfo(
-        name="run", loop="open", transport="fast", spans=spans, end_s=spans[-1].end_s, stalls=stalls
-    )
-    recorder = Recorder(RunWriter(None, info))
-    recorder.add(rows)
-    ticks = recorder.ticks(0, round(spans[-1].end_s / TICK_S))
-    for tick in range(len(ticks)):
-        end_ns = (tick + 1) * TICK_NS
-        ticks["in_flight"][tick], ticks["backlog"][tick] = ((due < end_ns) & (done > end_ns)).sum(), 0
-        ticks["target_per_s"][tick] = schedule.mean_rate_per_s(tick * TICK_S, (tick + 1) * TICK_S)
-    recorder.write_all()
-    recorder.file.finish(status="complete")
-    return diagnose(select(Run(recorder.file)))
+def summary_of(work, seed=0, **options):
+    draw = random.Random(seed)
+    return summarize(simulate(lambda at_s: WORK_S[work](draw, at_s), seed=seed, **options))
 
 
 def limit_of(*arguments, **options):
-    return diagnosis(*arguments, **options)[1]
+    return summary_of(*arguments, **options).limited_by
 
 
 @pytest.mark.parametrize("work", ["log-normal", "slow", "two speeds", "some hang"])
@@ -77,19 +42,89 @@ def test_a_server_with_no_queue_is_not_called_saturated_however_uneven(work, loa
     ("work", "slots", "per_s"), [("fixed", 4, 200), ("log-normal", 8, 212), ("slow", 30, 50)]
 )
 def test_a_server_pushed_past_its_capacity_is_named(work, slots, per_s):
-    assert limit_of(work, 0, slots, rate_per_s=0.6 * per_s) is None
-    assert limit_of(work, 0, slots, rate_per_s=2.0 * per_s) == "server"
-    assert limit_of(work, 0, slots, ramp=(10.0, 2.0 * per_s)) == "server"
+    assert limit_of(work, slots=slots, rate_per_s=0.6 * per_s) is None
+    assert limit_of(work, slots=slots, ramp=(10.0, 2.0 * per_s)) == "server"
+    summary = summary_of(work, slots=slots, rate_per_s=2.0 * per_s)
+    assert summary.limited_by == "server"
+    assert not messages(summary).keys() & {"trend", "step_change", "multimodal", "connections_exhausted"}
 
 
-@pytest.mark.parametrize(("rate_per_s", "blamed"), [(100.0, False), (400.0, True)])
+@pytest.mark.parametrize("work", ["fixed", "uneven"])
+@pytest.mark.parametrize(("slots", "cap", "rate_per_s"), [(4, 8, 260), (4, 7, 260), (1, 2, 90), (4, 30, 900)])
+def test_a_queue_in_the_server_is_seen_through_the_cap(work, slots, cap, rate_per_s):
+    for seed in range(3):
+        summary = summary_of(work, seed, slots=slots, cap=cap, rate_per_s=rate_per_s, timeout_s=1.0)
+        assert (summary.limited_by, summary.findings[0].code) == ("server", "server_saturated")
+        assert "connections_exhausted" not in messages(summary)
+
+
+@pytest.mark.parametrize("work", ["fixed", "uneven", "log-normal"])
+@pytest.mark.parametrize("cap", [1, 4])
+def test_a_cap_that_starves_a_server_with_room_is_named(work, cap):
+    assert [limit_of(work, seed, cap=cap, rate_per_s=400, timeout_s=1.0) for seed in range(5)] == [
+        "connections"
+    ] * 5
+
+
+def test_a_ramp_that_fills_the_server_and_then_the_cap_is_limited_by_the_server():
+    assert limit_of("uneven", slots=4, cap=6, ramp=(50.0, 300.0), duration_s=10.0) == "server"
+
+
+def test_the_advised_cap_follows_from_littles_law():
+    summary = summary_of("fixed", cap=1, rate_per_s=500, timeout_s=1.0)
+    assert "needs about 10," in summary.findings[0].message
+
+
+@pytest.mark.parametrize("work", ["hangs", "hangs at 3 s"])
+@pytest.mark.parametrize("load", [{"rate_per_s": 100, "cap": 8}, {"rate_per_s": 100}, {"concurrency": 8}])
+def test_a_server_that_lets_everything_time_out_is_the_limit(work, load):
+    summary = summary_of(work, timeout_s=1.0, duration_s=6.0, **load)
+    assert summary.limited_by == "server"
+    assert "no reply in time" in summary.findings[0].message
+    assert not messages(summary).keys() & {"connections_exhausted", "step_change", "multimodal", "trend"}
+
+
+@pytest.mark.parametrize("info", [{}, PAUSE])
+def test_running_out_of_descriptors_is_the_machines_limit_though_it_keeps_the_engine_busy(info):
+    def refuse_most(rows):
+        refused = rows["due_ns"] % 5 > 0
+        rows["outcome"][refused], rows["sent_ns"][refused] = Outcome.CONNECTION_ERROR, UNKNOWN
+
+    errors = (ErrorCause("out of file descriptors", 4000, "Too many open files", local=True),)
+    summary = summary_of("uneven", concurrency=20, busy=99, edit=refuse_most, info=info | {"errors": errors})
+    assert summary.limited_by == "machine" and "ulimit -n" in summary.findings[0].message
+    assert "engine_saturated" not in messages(summary)
+
+
+def test_a_saturated_engine_hides_what_would_look_like_a_slow_server():
+    summary = summary_of("fixed", slots=4, rate_per_s=400, busy=97)
+    assert (summary.limited_by, list(messages(summary))) == ("engine", ["engine_saturated"])
+
+
+@pytest.mark.parametrize(("rate_per_s", "limit"), [(100.0, "engine"), (400.0, "server")])
 @pytest.mark.parametrize("start_s", [1.0, 2.2, 2.7])
-def test_the_burst_after_our_own_pause_is_not_held_against_the_server(start_s, rate_per_s, blamed):
-    findings, limit = diagnosis("fixed", 0, 4, stalls=(Stall(start_s, 1.0, 0, 2),), rate_per_s=rate_per_s)
-    assert limit == "engine"
-    assert ("server_saturated" in {finding.code for finding in findings}) == blamed
+def test_the_burst_after_our_own_pause_is_not_held_against_the_server(start_s, rate_per_s, limit):
+    summary = summary_of(
+        "fixed", slots=4, rate_per_s=rate_per_s, info={"stalls": (Stall(start_s, 1.0, 0, 2),)}
+    )
+    assert summary.limited_by == limit
+    assert messages(summary).keys() == {"engine_stalled"} | (
+        {"server_saturated"} if limit == "server" else set()
+    )
+
+
+@pytest.mark.parametrize(("cap", "limit"), [(1, "connections"), (5, "engine")])
+def test_the_cap_is_blamed_after_our_own_pause_only_if_it_is_too_low_anyway(cap, limit):
+    assert limit_of("fixed", cap=cap, rate_per_s=200, info=PAUSE) == limit
 
 
 @pytest.mark.parametrize("duration_s", [6.9, 7.2, 7.6])
 def test_a_server_that_has_caught_up_after_a_freeze_is_not_called_saturated(duration_s):
-    assert limit_of("freezes at 200/s", 0, rate_per_s=200.0, duration_s=duration_s) is None
+    summary = summary_of("freezes", rate_per_s=200.0, duration_s=duration_s)
+    assert (summary.limited_by, messages(summary)) == (None, {})
+
+
+def test_a_closed_loop_is_told_what_it_omitted_unless_we_were_the_ones_who_paused():
+    assert "sent nothing for 0.9 s" in messages(summary_of("freezes", concurrency=1))["coordinated_omission"]
+    paused = summary_of("fixed", concurrency=1, info={"stalls": (Stall(1.0, 1.0, 0, 1),)})
+    assert (paused.limited_by, messages(paused).keys() - {"few_samples"}) == ("engine", {"engine_stalled"})

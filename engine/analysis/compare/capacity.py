@@ -1,0 +1,158 @@
+"""What the probes of a capacity search say. Encoded as JSON, a `Capacity` is what `capacity` prints."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Literal, NamedTuple
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ...model.run.finding import LimitedBy
+from ...model.run.records import TICK_S
+from ...model.run.run import Run
+from ...model.scenario.scenario import Stage
+from ...model.scenario.span import describe_stage
+from ...model.units import NO_DATA
+from ..summary import Summary, summarize
+from .ranking import SHARED_CORES, lacked_cores
+
+By = Literal["rate", "concurrency"]
+Outcomes = Sequence[tuple[int, bool]]  # each probe's load and whether it was met, in order
+
+_QUEUE_GROWTH = 0.03  # seconds of waiting gained per second: the share by which load exceeds capacity
+_OUR_LIMITS: dict[LimitedBy | None, str] = {
+    "engine": "our engine gave out first; add workers",
+    "machine": "this machine ran out of descriptors or ports first",
+    "connections": "our connection cap was reached first; raise it",
+}
+
+
+class Probe(NamedTuple):
+    """One run of the search. `reason` says why it was not met."""
+
+    load: int
+    met: bool
+    reason: str
+    summary: Summary
+    run: Run
+
+
+class Capacity(Struct, frozen=True, kw_only=True):
+    """The answer lies from `capacity`, which is None if no load met the requirements, to `fails_at`."""
+
+    by: By
+    capacity: int | None
+    at_least: bool
+    fails_at: int | None
+    limited_by: LimitedBy | None
+    confirmed: bool
+    conclusion: str
+    runs: tuple[Summary, ...]
+
+
+def failed_loads(outcomes: Outcomes) -> set[int]:
+    """Those that failed twice, or when last tried. One failure that a repeat did not bear out is forgiven."""
+    failures = Counter(load for load, met in outcomes if not met)
+    return {load for load, met in dict(outcomes).items() if not met or failures[load] >= 2}
+
+
+def bracket(outcomes: Outcomes) -> tuple[int | None, int | None]:
+    """The highest load that was met below every failure, and the lowest that failed."""
+    high = min(failed_loads(outcomes), default=None)
+    return max((load for load, _ in outcomes if high is None or load < high), default=None), high
+
+
+def describe_level(by: By, load: int) -> str:
+    return describe_stage(Stage(concurrency=load)) if by == "concurrency" else f"{load:,}/s"
+
+
+def describe_range(result: Capacity) -> str:
+    """`2,500 to 2,600/s`, `at least 40 users`, `under 1/s`."""
+    low, high = result.capacity, result.fails_at
+    if low is None:
+        return NO_DATA if high is None else f"under {describe_level(result.by, high)}"
+    if result.at_least or high is None:
+        return f"at least {describe_level(result.by, low)}"
+    return f"{low:,} to {describe_level(result.by, high)}"
+
+
+def probes_of(runs: Sequence[Run]) -> list[Probe]:
+    """The probes of a past search, from its saved runs."""
+    ended = [run for run in runs if run.info.status in ("complete", "failed")]
+    return [probe_of(run) for run in sorted(ended, key=lambda run: run.info.started or datetime.now(UTC))]
+
+
+def capacity_of(probes: Sequence[Probe], by: By) -> Capacity:
+    outcomes = [(probe.load, probe.met) for probe in probes]
+    low, high = bracket(outcomes)
+    failures = [probe for probe in probes if probe.load == high and not probe.met]
+    # If the server failed even once with nothing of ours in the way, the limit is the server's.
+    failure = min(reversed(failures), key=lambda probe: probe.summary.limited_by in _OUR_LIMITS, default=None)
+    limited_by = (failure.summary.limited_by or "server") if failure else None
+    settled = outcomes.count((low or 0, True)) >= 2 or high == 1
+    result = Capacity(
+        by=by,
+        capacity=low,
+        at_least=low is not None and (high is None or limited_by in _OUR_LIMITS or not settled),
+        fails_at=high,
+        limited_by=limited_by,
+        confirmed=settled and low is not None,
+        conclusion="",
+        runs=tuple(probe.summary for probe in probes),
+    )
+    if low is None:
+        sentences = ["No load that was tried met the requirements."]
+    else:
+        sentences = [f"Capacity is {describe_range(result)} with {' and '.join(requirements_of(result))}."]
+    if failure:
+        sentences.append(
+            f"At {describe_level(by, failure.load)}, {_OUR_LIMITS.get(limited_by, failure.reason)}."
+        )
+        if limited_by == "server" and lacked_cores(failure.summary):
+            sentences.append(SHARED_CORES)
+    elif settled:
+        sentences.append("That is the highest load allowed in this search.")
+    failed = failed_loads(outcomes)
+    if forgiven := sorted({load for load, met in outcomes if not met and load not in failed}):
+        levels = ", ".join(describe_level(by, load) for load in forgiven)
+        sentences.append(f"A failure at {levels} did not happen again, and does not count.")
+    if not settled:
+        sentences.append("The search did not finish.")
+    return replace(result, conclusion=" ".join(sentences))
+
+
+def requirements_of(result: Capacity) -> list[str]:
+    return [each.expression for each in result.runs[0].requirements] if result.runs else []
+
+
+def probe_of(run: Run) -> Probe:
+    load = int(run.info.batch.value or 0) if run.info.batch else 0
+    summary = summarize(run)
+    unmet = [result.expression for result in summary.requirements if not result.met]
+    if run.info.failure:
+        reason = f"the server died: {run.info.failure.rstrip('.')}"
+    elif unmet:
+        reason = f"{' and '.join(unmet)} failed"
+    elif not summary.requests.ok:
+        reason = "no request succeeded"
+    elif summary.loop == "open" and _queue_grows(run):
+        reason = "the queue kept growing"
+    else:
+        reason = ""
+    return Probe(load, not reason, reason, summary, run)
+
+
+def _queue_grows(run: Run) -> bool:
+    """A short probe just above capacity meets a loose limit, but a longer one would not."""
+    info = run.info
+    medians_ms = run.data.series("ticks")["p50_ms"][
+        round(info.warmup_s / TICK_S) : round((info.end_s or 0) / TICK_S)
+    ]
+    thirds = [third[~np.isnan(third)] for third in np.array_split(medians_ms, 3)]
+    if min(map(len, thirds)) < 3:
+        return False
+    first, middle, last = (float(np.median(third)) for third in thirds)
+    step_ms = _QUEUE_GROWTH * len(medians_ms) / 3 * TICK_S * 1000
+    return last - first > 2 * step_ms and first < middle < last and last > 1.5 * first

@@ -1,0 +1,58 @@
+"""Every finding about one run, and what limited the run."""
+
+from ...model.run.finding import Finding, LimitedBy, worst_first
+from ...model.run.records import Outcome
+from . import drift, engine, imported, modes, network, outcomes, server
+from .examination import Examination, Finder
+
+# Among findings of one severity this is the order shown: causes before their symptoms.
+FINDERS: tuple[Finder, ...] = (
+    outcomes.run_failed,
+    imported.import_findings,
+    engine.local_limit,
+    engine.engine_saturated,
+    server.server_saturated,
+    server.connections_exhausted,
+    network.slow_connects,
+    network.delayed_ack,
+    engine.engine_stalled,
+    outcomes.errors,
+    drift.step_change,
+    drift.not_warmed_up,
+    drift.trend,
+    server.coordinated_omission,
+    modes.multimodal,
+    engine.cpu_contention,
+    outcomes.few_samples,
+)
+_LIMITS: tuple[tuple[LimitedBy, Finder], ...] = (
+    ("machine", engine.local_limit),
+    ("engine", engine.engine_saturated),
+    ("server", server.server_saturated),
+    ("connections", server.connections_exhausted),
+)
+
+
+def findings_of(run: Examination) -> tuple[Finding, ...]:
+    """Worst first, except that a limit goes before the failures that it caused."""
+    findings = worst_first(list(run.found(*FINDERS)))
+    if 2 * run.selected.count(Outcome.UNSENT, Outcome.TIMEOUT) <= (run.counts.failed or 0):
+        return findings
+    first = run.found(outcomes.run_failed, *(finder for _, finder in _LIMITS))
+    return (*first, *(finding for finding in findings if finding not in first))
+
+
+def limit_of(run: Examination) -> LimitedBy | None:
+    """A pause of ours counts last: the other limits are judged with it left out, and would hold without it."""
+    if not run.is_ours:
+        return None
+    for limit, finder in _LIMITS:
+        if run.found(finder):
+            return limit
+    if server.stopped_answering(run):
+        return "server"
+    return (
+        "engine"
+        if engine.was_paused(run) and engine.paused_s(run) >= 0.02 * run.selected.duration_s
+        else None
+    )

@@ -1,0 +1,99 @@
+"""Our own faults: a worker that was too busy or paused, and this machine's limits."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...model.run.finding import Finding
+from ...model.run.records import TICK_S, Outcome
+from ...model.units import format_ms, format_rate, format_seconds, format_share
+from ..run.selection import Selected
+from .examination import Examination
+
+NOTICED_STALL_S = 0.2  # shorter pauses are everyday noise, and only mentioned
+_BUSY_PERCENT = 90
+
+
+def local_limit(run: Examination) -> Iterator[Finding]:
+    local = sorted((error for error in run.info.errors if error.local), key=lambda error: -error.count)
+    if not local or not run.selected.count(Outcome.CONNECTION_ERROR):
+        return
+    fewer = "use fewer users" if run.info.loop == "closed" else "lower the connection cap"
+    advice = "raise `ulimit -n`" if "descriptors" in local[0].cause else "keep connections alive"
+    yield Finding(
+        "local_limit",
+        "error",
+        f"{sum(error.count for error in local):,} requests failed on this machine, not at the server:"
+        f" {local[0].cause}; {advice}, {fewer}, or see `loadlens doctor`.",
+    )
+
+
+def engine_saturated(run: Examination) -> Iterator[Finding]:
+    full = fully_busy(run.selected)
+    # Users who cannot connect try again at once, which alone keeps a worker busy.
+    if full is None or (run.found(local_limit) and (run.counts.error_share or 0) > 0.1):
+        return
+    rows, share = full
+    ticks = run.selected.run.data.series("ticks")
+    during = ticks[np.clip((rows["at_s"] / TICK_S).astype(int) - 1, 0, len(ticks) - 1)]
+    rate = format_rate(float(np.median(during["sent"])) / TICK_S)
+    advice = "use the fast transport or add workers" if run.info.transport == "aiohttp" else "add workers"
+    state = "fully busy"
+    if np.median(rows["busy_percent"]) < 70:
+        state, advice = "either busy or waiting for a core", "give it a core of its own"
+    yield Finding(
+        "engine_saturated",
+        "warning",
+        f"A worker was {state} for {format_share(share)} of the time, at about {rate}, so these figures"
+        f" measure Loadlens and not only the server; {advice}, or lower the load.",
+    )
+
+
+def engine_stalled(run: Examination) -> Iterator[Finding]:
+    if not run.stalls:
+        return
+    worst = max(run.stalls, key=lambda stall: stall.duration_s)
+    others = f" (the longest of {len(run.stalls)} pauses)" if len(run.stalls) > 1 else ""
+    yield Finding(
+        "engine_stalled",
+        "warning" if was_paused(run) else "info",
+        f"A worker was paused for {format_ms(worst.duration_s * 1000)} at {format_seconds(worst.start_s)}{others}"
+        f" with {worst.in_flight:,} in flight, so requests around then were slowed by this machine, not the"
+        " server; close other programs and run again.",
+    )
+
+
+def cpu_contention(run: Examination) -> Iterator[Finding]:
+    waiting = run.selected.waiting_percent
+    if waiting < 10:
+        return
+    rivals = "the server, the window or another program" if run.info.local_target else "other programs"
+    yield Finding(
+        "cpu_contention",
+        "warning" if waiting >= 20 else "info",
+        f"The engine spent {waiting:.0f}% of the time waiting for a core held by {rivals}, which adds"
+        " to response times; pin it to a core of its own, or use gentle pacing.",
+    )
+
+
+def fully_busy(selected: Selected) -> tuple[np.ndarray, float] | None:
+    """The readings in which the busiest worker had no time left, and their share; None if they are few."""
+    rows = selected.worker_readings
+    busy = rows["busy_percent"]
+    # A worker that must share its core is just as full when work and waiting take all its time.
+    full = (busy >= _BUSY_PERCENT) | ((busy >= 8) & (busy + rows["waiting_percent"] >= _BUSY_PERCENT))
+    if not full.any():
+        return None
+    own = rows["worker"] == np.bincount(rows["worker"][full]).argmax()
+    share = float(full[own].mean())
+    return (rows[full & own], share) if full[own].sum() >= 4 and share >= 0.15 else None
+
+
+def was_paused(run: Examination) -> bool:
+    return any(stall.duration_s >= NOTICED_STALL_S for stall in run.stalls)
+
+
+def paused_s(run: Examination) -> float:
+    """Of the worker that was paused most."""
+    workers = {stall.worker for stall in run.stalls}
+    return max((sum(s.duration_s for s in run.stalls if s.worker == each) for each in workers), default=0.0)

@@ -1,0 +1,41 @@
+"""What a finding is given: a run, or a part of it, with what several findings need worked out once."""
+
+from collections.abc import Callable, Iterable
+
+from ...model.run.finding import Finding
+from ...model.run.run import Stall
+from ..run.figures import main_figures
+from ..run.patterns import Patterns
+from ..run.selection import Selected
+
+Finder = Callable[["Examination"], Iterable[Finding]]
+
+
+class Examination:
+    """The run may be live, saved by an older version, or imported with nothing but a summary."""
+
+    def __init__(self, selected: Selected) -> None:
+        self.selected, self.info = selected, selected.run.info
+        self.counts, self.rates, self.response = main_figures(selected)
+        self.patterns, self.stalls = Patterns(selected), stalls_in(selected)
+        self._found: dict[Finder, tuple[Finding, ...]] = {}
+
+    def found(self, *finders: Finder) -> tuple[Finding, ...]:
+        """What these others say. One cause gives one finding, so a symptom asks for its causes first."""
+        for finder in finders:
+            if finder not in self._found:
+                self._found[finder] = tuple(finder(self))
+        return tuple(finding for finder in finders for finding in self._found[finder])
+
+    @property
+    def is_ours(self) -> bool:
+        """Of an import, nothing is known about the tool that sent the load."""
+        return bool(self.info.transport)
+
+
+def stalls_in(selected: Selected) -> list[Stall]:
+    return [
+        stall
+        for stall in selected.run.info.stalls
+        if stall.start_s < selected.end_s and stall.start_s + stall.duration_s > selected.start_s
+    ]

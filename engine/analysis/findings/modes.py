@@ -1,0 +1,160 @@
+"""Several peaks of latency, and what the run knows that tells their requests apart."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...model.run.finding import Finding
+from ...model.run.records import Group, Outcome
+from ...model.units import format_ms, format_seconds, format_share
+from ...stats.modes import Peak, merge_close
+from ..run.patterns import cache_parts, notable_peaks
+from ..run.selection import WHOLE_SAMPLES_S
+from .drift import is_held_back, not_warmed_up, step_change, trend
+from .engine import cpu_contention, engine_stalled
+from .examination import Examination
+from .network import DELAYED_ACK_MS, delayed_ack, slow_connects
+
+_CLEAR = 0.75  # of a mode's requests have the trait, and of those with the trait are in the mode
+_CLOSEST_NS = 100_000  # peaks this close matter only if a label tells them apart
+_LEAST_SAMPLES = 8
+
+
+class Trait(NamedTuple):
+    """What the requests of one mode have in common."""
+
+    name: str
+    advice: str
+
+
+_SAID_ELSEWHERE = Trait("", "")
+
+
+def multimodal(run: Examination) -> Iterator[Finding]:
+    peaks = notable_peaks(run.patterns.peaks, run.patterns.noise_ms)
+    labelled_only = len(peaks) < 2
+    if labelled_only:
+        peaks = merge_close(run.patterns.peaks, lambda _: _CLOSEST_NS)
+    if len(peaks) < 2 or is_held_back(run):
+        return
+    main = max(peaks, key=lambda peak: peak.share)
+    traits = {peak: _labelled(run, peak) for peak in peaks if peak is not main}
+    for peak, trait in traits.items():
+        traits[peak] = trait or (_SAID_ELSEWHERE if labelled_only else _timed(run, peak, main))
+    shown = [peak for peak in peaks if traits.get(peak) is not _SAID_ELSEWHERE]
+    if len(shown) < 2:
+        return
+    known = [trait for peak in shown if (trait := traits.get(peak))]
+    traits[main] = _labelled(run, main, like=known[0]) if known else None
+    parts = [
+        f"{format_share(peak.share)} near {format_ms(peak.center_ns / 1e6)}"
+        + (f" ({trait.name})" if (trait := traits[peak]) else "")
+        for peak in shown
+    ]
+    number = {2: "Two", 3: "Three", 4: "Four"}.get(len(shown), len(shown))
+    ending = (
+        f"; {known[0].advice}."
+        if known
+        else ". Nothing that this run recorded tells them apart, and an average describes none of them; if a"
+        " reply header names the path taken, split by it (--split-header)."
+    )
+    yield Finding("multimodal", "info", f"{number} modes: {', '.join(parts)}{ending}")
+
+
+def _labelled(run: Examination, peak: Peak, like: Trait | None = None) -> Trait | None:
+    """By what every request is counted under, so exactly. `like` keeps to the kind of another trait."""
+    tallies = [tally for tally in run.selected.tallies if tally.group.outcome != Outcome.CONNECTION_ERROR]
+    for advice, name_of in _labels(run):
+        if like and like.advice != advice:
+            continue
+        inside, total = Counter[str](), Counter[str]()
+        for tally in tallies:
+            name = name_of(tally.group)
+            inside[name] += tally.histogram("response").count_between(peak.low_ns, peak.high_ns)
+            total[name] += tally.count
+        names = [name for name, count in inside.most_common() if name and 2 * count > total[name]]
+        hits = sum(inside[name] for name in names)
+        if 0 < len(names) < len(total) and hits >= _CLEAR * max(inside.total(), sum(total[n] for n in names)):
+            more = f" and {len(names) - 3} more" * (len(names) > 3)
+            return Trait(", ".join(names[:3]) + more, advice)
+    return None
+
+
+def _labels(run: Examination) -> Sequence[tuple[str, Callable[[Group], str]]]:
+    info = run.info
+    hits, misses = ({tally.group for tally in part.tallies} for part in cache_parts(run.selected))
+
+    def outcome(group: Group) -> str:
+        if group.status and group.outcome != Outcome.CHECK_FAILED:
+            return f"status {group.status}"
+        return group.outcome.key.replace("_", " ")
+
+    def cache(group: Group) -> str:
+        return "cache hits" if group in hits else "cache misses" if group in misses else ""
+
+    def header(group: Group) -> str:
+        return f"{info.split_header}: {info.labels[group.label] or 'absent'}" if info.split_header else ""
+
+    return (
+        ("read each outcome apart", outcome),
+        ("read hits and misses apart", cache),
+        ("read each request apart", lambda group: info.request_names[group.request]),
+        ("read each value of the header apart", header),
+        ("read each stage apart", lambda group: info.spans[group.span].name if info.spans else ""),
+    )
+
+
+def _timed(run: Examination, peak: Peak, main: Peak) -> Trait | None:
+    """By where and when the time was spent."""
+    slow, fast = sorted((peak, main), key=lambda each: -each.center_ns)
+    gap_ns, selected = slow.center_ns - fast.center_ns, run.selected
+    if run.found(delayed_ack) and 0.8 * DELAYED_ACK_MS[0] < gap_ns / 1e6 < 1.2 * DELAYED_ACK_MS[1]:
+        return _SAID_ELSEWHERE
+    slow_count = selected.histogram().count_between(slow.low_ns, slow.high_ns)
+    late, waited = (
+        selected.histogram(lag).count_between(gap_ns / 2, slow.high_ns) >= _CLEAR * slow_count
+        for lag in ("lag_engine", "lag_connection")
+    )
+    if late and peak is slow:
+        if run.found(engine_stalled, cpu_contention):
+            return _SAID_ELSEWHERE
+        return Trait("sent late by Loadlens", "that is this machine's delay, so go by service time")
+    if gap_ns > 0.9e9 and run.found(slow_connects):
+        return _SAID_ELSEWHERE
+    rows = selected.samples
+    response_ns = rows["done_ns"] - rows["due_ns"]
+    inside = (response_ns >= peak.low_ns) & (response_ns < peak.high_ns)
+    if min(inside.sum(), (~inside).sum()) >= _LEAST_SAMPLES:
+        new = rows["connect_ns"] >= 0
+        if (inside & new).sum() >= _CLEAR * max(inside.sum(), new.sum()):
+            return Trait(
+                "on a new connection", "keep connections open for longer, or make opening them cheaper"
+            )
+        if trait := _in_stretches(run, rows["due_ns"] / 1e9, inside):
+            return trait
+    if waited and peak is slow:
+        return Trait("waited for a connection", "go by service time for the server's own part")
+    return None
+
+
+def _in_stretches(run: Examination, due_s: np.ndarray, inside: np.ndarray) -> Trait | None:
+    """A runs test: requests that are slow by chance would enter and leave the mode far more often."""
+    changes = int((inside[1:] != inside[:-1]).sum())
+    if changes > 0.3 * 2 * inside.sum() * (1 - inside.mean()):
+        return None
+    if run.found(step_change, not_warmed_up, trend):
+        return _SAID_ELSEWHERE
+    from_s, to_s = np.percentile(due_s[inside], (2, 98))
+    if any(
+        stall.start_s < to_s and from_s < stall.start_s + 2 * stall.duration_s for stall in run.stalls
+    ) and (sum(stall.duration_s for stall in run.stalls) > inside.mean() * run.selected.duration_s / 4):
+        return _SAID_ELSEWHERE
+    name = "in stretches of time"
+    if (
+        inside[(due_s >= from_s) & (due_s <= to_s)].mean() > _CLEAR
+        and run.selected.duration_s <= WHOLE_SAMPLES_S
+    ):
+        name = f"in the time from {format_seconds(round(from_s, 1))} to {format_seconds(round(to_s, 1))}"
+    return Trait(name, "look at latency over time, and at what else happened then")

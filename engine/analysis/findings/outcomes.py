@@ -1,0 +1,56 @@
+"""Requests that failed, a run that failed, and too few requests to tell."""
+
+from collections.abc import Iterator
+
+from ...model.run.finding import Finding
+from ...model.run.records import Outcome
+from ...model.units import format_share
+from ...stats.modes import MIN_SAMPLES
+from ..run.patterns import samples_needed, thin_percentiles
+from .engine import engine_saturated
+from .examination import Examination
+from .server import server_saturated, stopped_answering
+
+
+def run_failed(run: Examination) -> Iterator[Finding]:
+    if failure := run.info.failure:
+        yield Finding("run_failed", "error", f"{failure.rstrip('.')}. What was measured until then is kept.")
+
+
+def errors(run: Examination) -> Iterator[Finding]:
+    counts = run.counts
+    if not counts.failed or counts.error_share is None:
+        return
+    causes = sorted(run.info.errors, key=lambda error: -error.count)
+    if sum(error.count for error in causes) == counts.failed:
+        listed = [f"{error.count:,} × {error.cause} ({error.example})" for error in causes[:3]]
+        listed += [f"{len(causes) - 3} more causes"] * (len(causes) > 3)
+    else:  # causes are kept for the whole run only
+        failures = [outcome for outcome in Outcome if outcome not in (Outcome.OK, Outcome.UNFINISHED)]
+        listed = [f"{n:,} × {o.key.replace('_', ' ')}" for o in failures if (n := getattr(counts, o.key))]
+    message = (
+        f"{counts.failed:,} request{'s' * (counts.failed != 1)} ({format_share(counts.error_share)}) failed"
+    )
+    message += f": {'; '.join(listed)}." if listed else "."
+    if run.is_ours and stopped_answering(run) and not run.found(engine_saturated, server_saturated):
+        held = ", and what it left unanswered held every connection" if counts.unsent else ""
+        message += f" The server gave no reply in time{held}; see whether it hangs, or raise the timeout."
+    yield Finding("errors", "error" if counts.error_share >= 0.01 else "warning", message)
+
+
+def few_samples(run: Examination) -> Iterator[Finding]:
+    """p99.9 alone raises nothing, since most short runs would then carry this."""
+    count, ok = run.response.count, run.counts.ok if run.selected.selection.outcome is None else None
+    if run.info.status == "running" or count is None or (count >= samples_needed(99) and ok != 0):
+        return
+    if not count or ok == 0:
+        message = "Not enough data: no request succeeded here, so there is nothing to analyse."
+        yield Finding("few_samples", "warning", message)
+        return
+    thin = [name for name in thin_percentiles(count) if name != "p99.9"]
+    problem = f"Not enough data for {', '.join(thin)}" + (" or modes" if count < MIN_SAMPLES else "")
+    message = (
+        f"{problem}: a steady p99 takes {samples_needed(99):,} requests and this has {count:,}; "
+        "run for longer or at a higher rate."
+    )
+    yield Finding("few_samples", "warning" if "p90" in thin else "info", message)
