@@ -94,8 +94,9 @@ def _starting_point(target: str | None, curl: str | None) -> Scenario:
         raise InputError("give one of a URL, a scenario file and --curl")
     if curl is not None:
         from ...engine.formats.commands.own_curl import parse_curl
+        from .output import print_note
 
-        return parse_curl(curl)
+        return parse_curl(curl, print_note)
     assert target is not None
     if "://" not in target and target.lower().endswith(".llrun"):
         from ...engine.store.run_file import read_info

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ...model.errors import InputError
 from ...model.units import parse_duration
-from .tool_options import Options, Pasted, scenario_of, unverified, with_defaults, workers_for
+from .tool_options import Options, Pasted, scenario_of, unverified, workers_for
 
 _LOAD = """-c,--connections= -d,--duration= -a,--amount= -p,--pipelining= -m,--method= -t,--timeout= -b,--body=
     -i,--input= -H,--headers,--header= -r,--connectionRate= -R,--overallRate= -w,--workers= -S,--socketPath=
@@ -30,19 +30,20 @@ def from_autocannon(arguments: Sequence[str]) -> Pasted:
     rate = options.number("-R") or options.number("-r") * connections
     if rate:
         notes.append("The rate is spread evenly, where autocannon sends a burst each second.")
-    headers = [re.sub(r"^([^:=]+)[:=]\s*", r"\1: ", line) for line in options.all("-H")]
+    typed = (re.sub(r"^([^:=]+)[:=]\s*", r"\1: ", line) for line in options.all("-H"))
+    headers = {line.partition(":")[0]: line for line in typed}  # the last of each spelling
     request = {
         "url": url,
-        "method": options.last("-m", "GET"),
-        "headers": with_defaults(headers, ["Connection: keep-alive"]),
+        "method": options.plain("-m", "GET"),
+        "headers": ["Connection: keep-alive", *headers.values()],
         "body": "" if "-i" in options else options.last("-b"),
         "body_file": options.path("-i"),
         "expect_body": options.last("-E"),
-        "name": options.last("-T"),
+        "name": options.plain("-T"),
     }
     load = {
         "rate" if rate else "concurrency": rate or connections,
-        "duration": None if amount else parse_duration(options.last("-d", "10"), "autocannon's -d"),
+        "duration": None if amount else parse_duration(options.plain("-d", "10"), "autocannon's -d"),
         "requests": amount or options.number("-O") or options.number("-M") * connections or None,
     }
     connection = {
@@ -50,7 +51,7 @@ def from_autocannon(arguments: Sequence[str]) -> Pasted:
         "connections": connections if rate else None,
         "insecure": unverified(url),
         "unix_socket": options.path("-S"),
-        "sni": options.last("-s"),
+        "sni": options.plain("-s"),
         "cert": options.path("--cert"),
         "key": options.path("--key"),
         "cacert": options.path("--ca"),

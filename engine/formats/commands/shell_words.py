@@ -4,21 +4,21 @@ import re
 from dataclasses import dataclass
 
 from ...model.errors import InputError
-from ...model.scenario import template
+from .cmd_words import is_for_cmd, split_cmd
+from .variables import MARK, variable, variables_in
 
 MOST_CHARS = 2**20
 _MOST_WORDS = 5000
 
-_IS_CMD = re.compile(r"""(?:[^'"^]++|"[^"]*+"|(?<!\s)\^)*+\^["\s]""")
 _VARIABLE = r"\$(?:(?P<name>[A-Za-z_]\w*)|\{(?P<braced>[A-Za-z_]\w*)\})"
-_SUBSTITUTION = r"(?P<substitution>\$[({]|`)"
+_SUBSTITUTION = r"(?P<substitution>\$[-({\[0-9@*\#?$!]|`)"
 # A one-line field turns a pasted line break into a space, so a lone \ or ` between words continues too.
 _BASH = re.compile(
     rf"""(?P<gap>\s++(?:[\\`](?:\s++|\Z)|\#[^\n]*+)*+)
     |(?P<joined>\\\r?\n)
     |'(?P<single>[^']*+)'
     |\$'(?P<ansi>(?:[^'\\]++|\\.)*+)'
-    |"(?P<double>(?:[^"\\]++|\\.)*+)"
+    |\$?"(?P<double>(?:[^"\\]++|\\.)*+)"
     |\\(?P<escaped>.)
     |(?P<end>[|;]|&(?=[&\s>]|\Z)|(?<=\s)\d?>|>)
     |{_VARIABLE}|{_SUBSTITUTION}
@@ -27,43 +27,43 @@ _BASH = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _IN_DOUBLE = re.compile(rf'\\\r?\n|\\(?P<escaped>[$`"\\])|{_VARIABLE}|{_SUBSTITUTION}')
-_IN_ANSI = re.compile(r"\\(x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{1,4}|U[0-9a-fA-F]{1,8}|[0-7]{1,3}|.)", re.DOTALL)
+_IN_ANSI = re.compile(
+    r"\\(u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}"
+    r"|x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{1,4}|U[0-9a-fA-F]{1,8}|[0-7]{1,3}|c[A-Za-z]|.)",
+    re.DOTALL,
+)
 _ANSI_LETTERS = dict(zip("abeEfnrtv\\'\"?", "\a\b\x1b\x1b\f\n\r\t\v\\'\"?", strict=True))
-_CARETS = re.compile(r'"[^"]*+"|\^\r?\n\r?(.?)|\^(.)', re.DOTALL)
-_WINDOWS = re.compile(r'(?P<slashes>\\++)(?P<quote>"?)|(?P<toggle>"{1,2})|(?P<gap>\s++)|[^\\"\s]++')
+_NO_NUL = "no command can pass a NUL byte to a program; put the body in a file"
 
 
 @dataclass(frozen=True)
 class Words:
-    """Each `$NAME` has become `{{env NAME}}` and is listed in `variables`. `rest` follows a pipe or the like."""
+    """Bytes that are not UTF-8 are as from `surrogateescape`. `rest` follows a pipe or the like."""
 
     words: tuple[str, ...]
-    variables: tuple[str, ...] = ()
     rest: str = ""
+    for_cmd: bool = False
+
+    @property
+    def variables(self) -> list[str]:
+        return list(dict.fromkeys(name for word in self.words for name in variables_in(word)))
 
 
 def split_words(text: str) -> Words:
     if len(text) > MOST_CHARS:
         raise InputError(f"a command may have {MOST_CHARS:,} characters at most; put its body in a file")
-    found = _split_cmd(text) if _IS_CMD.match(text) else _split_bash(text)
-    if len(found.words) > _MOST_WORDS:
+    if MARK in text:
+        raise InputError(_NO_NUL)
+    for_cmd = is_for_cmd(text)
+    words, rest = split_cmd(text, _MOST_WORDS) if for_cmd else _split_bash(text)
+    if len(words) > _MOST_WORDS:
         raise InputError(f"a command may have {_MOST_WORDS:,} words at most")
-    return found
+    return Words(tuple(map(_as_text, words)), rest, for_cmd)
 
 
-def _split_bash(text: str) -> Words:
+def _split_bash(text: str) -> tuple[list[str], str]:
     words: list[list[str]] = []
-    variables: list[str] = []
     rest, between = "", True
-
-    def expanded(match: re.Match[str]) -> str:
-        if match["substitution"]:
-            raise InputError(f"{match[0]}… needs a shell, which is never run; write its result in its place")
-        if name := match["name"] or match["braced"]:
-            variables.append(name)
-            return f"{{{{env {name}}}}}"
-        return match["escaped"] or ""
-
     for match in _BASH.finditer(text):
         kind = match.lastgroup
         if kind == "end" or len(words) > _MOST_WORDS:
@@ -78,57 +78,41 @@ def _split_bash(text: str) -> Words:
             words.append([])
         between = False
         if kind == "double":
-            words[-1].append(_IN_DOUBLE.sub(expanded, match[kind]))
+            words[-1].append(_IN_DOUBLE.sub(_expanded, match[kind]))
         elif kind == "ansi":
             words[-1].append(_IN_ANSI.sub(_ansi_character, match[kind]))
         else:
-            words[-1].append(match[kind] if kind in ("single", "plain") else expanded(match))
-    if variables and template.FIELD.search(text):
-        raise InputError(f"${variables[0]} cannot be used beside text like {{{{…}}}}; write its value in")
-    return Words(tuple(_as_text("".join(word)) for word in words), tuple(dict.fromkeys(variables)), rest)
+            words[-1].append(match[kind] if kind in ("single", "plain") else _expanded(match))
+    return ["".join(word) for word in words], rest
+
+
+def _expanded(match: re.Match[str]) -> str:
+    if match["substitution"]:
+        raise InputError(f"{match[0]}… needs a shell, which is never run; write its result in its place")
+    name = match["name"] or match["braced"]
+    return variable(name) if name else match["escaped"] or ""
 
 
 def _ansi_character(match: re.Match[str]) -> str:
     code = match[1]
-    if code[0] in "uU" and len(code) > 1:
-        return chr(min(int(code[1:], 16), 0x10FFFF))
-    if code[0] in "01234567" or (code[0] == "x" and len(code) > 1):
-        byte = int(code[1:], 16) if code[0] == "x" else int(code, 8) % 256
-        return bytes([byte]).decode(errors="surrogateescape")
-    return _ANSI_LETTERS.get(code, match[0])
+    if len(code) == 1 and code not in "01234567":
+        return _ANSI_LETTERS.get(code, match[0])
+    if "\\" in code:  # browsers write an emoji as two halves, which bash itself would garble
+        return bytes.fromhex(code[1:5] + code[7:]).decode("utf-16-be")
+    if code[0] in "uU":
+        data = chr(min(int(code[1:], 16), 0x10FFFF)).encode(errors="surrogatepass")
+    elif code[0] == "c":
+        data = bytes([ord(code[1]) % 32])
+    else:
+        data = bytes([int(code[1:], 16) if code[0] == "x" else int(code, 8) % 256])
+    if data == b"\0":
+        raise InputError(_NO_NUL)
+    return data.decode(errors="surrogateescape")
 
 
 def _as_text(word: str) -> str:
     """Joins the escaped bytes of one character."""
     try:
-        return word.encode(errors="surrogateescape").decode()
+        return word.encode(errors="surrogateescape").decode(errors="surrogateescape")
     except UnicodeError as error:
-        raise InputError("the command holds bytes that are not UTF-8 text; put them in a file") from error
-
-
-def _split_cmd(text: str) -> Words:
-    """cmd takes out the carets, and then the program's C runtime reads quotes and backslashes."""
-    by_browser = '^"' in text  # browsers double every backslash, not only those before a quote
-    text = _CARETS.sub(lambda m: m[0] if m[0][0] == '"' else m[1] or m[2] or "", text)
-    words: list[list[str]] = []
-    quoted, between = False, True
-    for match in _WINDOWS.finditer(text):
-        if match["gap"] and not quoted:
-            between = True
-            continue
-        if between:
-            words.append([])
-        between = False
-        if match["slashes"] and (match["quote"] or by_browser):
-            pairs, odd = divmod(len(match["slashes"]), 2)
-            words[-1].append("\\" * pairs + odd * (match["quote"] or "\\"))
-            quoted ^= bool(match["quote"]) and not odd
-        elif match["toggle"] == '"':
-            quoted = not quoted
-        elif match["toggle"]:
-            words[-1].append('"' * quoted)
-        else:
-            words[-1].append(match[0])
-    if quoted:
-        raise InputError('the command has a " that is never closed; was all of it copied?')
-    return Words(tuple(_as_text("".join(word)) for word in words))
+        raise InputError("the command holds half of a character; copy it again, for bash") from error

@@ -11,6 +11,9 @@ from ...model.errors import InputError
 from ...model.scenario.address import parse_url
 from ...model.scenario.scenario import Scenario
 from ...model.scenario.tables import Table, from_data
+from .variables import MARK, as_plain, as_template, variables_in
+
+_TEMPLATED = ("url", "headers", "body", "user", "bearer", "cookie", "expect_body", "proxy")
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,6 @@ class Pasted:
     tool: str
     scenario: Scenario
     notes: tuple[str, ...] = ()
-    one_line_body: bool = False  # the tool would drop the line breaks of the body file
 
     @property
     def files(self) -> tuple[str, ...]:
@@ -65,20 +67,28 @@ class Options:
     def last(self, flag: str, default: str = "") -> str:
         return [default, *self.all(flag)][-1]
 
+    def last_of(self, *flags: str) -> str:
+        """Which of these flags came last, if any."""
+        return ["", *(name for name, _ in self.pairs if name in flags)][-1]
+
+    def plain(self, flag: str, default: str = "") -> str:
+        """The last value, for a setting that takes no templates."""
+        return as_plain(self.last(flag, default), flag)
+
     def number(self, flag: str, default: int = 0, units: Mapping[str, int] | None = None) -> int:
         """A whole number above 0, or the default."""
         if flag not in self:
             return default
         scales = {"": 1, **(units or {})}
-        match = re.fullmatch(r"=?([0-9]{1,15})([a-z]?)", self.last(flag).strip().lower())
+        match = re.fullmatch(r"=?([0-9]{1,15})([a-z]?)", self.plain(flag).strip().lower())
         if not match or match[2] not in scales or not int(match[1]):
             suffixes = f", which may end in {', '.join(units)}" if units else ""
-            problem = f"needs a whole number above 0{suffixes}, not {self.last(flag)[:40]!r}"
+            problem = f"needs a whole number above 0{suffixes}, not {self.plain(flag)[:40]!r}"
             raise InputError(f"{self.tool}'s {flag} {problem}")
         return int(match[1]) * scales[match[2]]
 
     def path(self, flag: str) -> str | None:
-        return absolute(self.last(flag)) if self.last(flag) else None
+        return absolute(self.last(flag), flag) if self.last(flag) else None
 
     def url(self, *others: str) -> str:
         urls = [*self.operands, *others]
@@ -88,12 +98,12 @@ class Options:
         return urls[0]
 
 
-def absolute(path: str) -> str:
-    return path if path.startswith("{{") else os.path.abspath(os.path.expanduser(path))
+def absolute(path: str, flag: str) -> str:
+    return os.path.abspath(os.path.expanduser(as_plain(path, flag)))
 
 
 def header_name(line: str) -> str:
-    return line.partition(":")[0].strip().lower()
+    return re.split("[:;]", line, maxsplit=1)[0].strip().lower()
 
 
 def with_defaults(headers: Sequence[str], defaults: Iterable[str]) -> list[str]:
@@ -116,9 +126,35 @@ def unverified(url: str) -> bool:
 
 
 def scenario_of(request: Table, **tables: Table) -> Scenario:
-    """Its text is sent untouched. As in the tools, a typed Authorization header wins."""
-    if "{{" not in request["url"]:
+    """Its text is escaped, so that it is sent untouched. As in the tools, a typed Authorization header wins."""
+    if MARK not in request["url"]:
         parse_url(request["url"])
+    if (body := request.get("body", "").strip()).count(MARK) == 2 and body[0] == body[-1] == MARK:
+        raise InputError(
+            f"the variable {variables_in(body)[0]} cannot be a whole body, as it would be encoded as one value; "
+            "write the body in, or send it from a file"
+        )
     if "authorization" in map(header_name, request["headers"]):
         request = request | {"user": None, "bearer": None}
-    return from_data({"request": [request | {"templates": False}], **tables})
+    user = request.get("user")
+    request = _templated(request)
+    if user and ":" not in user and MARK not in user:  # curl would ask for it
+        request["user"] += ":{{secret PASSWORD}}"
+    return from_data({"request": [request], **{name: _templated(table) for name, table in tables.items()}})
+
+
+def without_login(url: str, tool: str, notes: list[str]) -> str:
+    """ab and wrk read a URL's name and password, and send neither."""
+    bare = re.sub(r"^(\w+://)[^/?#]*@", r"\1", url)
+    if bare != url:
+        notes.append(f"As in {tool}, the name and password in the URL are not sent.")
+    return bare
+
+
+def _templated(table: Table) -> Table:
+    escaped = {
+        key: list(map(as_template, value)) if isinstance(value, list) else as_template(value)
+        for key, value in table.items()
+        if key in _TEMPLATED and value
+    }
+    return table | escaped

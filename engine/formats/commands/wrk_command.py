@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ...model.errors import InputError
-from .tool_options import Options, Pasted, scenario_of, unverified, workers_for
+from .tool_options import Options, Pasted, scenario_of, unverified, without_login, workers_for
 
 _LOAD = "-t,--threads= -c,--connections= -d,--duration= -H,--header= -R,--rate= --timeout,-T="
 _PRINTING = "--latency,-L --u_latency,-U --batch_latency,-B"
@@ -14,7 +14,8 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600}
 
 def from_wrk(arguments: Sequence[str]) -> Pasted:
     options = Options("wrk", arguments, f"{_LOAD} {_PRINTING}", _REFUSED)
-    url, notes = options.url(), []
+    notes: list[str] = []
+    url = without_login(options.url(), "wrk", notes)
     threads, asked = options.number("-t", 2, _COUNTS), options.number("-c", 10, _COUNTS)
     if asked < threads:
         raise InputError(f"wrk needs at least as many connections (-c {asked}) as threads (-t {threads})")
@@ -27,7 +28,7 @@ def from_wrk(arguments: Sequence[str]) -> Pasted:
         if separator:
             headers[name] = line
         else:
-            notes.append(f"As in wrk, the header {name.partition(':')[0][:40]!r} is left out: it lacks ': '.")
+            notes.append(f"As in wrk, the header {name.partition(':')[0][:40]!a} is left out: it lacks ': '.")
     rate = options.number("-R", 0, _COUNTS)
     scenario = scenario_of(
         {"url": url, "headers": list(headers.values())},

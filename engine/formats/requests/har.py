@@ -1,5 +1,7 @@
 """The requests in a browser's HAR file. Replies' contents are skipped unread."""
 
+import base64
+import re
 from collections.abc import Iterator
 from urllib.parse import urlencode
 
@@ -8,11 +10,15 @@ from msgspec import Struct
 
 from ...model.errors import InputError
 from ...model.scenario.scenario import Request
+from ..multipart import FormPart, multipart_body
 
 # These describe the browser's connection, and the engine writes its own.
 _NOT_REPLAYED = {"host", "content-length", "transfer-encoding", "connection", "keep-alive", "te", "upgrade"}
 # Replayed, these would measure the 304 of a browser's warm cache.
 _CONDITIONAL = {"if-none-match", "if-modified-since"}
+
+# Browsers leave an uploaded file's content out.
+_EMPTY_UPLOAD = re.compile(r'; filename="[^"]+"\r\n(?:[^\r\n]++\r\n)*+\r\n(?:\r\n)?--')
 
 
 class _Pair(Struct):
@@ -20,16 +26,25 @@ class _Pair(Struct):
     value: str = ""
 
 
+class _Param(Struct, rename="camel"):
+    name: str
+    value: str | None = None
+    file_name: str | None = None
+    content_type: str | None = None
+
+
 class _Body(Struct, rename="camel"):
     mime_type: str = ""
     text: str | None = None
-    params: list[_Pair] | None = None
+    params: list[_Param] | None = None
+    encoding: str = ""
 
 
 class _Request(Struct, rename="camel"):
     method: str
     url: str
     headers: list[_Pair] = []
+    cookies: list[_Pair] = []
     post_data: _Body | None = None
 
 
@@ -57,17 +72,54 @@ def har_requests(text: str, name: str) -> Iterator[tuple[Request, int]]:
     except (msgspec.MsgspecError, RecursionError) as error:
         raise InputError(f"{name} is not a whole HAR file: {error}") from error
     for entry in entries:
-        request, body = entry.request, entry.request.post_data or _Body()
-        if not request.url.lower().startswith(("http://", "https://")) or request.method == "CONNECT":
-            continue
-        headers = [
-            f"{pair.name}: {pair.value}"
-            for pair in request.headers
-            if not pair.name.startswith(":") and pair.name.lower() not in _NOT_REPLAYED | _CONDITIONAL
+        request = entry.request
+        if request.url.lower().startswith(("http://", "https://")) and request.method != "CONNECT":
+            status = entry.response.status if entry.response else None
+            yield _replayed(request, name), max(status or 0, 0)
+
+
+def _replayed(request: _Request, name: str) -> Request:
+    pairs = [
+        (pair.name, pair.value)
+        for pair in request.headers
+        if not pair.name.startswith(":") and pair.name.lower() not in _NOT_REPLAYED | _CONDITIONAL
+    ]
+    by_name = {header.lower(): value for header, value in pairs}
+    if request.cookies and "cookie" not in by_name:
+        pairs.append(("Cookie", "; ".join(f"{pair.name}={pair.value}" for pair in request.cookies)))
+    body = request.post_data or _Body()
+    content_type, content = _content(body, by_name.get("content-type", body.mime_type), name)
+    if content_type != by_name.get("content-type", ""):
+        pairs = [
+            *(pair for pair in pairs if pair[0].lower() != "content-type"),
+            ("Content-Type", content_type),
         ]
-        if body.mime_type and not any(pair.name.lower() == "content-type" for pair in request.headers):
-            headers.append(f"Content-Type: {body.mime_type}")
-        content = body.text or urlencode([(pair.name, pair.value) for pair in body.params or ()])
-        status = entry.response.status if entry.response else None
-        found = Request(url=request.url, method=request.method.upper(), headers=tuple(headers), body=content)
-        yield found, max(status or 0, 0)
+    return Request(
+        url=request.url,
+        name=" (its upload is empty)" if _EMPTY_UPLOAD.search(content) else "",
+        method=request.method.upper(),
+        headers=tuple(f"{header}: {value}" for header, value in pairs),
+        body=content,
+    )
+
+
+def _content(body: _Body, content_type: str, name: str) -> tuple[str, str]:
+    """The type, and the text as from `surrogateescape`."""
+    if body.text and body.encoding == "base64":
+        try:
+            return content_type, base64.b64decode(body.text).decode(errors="surrogateescape")
+        except ValueError as error:
+            raise InputError(f"{name} holds a body whose base64 is damaged") from error
+    if body.text or not body.params:
+        return content_type, body.text or ""
+    kind = content_type.partition(";")[0].strip()
+    if not kind.lower().startswith("multipart/"):
+        text = urlencode([(each.name, each.value or "") for each in body.params])
+        return content_type or "application/x-www-form-urlencoded", text
+    boundary, text = multipart_body(
+        [
+            FormPart(each.name, each.value or "", each.content_type or "", each.file_name)
+            for each in body.params
+        ]
+    )
+    return f"{kind}; boundary={boundary}", text

@@ -9,16 +9,17 @@ from msgspec import structs
 
 from ...model import limits
 from ...model.errors import InputError
+from ...model.scenario import template
 from ...model.scenario.address import parse_url
 from ...model.scenario.scenario import Request, Scenario
 from ...store.user_files import read_text
 from .har import har_requests
+from .url_list import listed_requests, starts_like_list
 
 _MOST_HAR_BYTES = 256 * 2**20
 _MOST_LIST_BYTES = 32 * 2**20
 _HEAD_BYTES = 4096
 _HAR = re.compile(r'\s*\{\s*"log"\s*:')
-_LINE = re.compile(r'(?:([A-Za-z]{3,10})\s+)?"?(https?://[^\s"]++)"?[\s,;]*', re.IGNORECASE)
 _ASSET = re.compile(
     r"\.(css|m?js|map|png|jpe?g|gif|svg|ico|webp|avif|woff2?|ttf|otf|mp4|webm)$", re.IGNORECASE
 )
@@ -26,7 +27,10 @@ _ASSET = re.compile(
 
 @dataclass(frozen=True)
 class ListedRequest:
-    """`count` alike requests. `is_asset` marks a HAR file's images, styles, scripts and fonts."""
+    """`count` alike requests. `is_asset` marks a HAR file's images, styles, scripts and fonts.
+
+    The request's text is not yet escaped, and its name is a remark to put after its path.
+    """
 
     request: Request
     host: str  # with its port, as in a Host header
@@ -42,7 +46,7 @@ def is_request_list(path: Path) -> bool:
             head = file.read(_HEAD_BYTES).decode("utf-8-sig", "replace")
     except OSError:
         return False
-    return bool(_HAR.match(head)) or any(_LINE.fullmatch(line) for _, line in _lines(head)[:2])
+    return bool(_HAR.match(head)) or starts_like_list(head)
 
 
 def read_entries(path: Path) -> list[ListedRequest]:
@@ -53,21 +57,10 @@ def read_entries(path: Path) -> list[ListedRequest]:
 
 
 def parse_url_list(text: str, name: str = "the list") -> list[ListedRequest]:
-    """One URL a line, perhaps after a method. A title, empty lines and # comments are skipped."""
     if len(text) > _MOST_LIST_BYTES:
         raise InputError(f"{name} is larger than the limit of {_MOST_LIST_BYTES // 2**20} MiB")
-    entries = []
-    for index, (number, line) in enumerate(_lines(text)):
-        match = _LINE.fullmatch(line)
-        if not match and (index or "://" in line):
-            raise InputError(f"line {number} of {name} should be one URL that starts http:// or https://")
-        if match:
-            try:
-                request = Request(url=match[2], method=(match[1] or "GET").upper())
-                entries.append(ListedRequest(request, parse_url(request.url).origin.authority))
-            except InputError as error:
-                raise InputError(f"line {number} of {name}: {error.reason}") from error
-    return _gathered(entries, name)
+    requests = listed_requests(text, name)
+    return _gathered((ListedRequest(each, parse_url(each.url).origin.authority) for each in requests), name)
 
 
 def mix_of(entries: Sequence[ListedRequest]) -> Scenario:
@@ -79,19 +72,19 @@ def mix_of(entries: Sequence[ListedRequest]) -> Scenario:
     for entry in entries:
         # The query is left out of the name, as it may hold a secret.
         path = parse_url(entry.request.url).target.partition("?")[0]
-        name = stem = f"{entry.request.method} {entry.host * several_hosts}{path}"[:80]
+        name = stem = f"{entry.request.method} {entry.host * several_hosts}{path}"[:80] + entry.request.name
         number = 1
         while name in requests:
             number += 1
             name = f"{stem} ({number})"
         weight = min(entry.count, limits.WEIGHT)
-        requests[name] = structs.replace(entry.request, name=name, weight=weight, templates=False)
+        requests[name] = structs.replace(_escaped(entry.request), name=name, weight=weight)
     return Scenario(requests=tuple(requests.values()))
 
 
-def _lines(text: str) -> list[tuple[int, str]]:
-    numbered = enumerate((line.strip() for line in text.splitlines()), 1)
-    return [(number, line) for number, line in numbered if line.strip(",;") and not line.startswith("#")]
+def _escaped(request: Request) -> Request:
+    url, body, *headers = map(template.escape, (request.url, request.body, *request.headers))
+    return structs.replace(request, url=url, body=body, headers=tuple(headers))
 
 
 def _captured(request: Request, status: int) -> ListedRequest:

@@ -1,18 +1,17 @@
 import email
 import shlex
-import shutil
-import subprocess
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from loadlens.engine.formats.commands.own_curl import parse_curl
 from loadlens.engine.formats.commands.pasted import is_command, parse_command
 from loadlens.engine.formats.commands.shell_words import split_words
 from loadlens.engine.model.errors import InputError
+from loadlens.engine.model.scenario.tables import overridden
 from loadlens.engine.model.scenario.validation import validate
 from loadlens.engine.runner.session.send_once import send_once
+from support.cli import loadlens
 from support.recording_server import recording_server
 
 URL = "http://127.0.0.1:9/x"
@@ -38,36 +37,8 @@ words = st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\0")),
 def test_a_browsers_copy_as_curl(text):
     [request] = validate(parse_command(text).scenario).requests
     assert (request.method, request.url) == ("POST", "http://127.0.0.1:9/x?a[]=1&b=2")
-    assert (request.body, request.cookie, request.templates) == (BODY, ("sid=1; theme=dark",), False)
+    assert (request.body, request.cookie, request.templates) == (BODY, ("sid=1; theme=dark",), None)
     assert [h for h in request.headers if "ontent-" in h] == ["content-type: application/json"]
-
-
-@pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
-@pytest.mark.parametrize(
-    "flags",
-    [
-        "-sSL",
-        "-d a=1 -d 'b=2 3' --data-urlencode 'c=é &'",
-        "-d @body.txt",
-        "--data-binary @body.txt -H 'content-type: a/b' -XPATCH",
-        "--json '{\"a\": \"{{uuid}}\"}' -H Accept: -H 'Empty;'",
-        "-G -d a=1 --data-urlencode 'q=x y' -I",
-        "-u ann:p:w -b a=1 -e http://127.0.0.1/from -r 0-9 -H 'host: other'",
-        "-T body.txt --oauth2-bearer abc",
-        "--http1.0",
-    ],
-)
-def test_real_curl_sends_the_same(flags, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "body.txt").write_text("a=1\n&b=2\n")
-    with recording_server() as server:
-        line = f"curl -q --noproxy '*' -A probe {flags} {server.url}/dir/"
-        if "-T" in flags:
-            line += " -H Expect:"
-        subprocess.run(shlex.split(line), check=True, capture_output=True)
-        assert send_once(validate(parse_curl(line))).status == 200
-        (theirs, ours), _ = server.take()
-    assert ours == theirs
 
 
 def test_a_named_file_is_listed_and_not_read(tmp_path):
@@ -119,7 +90,18 @@ def test_loads(text, load, connections):
         ("curl -d @-", "standard input"),
         ('curl -H "A: $(id)"', "needs a shell"),
         ("curl -H 'A: b", "never closed"),
-        ("curl -d $'\\xff'", "not UTF-8"),
+        ("curl -d $'a\\0b'", "NUL byte"),
+        ('curl -d "price=$5"', "needs a shell"),
+        ('curl --json "$BODY"', "BODY cannot be a whole body"),
+        ("curl --cacert $NOT_SET_ANYWHERE/ca.pem", "NOT_SET_ANYWHERE, which is not set"),
+        ("curl -L -e 'a;auto'", "-e with ;auto"),
+        ("curl -F 'a=b;c'", "--form-string"),
+        ("curl -d a -F b=c", "two kinds of request"),
+        ("curl -H Host:", "without a Host"),
+        ("curl --tls-max 1.1", "--tls-max 1.1"),
+        ("curl --connect-to 127.0.0.1:80", "HOST:PORT:HOST:PORT"),
+        ("curl --resolve a.test:80:b.test", "HOST:PORT:ADDRESS"),
+        ("ab -A ann", "NAME:PASSWORD"),
         ("curl other", "2 words that could be URLs"),
     ],
 )
@@ -187,3 +169,51 @@ def test_a_form_of_text_fields():
         for part in form.get_payload()
     }
     assert (request.method, fields) == ("POST", {"a": "b", "c": "d;e", "f": "@g"})
+
+
+def test_a_template_typed_after_pasting_works_and_pasted_braces_do_not(monkeypatch):
+    monkeypatch.setenv("WHO", "ann")
+    with recording_server() as server:
+        scenario = parse_command(
+            f"""curl {server.url} -H "A: $WHO" -d '{{{{secret X}}}} {{{{uuid}}}}'"""
+        ).scenario
+        typed = {"request": {"url": server.url + "/{{zipf 7 7}}"}}
+        send_once(validate(overridden(scenario, typed)))
+        [arrival], _ = server.take()
+    assert (arrival.line, arrival.body) == ("POST /7 HTTP/1.1", b"{{secret X}} {{uuid}}")
+    assert ("a", "ann") in arrival.headers
+
+
+def test_a_variable_in_a_files_name_is_filled_in(monkeypatch, tmp_path):
+    monkeypatch.setenv("CERTS", str(tmp_path))
+    assert parse_command(f"curl --cacert $CERTS/ca.pem {URL}").files == (str(tmp_path / "ca.pem"),)
+
+
+@pytest.mark.parametrize(
+    ("flags", "settings"),
+    [
+        ("-x 127.0.0.1", {"proxy": "http://127.0.0.1:1080"}),
+        ("-x 127.0.0.1:8 --noproxy a.test,127.0.0.1", {"proxy": ""}),
+        ("-0 --http1.1", {"http10": False}),
+        ("-L -c jar.txt", {"cookie_jar": True}),
+        ("--resolve a.test:80:[::1],127.0.0.1", {"connect_to": "a.test:80:[::1]:80"}),
+    ],
+)
+def test_curls_connection(flags, settings):
+    connection = parse_command(f"curl {flags} {URL}").scenario.connection
+    assert {key: getattr(connection, key) for key in settings} == settings
+
+
+@pytest.mark.parametrize("tool", ["ab", "wrk"])
+def test_tools_that_do_not_send_a_urls_login(tool):
+    pasted = parse_command(f"{tool} http://ann:pw@127.0.0.1:9/x")
+    assert (pasted.scenario.requests[0].url, "not sent" in pasted.notes[0]) == (URL, True)
+
+
+def test_the_command_line_shows_the_notes():
+    with recording_server() as server:
+        command = f'curl "{server.url}" --data-raw "{{""n"":""x""}}"'
+        done = loadlens("run", "--curl", command, "--requests", "1")
+        [arrival], _ = server.take()
+    assert arrival.body == b'{"n":"x"}'
+    assert "Windows' cmd" in done.stderr

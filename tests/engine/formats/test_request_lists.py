@@ -1,3 +1,4 @@
+import email
 import json
 
 import pytest
@@ -9,8 +10,10 @@ from loadlens.engine.formats.requests.request_lists import (
     read_entries,
 )
 from loadlens.engine.model.errors import InputError
+from loadlens.engine.model.scenario.address import parse_url
 from loadlens.engine.model.scenario.validation import validate
 from loadlens.engine.store.scenario_file import read_scenario
+from loadlens.ui.state.pasted import needs_importing
 from support.cli import loadlens
 
 
@@ -43,7 +46,7 @@ def test_a_har_file_becomes_a_weighted_mix(har):
     assert [(e.count, e.is_asset) for e in entries] == [(3, False), (1, False), (1, True), (1, False)]
     items, order = validate(mix_of(entries[:2])).requests
     assert (items.name, items.weight, items.headers) == ("GET /items", 3, ("Cookie: sid=hunter2",))
-    assert (order.body, order.templates, order.headers[-1]) == ("{{uuid}}", False, "Content-Type: a/b")
+    assert (order.body, order.templates, order.headers[-1]) == ("{{braces}}uuid}}", None, "Content-Type: a/b")
 
 
 def test_the_command_needs_a_host_and_saves_no_secret(har, tmp_path):
@@ -66,3 +69,54 @@ def test_a_list_of_urls():
     assert [(r.name, r.weight) for r in requests] == [("GET /a", 2), ("DELETE /b", 1), ("GET /a (2)", 1)]
     with pytest.raises(InputError, match="line 7"):
         parse_url_list(text + "htp://127.0.0.1/c")
+
+
+@pytest.mark.parametrize(
+    "first",
+    ["localhost:8000/a", "127.0.0.1/a", "get api:8000/a", "shop.test/a", '"[::1]:80/a";;', "GET,localhost/a"],
+)
+@pytest.mark.parametrize("titles", ["", "URL\n", "Exported 31/12/2024\nMethod;URL\n;;\n"])
+def test_a_first_line_without_a_scheme_is_kept(tmp_path, titles, first):
+    path = tmp_path / "urls.txt"
+    path.write_text(f"{titles}{first}\nlocalhost:8000/b\n")
+    assert is_request_list(path) and needs_importing(path.read_text())
+    found = [(entry.request.method, parse_url(entry.request.url).target) for entry in read_entries(path)]
+    assert found == [("GET", "/a"), ("GET", "/b")]
+
+
+@pytest.mark.parametrize(
+    "first",
+    ["/a", "GET /a", "api/users", "shop.test", "localhost:8000/a b", "http:/a", "See http://127.0.0.1/"],
+)
+def test_a_first_line_that_may_be_a_url_is_never_taken_for_a_title(first):
+    with pytest.raises(InputError, match="line 1 of"):
+        parse_url_list(f"{first}\nhttp://127.0.0.1/b")
+
+
+def replayed(tmp_path, **request):
+    path = tmp_path / "one.har"
+    entries = [{"request": {"method": "POST", "url": "http://127.0.0.1:9/up", **request}}]
+    path.write_text(json.dumps({"log": {"entries": entries}}))
+    return validate(mix_of(read_entries(path))).requests[0]
+
+
+def test_a_har_files_multipart_params_are_sent_as_multipart(tmp_path):
+    kind = "multipart/form-data; boundary=old"
+    params = [{"name": "a", "value": "b c&"}, {"name": "f", "fileName": "x.png", "contentType": "image/png"}]
+    headers = [{"name": "content-type", "value": kind}]
+    request = replayed(tmp_path, headers=headers, postData={"mimeType": kind, "params": params})
+    [header] = request.headers
+    parts = email.message_from_string(f"{header}\r\n\r\n{request.body}").get_payload()
+    assert [(part.get_filename(), part.get_content_type(), part.get_payload()) for part in parts] == [
+        (None, "text/plain", "b c&"),
+        ("x.png", "image/png", ""),
+    ]
+    assert request.name == "POST /up (its upload is empty)"
+
+
+def test_a_har_files_other_bodies_and_its_cookies(tmp_path):
+    params = [{"name": "a", "value": "b c&"}]
+    request = replayed(tmp_path, cookies=params, postData={"params": params})
+    assert (request.name, request.body) == ("POST /up", "a=b+c%26")
+    assert request.headers == ("Cookie: a=b c&", "Content-Type: application/x-www-form-urlencoded")
+    assert replayed(tmp_path, postData={"text": "Y2Fm6Q==", "encoding": "base64"}).body == "caf{{bytes e9}}"

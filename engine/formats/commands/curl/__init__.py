@@ -1,0 +1,1 @@
+"""curl's command line."""
