@@ -30,7 +30,11 @@ class Ledger:
             name = f"HTTP {status}" if status >= 400 else "unexpected status"
             self.blame(Cause(name, "" if name in self._examples else receiver.reply().line()), kind)
             return Outcome.HTTP_ERROR if status >= 400 else Outcome.CHECK_FAILED
-        if kind.expect_body and kind.expect_body not in decoded(receiver.reply(), receiver.body):
+        if kind.exact_body:
+            if kind.expect_body != decoded(receiver.reply(), receiver.body):
+                self.blame(Cause("the body is not the expected text", f"status {status}"), kind)
+                return Outcome.CHECK_FAILED
+        elif kind.expect_body and kind.expect_body not in decoded(receiver.reply(), receiver.body):
             self.blame(Cause("expected text not in the body", f"status {status}"), kind)
             return Outcome.CHECK_FAILED
         return _OK

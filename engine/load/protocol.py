@@ -44,6 +44,7 @@ class RequestPlan(Struct, frozen=True, kw_only=True):
     body: Text
     expect_status: tuple[int, ...]
     expect_body: bytes
+    exact_body: bool = False
 
 
 class Address(Struct, frozen=True):

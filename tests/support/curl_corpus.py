@@ -184,7 +184,10 @@ def logging_servers():
 
 
 def generated_command(random, ports, redirected):
-    """Every name in it has a --resolve, and every address and port is one of the servers'."""
+    """Every name in it has a --resolve, and every address and port is one of the servers'.
+
+    A Location with a host never leads to the first request's origin.
+    """
     pick = random.choice
     routed = random.random() < 0.3
     hosts = ["a.test", "b.test"] if routed else ADDRESSES
@@ -202,12 +205,13 @@ def generated_command(random, ports, redirected):
         flags.append(["-L"])
         path = pick(["/end?k=a%2Fb%3Ac", "../../end", "/a/../end"])
         for _ in range(pick([1, 1, 2])):
-            start = pick(["", f"http://{pick(hosts)}:{pick(ports)}"]) if path[0] == "/" else ""
+            other = pick([each for host in hosts for port in ports if (each := f"{host}:{port}") != origin])
+            start = pick(["", f"http://{other}"]) if path[0] == "/" else ""
             location = "".join(f"%{byte:02X}" for byte in (start + path).encode())
             path = f"/go/{pick([301, 302, 303, 307, 308])}/{location}"
     given = {flag[0] for flag in flags}
-    # Versions of curl differ in these.
-    if given & {"-T", "-G", "--url-query"}:
+    # Versions of curl differ in these, and a Location always loses its dots here.
+    if given & {"-T", "-G", "--url-query", "-L"}:
         flags = [flag for flag in flags if flag != ["--path-as-is"]]
     if "-T" in given and path.partition("?")[0][-1:] in ("", "/"):
         path = path.partition("?")[0]

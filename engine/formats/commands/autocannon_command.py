@@ -39,6 +39,7 @@ def from_autocannon(arguments: Sequence[str]) -> Pasted:
         "body": "" if "-i" in options else options.last("-b"),
         "body_file": options.path("-i"),
         "expect_body": options.last("-E"),
+        "exact_body": bool(options.last("-E")),
         "name": options.plain("-T"),
     }
     load = {

@@ -25,7 +25,7 @@ class RequestKind:
     """
 
     __slots__ = (
-        *("body", "checked", "closes", "expect_body", "expect_status", "headers"),
+        *("body", "checked", "closes", "exact_body", "expect_body", "expect_status", "headers"),
         *("is_head", "method", "number", "on_body", "path", "target", "title"),
     )
 
@@ -43,8 +43,9 @@ class RequestKind:
         self.headers = [(name.encode(), pattern(value, head)) for name, value in request.headers]
         self.body = pattern(request.body, body)
         self.expect_status, self.expect_body = request.expect_status, request.expect_body
-        self.checked = bool(request.expect_status or request.expect_body)
-        self.on_body: BodyListener | None = keep_body if request.expect_body else None
+        self.exact_body = request.exact_body
+        self.on_body: BodyListener | None = keep_body if request.expect_body or request.exact_body else None
+        self.checked = bool(request.expect_status or self.on_body)
         options = b",".join(b"".join(v.pieces) for name, v in self.headers if name.lower() == b"connection")
         self.closes = plan.connection.no_keepalive or b"close" in options.lower()
 

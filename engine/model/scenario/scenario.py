@@ -66,6 +66,9 @@ class Request(Settings, frozen=True, kw_only=True):
     expect_body: Annotated[str, Option(
         "Body has", "A reply without this text fails.", syntax="exact", secret="text",
         fold=CHECKS, example="anything")] = ""
+    exact_body: Annotated[bool, Option(
+        "Body is exactly that", "The reply's body must be the expected text and nothing else.",
+        fold=CHECKS)] = False
     templates: Annotated[bool | None, Option(
         "Templates", "Without templates, {{…}} is sent as it is.", flag="no-templates",
         choices=((None, "On, but not in files"), (True, "On"), (False, "Off: send as typed")))] = None

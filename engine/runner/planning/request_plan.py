@@ -82,6 +82,7 @@ class RequestCompiler:
             body=_text(body, columns),
             expect_status=request.expect_status,
             expect_body=self._constant(request.expect_body, "expect_body").encode(),
+            exact_body=request.exact_body,
         )
 
     def _typed(self, text: str, key: str) -> str:

@@ -217,3 +217,10 @@ def test_the_command_line_shows_the_notes():
         [arrival], _ = server.take()
     assert arrival.body == b'{"n":"x"}'
     assert "Windows' cmd" in done.stderr
+
+
+@pytest.mark.parametrize(("expected", "passes"), [("ok", True), ("o", False)])
+def test_autocannon_expects_the_whole_body(expected, passes):
+    with recording_server() as server:
+        exchange = send_once(validate(parse_command(f"autocannon -E {expected} {server.url}").scenario))
+    assert (exchange.reply_body, not exchange.error) == ("ok", passes)

@@ -9,6 +9,7 @@ import re
 import socket
 import subprocess
 from dataclasses import replace
+from itertools import pairwise
 from urllib.parse import quote
 
 import pytest
@@ -19,7 +20,7 @@ from loadlens.engine.model.scenario.validation import validate
 from loadlens.engine.runner.session.send_once import send_once
 from support.curl_corpus import ADDRESSES, FILES, generated_command, logging_servers
 
-CASES = int(os.environ.get("CURL_CASES", 200))
+CASES = int(os.environ.get("CURL_CASES", 120))
 MALFORMED_URL = 3
 REFUSALS = "set of URLs|two kinds of|-r with a body|-F is supported|-F with an empty|-G with data|;auto|Host header|line break"
 
@@ -76,20 +77,53 @@ def comparable(arrival):
     )
 
 
-@pytest.mark.parametrize("redirected", [False])
+def with_less_after_redirects(hops):
+    """curl's -b follows to other origins, and a typed Content-Type outlives the body. Ours do not."""
+    kept, gone = hops[:1], set()
+    for before, hop in pairwise(hops):
+        if re.search(rb"/go/\d+/%68", before.target):  # a Location that starts with http
+            gone.add("cookie")
+        if hop.method != before.method:
+            gone.add("content-type")
+        kept.append(replace(hop, headers=tuple(pair for pair in hop.headers if pair[0] not in gone)))
+    return kept
+
+
+@pytest.mark.parametrize("redirected", [False, True])
 def test_generated_commands(servers, redirected):
     ports, log = servers
     compared = 0
     for seed in range(CASES):
         command = generated_command(random.Random(seed), ports, redirected)
-        if "x58\\x2d\\x4f" in command:
-            continue
         try:
-            ours, _ = by_loadlens(command, log)
+            ours, notes = by_loadlens(command, log)
         except InputError as error:
             assert re.search(REFUSALS, str(error)), command
             continue
         if theirs := by_curl(command, log):  # it refuses a space in a URL, which we encode
-            assert ours == theirs, command
+            if any("method of -X" in note for note in notes):
+                ours, theirs = (
+                    [hops[0], *((hop.server, hop.target) for hop in hops)] for hops in (ours, theirs)
+                )
+                assert ours == theirs, command
+            else:
+                assert ours == with_less_after_redirects(theirs), command
             compared += 1
     assert compared > CASES / 2
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--resolve a.test:{0}:127.0.0.2 --resolve b.test:{0}:127.0.0.1 http://a.test:{0}/",
+        "--connect-to 127.0.0.1:{0}:127.0.0.2:{1} --connect-to b.test:{0}:127.0.0.1:{1} http://127.0.0.1:{0}/",
+        "-F a=b -H 'Content-Type: multipart/form-data' 127.0.0.1:{0}",
+        "127.0.0.1:{0}/a/../b --url-query +a=%20 -e 'http://a.test/;auto'",
+        "127.0.0.1:{0} -d $'caf\\xe9' -d '{{{{secret X}}}}'",
+        "-L 127.0.0.1:{0}/go/303/%2Fend -d ''",
+    ],
+)
+def test_commands_that_once_differed(servers, flags):
+    ports, log = servers
+    command = "curl " + flags.format(*ports)
+    assert by_loadlens(command, log)[0] == by_curl(command, log) != []

@@ -42,8 +42,10 @@ def from_curl(arguments: Sequence[str]) -> Pasted:
     if any(value.startswith("@") for value in options.all("-d")):
         notes.append(LINE_BREAKS_KEPT)
     request = _request(options)
-    if "-L" in options and "-X" in options and request["method"] not in ("GET", "HEAD"):
-        notes.append("A redirect may change the method to GET, as in a browser; curl would keep that of -X.")
+    if "-L" in options and "-X" in options and (request["method"] != "GET" or request["body"]):
+        notes.append(
+            "Redirects change method and body as a browser would; curl would hold on to the method of -X."
+        )
     scenario = scenario_of(request, connection=connection_of(options, request["url"], notes))
     return Pasted("curl", scenario, tuple(notes))
 

@@ -50,6 +50,6 @@ def next_hop(first: Hop, last: Hop, reply: Reply) -> Hop:
         withheld |= {"authorization", "cookie"}
     if url.raw_user:
         withheld.add("authorization")
-    if first.body and not body:
+    if not body and (first.body or method != first.method):
         withheld.add("content-type")
     return Hop(method, url, [pair for pair in first.headers if pair[0].lower() not in withheld], body)
