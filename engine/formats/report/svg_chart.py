@@ -27,7 +27,7 @@ from ...stats.robust import Floats
 T = TypeVar("T")
 SIZE = (540, 260)
 SHADES = 30  # of the series colours, before they repeat
-_LETTERING = Lettering(15, lambda text: 6.3 * len(text))  # the reader's font is not known
+_LETTERING = Lettering(15, lambda text: 7.0 * len(text))  # the reader's font is not known
 
 
 class SvgPath(NamedTuple):
