@@ -47,7 +47,9 @@ def execute(
     if html:
         from ...engine.formats.report.html_report import write_report
 
-        write_report(html, sides, margin=share, names=names, repeats=repeats)
+        probes = any(search_id([run.info for run in side]) for side in sides)
+        entries = library.scan().entries if probes else ()
+        write_report(html, sides, margin=share, names=names, repeats=repeats, library=entries)
         print_note(f"Wrote {html}")
     if as_json:
         print_json({"comparisons": comparisons} | ({"capacities": capacities} if capacities else {}))

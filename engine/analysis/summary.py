@@ -113,8 +113,13 @@ def summarize(run: Run, selection: Selection = WHOLE, require: Sequence[str] | N
 
 
 def summary_of(selected: Selected, require: Sequence[str] | None = None) -> Summary:
+    return summary_from(Examination(selected), require)
+
+
+def summary_from(examined: Examination, require: Sequence[str] | None = None) -> Summary:
+    """For a caller that goes on to use the examination's patterns."""
+    selected = examined.selected
     run, info = selected.run, selected.run.info
-    examined = Examination(selected)
     counts, rates, response = examined.counts, examined.rates, examined.response
     if require is None:
         require = info.scenario.require if info.scenario else ()

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ...engine.analysis.compare.trial_groups import Figure
-from ...engine.analysis.compare.verdicts import format_change
+from ...engine.analysis.compare.verdicts import describe_change
 from ...engine.analysis.plots.run_view import RunView
 from ...engine.model.units import NO_DATA, format_ms, format_rate, format_share
 
@@ -43,15 +43,13 @@ def headline(view: RunView) -> dict[str, Reading]:
 
 
 def _change(view: RunView, name: Figure) -> tuple[str, Tone] | None:
-    change = view.changes.get(name)
+    change = view.against.changes.get(name)
     if not change or change.ratio is None:
         return None
+    words = describe_change(name, change.ratio)
     if not change.decided:
-        return f"{format_change(change.ratio)} (noise)", "muted"
-    return (
-        f"{format_change(change.ratio)} {change.verdict}",
-        "good" if change.verdict == "better" else "warning",
-    )
+        return words + " (noise)" * (words != "unchanged"), "muted"
+    return words, "good" if change.verdict == "better" else "warning"
 
 
 def _throughput(view: RunView) -> Reading:

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
+    QApplication,
     QButtonGroup,
     QFrame,
     QHBoxLayout,
@@ -25,6 +26,26 @@ def link_button(text: str, act: Callable[[], object]) -> QToolButton:
     button.setCursor(Qt.CursorShape.PointingHandCursor)
     button.clicked.connect(act)
     return button
+
+
+class CopyLink(QToolButton):
+    """Copies some Markdown, and says for a moment that it has."""
+
+    _LABEL = "Copy as Markdown"
+
+    def __init__(self, markdown: Callable[[], str]) -> None:
+        super().__init__()
+        self._markdown = markdown
+        self.setObjectName("link")
+        self.setText(self._LABEL)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.clicked.connect(self._copy)
+
+    def _copy(self) -> None:
+        QApplication.clipboard().setText(self._markdown())
+        self.setMinimumWidth(self.width())
+        self.setText("Copied")
+        QTimer.singleShot(2000, self, lambda: self.setText(self._LABEL))
 
 
 class CutLabel(QLabel):

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from ...engine.analysis.compare.trial_groups import Figure, format_figure
-from ...engine.analysis.compare.verdicts import MetricChange, format_change, format_interval, typical_value
+from ...engine.analysis.compare.verdicts import MetricChange, describe_change, format_interval, typical_value
 from ...engine.analysis.plots.colours import Role
 from ...engine.analysis.plots.sides import Side
 from ...engine.model.units import format_share
 from .table import Cell, Row, Table
 
-_TONES: dict[str, Role] = {
+TONES: dict[str, Role] = {
     "better": "good",
     "worse": "warning",
     "same": "text",
@@ -26,21 +26,28 @@ def figures_table(sides: Sequence[Side]) -> Table:
             [
                 name,
                 *(_value(side, name) for side in sides),
-                Cell(format_change(change.ratio), _TONES[change.verdict], change.decided),
+                Cell(describe_change(name, change.ratio), TONES[change.verdict], change.decided),
                 Cell(format_interval(change), "muted"),
-                Cell(change.verdict, _TONES[change.verdict], change.decided),
+                Cell(change.verdict, TONES[change.verdict], change.decided),
             ]
             for name, change in comparison.metrics.items()
         ]
         if any(side.trials.error_share for side in sides):
             rows.append(["errors", *map(_errors, sides), "", "", ""])
+        if any(side.left_out for side in sides):
+            rows.append(
+                ["trials", *(trials_cell(len(s.trials.trials), s.left_out) for s in sides), "", "", ""]
+            )
         return ("", *map(_heading, sides), "change", "95% interval", "verdict"), rows, 1
     rows = []
     for side in sides:
         row: list[str | Cell] = [Cell(side.name, dot=side.colour)]
         for name in _IN_BRIEF:
-            row += [_value(side, name), _change(side.comparison.metrics[name]) if side.comparison else ""]
-        rows.append([*row, _errors(side), str(len(side.trials.trials))])
+            row += [
+                _value(side, name),
+                _change(name, side.comparison.metrics[name]) if side.comparison else "",
+            ]
+        rows.append([*row, _errors(side), trials_cell(len(side.trials.trials), side.left_out)])
     return ("", *(text for name in _IN_BRIEF for text in (name, "")), "errors", "trials"), rows, 1
 
 
@@ -54,12 +61,18 @@ def _value(side: Side, name: Figure) -> str:
     return "≥ " * side.trials.at_least(name) + format_figure(name, typical_value(side.trials.values(name)))
 
 
-def _change(change: MetricChange) -> Cell:
+def _change(name: Figure, change: MetricChange) -> Cell:
     if change.ratio is None:
         return Cell("")
     tip = f"{change.verdict.capitalize()}. 95% interval: {format_interval(change)}."
-    verdict = f" {change.verdict}" * (change.verdict != "inconclusive")
-    return Cell(format_change(change.ratio) + verdict, _TONES[change.verdict], change.decided, tip=tip)
+    return Cell(describe_change(name, change.ratio), TONES[change.verdict], change.decided, tip=tip)
+
+
+def trials_cell(counted: int, left_out: int) -> Cell:
+    if not left_out:
+        return Cell(str(counted), "muted")
+    tip = "Trials in which most requests failed say nothing of speed, and are left out."
+    return Cell(f"{counted}, {left_out} left out", "warning", tip=tip)
 
 
 def _errors(side: Side) -> Cell:

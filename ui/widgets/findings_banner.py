@@ -14,6 +14,7 @@ from .controls import plain_tip
 
 _COLOURS: dict[Severity, Role] = {"info": "accent", "warning": "warning", "error": "failure"}
 _TINTS: dict[Severity, Colour] = {**_COLOURS, "warning": 1}  # a pale brown would look soiled
+_PLAIN_TINTS: dict[Severity, Colour] = {**_TINTS, "info": "faint"}
 
 
 class FindingLine(QLabel):
@@ -22,20 +23,24 @@ class FindingLine(QLabel):
     def __init__(self) -> None:
         super().__init__()
         self.severity: Severity = "info"
+        self.sentence = ""
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
 
-    def set_finding(self, finding: Finding, wrap: bool = True) -> None:
-        self.severity = finding.severity
+    def say(self, sentence: str, severity: Severity, wrap: bool) -> None:
+        self.sentence, self.severity = sentence if wrap else " ".join(sentence.split()), severity
         self.setContentsMargins(self.fontMetrics().height() + 6, 0, 0, 0)
-        self.setWordWrap(wrap)
-        self.setText(finding.message if wrap else " ".join(finding.message.split()))
-        self.setToolTip("" if wrap else plain_tip(finding.message))
+        if wrap != self.wordWrap():
+            self.setWordWrap(wrap)
+        # One line has one height. A new text would lay out and repaint the whole page, each second of a run.
+        self.setText(sentence if wrap else " ")
+        self.setAccessibleName(sentence)
+        self.setToolTip("" if wrap else plain_tip(sentence))
         self.update()
 
     def paintEvent(self, arg__1: QPaintEvent) -> None:
         metrics, area = self.fontMetrics(), self.contentsRect()
-        text, size = self.text(), metrics.height()
+        text, size = self.sentence, metrics.height()
         if not self.wordWrap():
             text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, area.width())
             area.setTop((self.height() - size) // 2)
@@ -56,29 +61,40 @@ class FindingList(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.findings: Sequence[Finding] = ()
-        self._lines: list[FindingLine] = []
+        self.lines: list[FindingLine] = []
         self._column = QVBoxLayout(self)
         self._column.setContentsMargins(0, 0, 0, 0)
         self._column.setSpacing(5)
 
-    def set_findings(self, findings: Sequence[Finding], wrap: bool = True) -> None:
+    def set_findings(
+        self,
+        findings: Sequence[Finding],
+        instead: str = "",
+        severity: Severity = "info",
+        *,
+        wrap: bool = True,
+    ) -> None:
+        """`instead` is said, with this severity, when there are none."""
         self.findings = findings
-        while len(self._lines) < len(findings):
-            self._lines.append(FindingLine())
-            self._column.addWidget(self._lines[-1])
-        for index, line in enumerate(self._lines):
-            line.setVisible(index < len(findings))
-            if index < len(findings):
-                line.set_finding(findings[index], wrap)
+        said: list[tuple[str, Severity]] = [(finding.message, finding.severity) for finding in findings]
+        said = said or [(instead, severity)] * bool(instead)
+        while len(self.lines) < len(said):
+            self.lines.append(FindingLine())
+            self._column.addWidget(self.lines[-1])
+        for index, line in enumerate(self.lines):
+            line.setVisible(index < len(said))
+            if index < len(said):
+                line.say(*said[index], wrap)
 
 
 class FindingsBanner(QWidget):
-    """With nothing to report it shows `calm`, so that plots do not jump when a finding comes; else it hides."""
+    """With nothing to report it says something `instead`, so that plots do not jump when a finding comes; else it hides."""
 
     def __init__(self) -> None:
         super().__init__()
         self.findings: Sequence[Finding] = ()
-        self._calm, self._open = "", False
+        self.instead, self._open = "", False
+        self._severity: Severity = "info"
         self._list = FindingList()
         self.more = link_button("", self._fold)
         self.row = QHBoxLayout(self)
@@ -89,9 +105,11 @@ class FindingsBanner(QWidget):
         self.hide()
         theme.changed.connect(self._fill)
 
-    def set_findings(self, findings: Sequence[Finding], calm: str = "") -> None:
-        if (findings, calm) != (self.findings, self._calm):
-            self.findings, self._calm = findings, calm
+    def set_findings(
+        self, findings: Sequence[Finding], instead: str = "", severity: Severity = "info"
+    ) -> None:
+        if (findings, instead, severity) != (self.findings, self.instead, self._severity):
+            self.findings, self.instead, self._severity = findings, instead, severity
             self._fill()
 
     def _fold(self) -> None:
@@ -99,13 +117,13 @@ class FindingsBanner(QWidget):
         self._fill()
 
     def _fill(self) -> None:
-        shown = self.findings or [Finding("", "info", self._calm)]
-        self._list.set_findings(shown if self._open else shown[:1], wrap=self._open)
+        shown = self.findings if self._open else self.findings[:1]
+        self._list.set_findings(shown, self.instead, self._severity, wrap=self._open)
         self._list.setContentsMargins(0, 3 * self._open, 0, 3 * self._open)
-        self.more.setText("Less" if self._open else _folded(shown))
+        self.more.setText("Less" if self._open else _folded(self.findings))
         self.more.setVisible(bool(self.findings))
         self.setMinimumHeight(0 if self._open else self.more.sizeHint().height() + 6)
-        self.setVisible(bool(self.findings or self._calm))
+        self.setVisible(bool(self.findings or self.instead))
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -113,15 +131,17 @@ class FindingsBanner(QWidget):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(
-                theme.colour(_TINTS[self.findings[0].severity] if self.findings else "faint", 0.14)
+                theme.colour(
+                    _TINTS[self.findings[0].severity] if self.findings else _PLAIN_TINTS[self._severity], 0.14
+                )
             )
             painter.drawRoundedRect(self.rect(), 7, 7)
 
 
 def _folded(findings: Sequence[Finding]) -> str:
     """A calm first line must not hide a warning behind it."""
-    first, *rest = findings
+    rest = findings[1:]
     warnings = sum(finding.severity != "info" for finding in rest)
-    if first.severity == "info" and warnings:
+    if warnings and findings[0].severity == "info":
         return f"{warnings} warning{'s' * (warnings > 1)}"
     return f"{len(rest)} more" if rest else "More"

@@ -37,11 +37,12 @@ class Exporter:
         name = " vs ".join(runs[0].info.title for runs in sets[:3])
         if not (path := self._files.to_save("HTML report", name, ".html")):
             return
+        entries = self._shelf.entries
 
         def write() -> None:
             from ...engine.formats.report.html_report import write_report
 
-            write_report(path, sets)
+            write_report(path, sets, library=entries)
 
         self._write(path, write)
 

@@ -6,18 +6,18 @@ from functools import lru_cache
 from ...model.run.run import Run, RunInfo
 from ...model.scenario.requirement import Requirement, parse_requirement
 from ...stats.trend import TrendLine
-from ..compare.comparison import can_be_trusted
-from ..compare.trial_groups import Figure, TrialSet, trial_set
-from ..compare.verdicts import MetricChange, judge
+from ..briefings import WARMING_UP, Briefing, run_briefing
+from ..compare.baseline import BaselineChanges, against_baseline
+from ..compare.trial_groups import TrialSet, trial_set
+from ..findings.examination import Examination
 from ..run import distributions
 from ..run.distributions import Bars, Curve, Heatmap
-from ..run.patterns import cache_parts, trend_line
+from ..run.patterns import cache_parts
 from ..run.selection import WHOLE, Selection, select
 from ..run.timeline import GrowingTimeline, Samples, Timeline, samples, timeline
-from ..summary import Summary, summary_of
+from ..summary import Summary, summary_from
 from .scales import Range
 
-_IN_TILES: tuple[Figure, ...] = ("p50", "p90", "p99", "throughput")
 _MOST_POINTS = 600
 _MOST_SAMPLES = 3000
 _MOST_PLANNED_S = 120  # a longer plan would leave a live plot nearly empty for minutes
@@ -59,11 +59,15 @@ class RunView:
     requirements: tuple[Requirement, ...]
     baseline: Baseline | None
     baseline_bars: Bars | None
-    changes: dict[Figure, MetricChange]
+    against: BaselineChanges
 
     @property
     def live(self) -> bool:
         return self.info.status == "running"
+
+    @property
+    def briefing(self) -> Briefing:
+        return WARMING_UP if self.warming_up else run_briefing(self.info, self.summary)
 
     @property
     def axis_end_s(self) -> float:
@@ -92,7 +96,8 @@ def read_run(question: Question, followed: Timeline | None = None) -> RunView:
     )
     if warming_up:  # better than blank figures
         selected = select(run, Selection(from_s=0.0))
-    summary, histogram = summary_of(selected), selected.histogram()
+    examined = Examination(selected)
+    summary, histogram = summary_from(examined), selected.histogram()
     baseline = _baseline(question)
     edges_ms = distributions.log_edges([histogram, *([baseline.trials.histogram] if baseline else [])])
     hits, misses = (part.histogram() for part in cache_parts(selected))
@@ -103,7 +108,7 @@ def read_run(question: Question, followed: Timeline | None = None) -> RunView:
         warming_up=warming_up,
         summary=summary,
         timeline=followed if followed and info.status == "running" else timeline_for(question).read(),
-        trend=trend_line(selected) if summary.trend else None,
+        trend=examined.patterns.line if summary.trend else None,
         heatmap=distributions.heatmap(run, selection, zoom_s) if question.heatmap else None,
         samples=samples(run, selection, zoom_s, _MOST_SAMPLES) if question.samples else None,
         bars=distributions.histogram_bars(histogram, edges_ms),
@@ -119,7 +124,9 @@ def read_run(question: Question, followed: Timeline | None = None) -> RunView:
         requirements=tuple(parse_requirement(result.expression) for result in summary.requirements),
         baseline=baseline,
         baseline_bars=baseline and distributions.histogram_bars(baseline.trials.histogram, edges_ms),
-        changes=_changes(baseline.trials, run, selection) if baseline and not warming_up else {},
+        against=against_baseline(baseline.trials, trial_set([run], selection))
+        if baseline and not warming_up
+        else BaselineChanges({}),
     )
 
 
@@ -141,13 +148,3 @@ def _baseline(question: Question) -> Baseline | None:
 @lru_cache(maxsize=1)
 def _read_baseline(run: Run, _status: str, selection: Selection, zoom_s: Range | None) -> Baseline:
     return Baseline(trial_set([run], selection), timeline(run, selection, zoom_s, _MOST_POINTS))
-
-
-def _changes(baseline: TrialSet, run: Run, selection: Selection) -> dict[Figure, MetricChange]:
-    """Without those that a lower bound, or quick failures, would make look better than they are."""
-    now, changes = trial_set([run], selection), dict[Figure, MetricChange]()
-    for name in _IN_TILES:
-        change = judge(name, baseline.values(name), now.values(name))
-        if can_be_trusted(name, change, baseline, now):
-            changes[name] = change
-    return changes

@@ -38,6 +38,11 @@ class Side:
     def name(self) -> str:
         return self.trials.name
 
+    @property
+    def left_out(self) -> int:
+        """Trials that mostly failed, beside others that count."""
+        return 0 if self.trials.all_failed else len(self.trials.failed)
+
 
 _LINES: dict[str, Callable[[Timeline], tuple[Floats, Floats]]] = {
     "p50": lambda line: (line.latency.time_s, line.latency.p50_ms),

@@ -180,9 +180,8 @@ class GrowingTimeline:
     def _points(self, name: str, first: int, step: int, merge: Callable[[int], Floats], end: float) -> Floats:
         """A row for each column, time first. `merge` gives the points from a tick up to `end`."""
         first -= first % step
-        known_step, start, kept = self._kept.get(name, (0, 0, None))
-        fresh = kept is None or known_step != step
-        points = merge(first) if fresh else np.concatenate((kept, merge(start)), axis=1)
+        known_step, start, kept = self._kept.get(name, (0, 0, np.empty(0)))
+        points = merge(first) if known_step != step else np.concatenate((kept, merge(start)), axis=1)
         final = max(first, int(min(self._settled, end)) // step * step)
         self._kept[name] = step, final, points[:, : points[0].searchsorted(final * TICK_S + 1e-6)]
         return points

@@ -1,16 +1,19 @@
 """One HTML file about a run, a comparison or an experiment. It has no script and loads nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib.resources import files
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import jinja2
 
 from .... import resources
+from ...analysis.briefings import describe_measured
+from ...analysis.compare.capacity import describe_range, requirements_of
 from ...analysis.compare.ranking import Ranking, analyze_experiment
 from ...analysis.compare.trial_groups import FIGURES, TrialSet, format_figure
-from ...analysis.compare.verdicts import format_change, format_interval
+from ...analysis.compare.verdicts import describe_change, format_interval
+from ...analysis.plots.charts.capacity import ONE_SEARCH, SEARCHES, Probed
 from ...analysis.plots.charts.over_time import OVER_TIME
 from ...analysis.plots.charts.overlays import OVERLAYS, TRIALS
 from ...analysis.plots.charts.spread import SPREAD
@@ -18,8 +21,9 @@ from ...analysis.plots.charts.sweeps import SWEEPS, Ranked
 from ...analysis.plots.colours import Role, palette
 from ...analysis.plots.marks import Shade
 from ...analysis.plots.run_view import Question, RunView, read_run
+from ...analysis.plots.search_sides import SearchedSide, are_searches, only_as_searches, read_searches
 from ...analysis.plots.shapes import HEAT_LEVELS
-from ...analysis.plots.sides import Side, read_sides
+from ...analysis.plots.sides import Group, Side, read_sides
 from ...analysis.run.figures import Distribution
 from ...analysis.run.patterns import describe_modes
 from ...analysis.run.selection import WHOLE, Selection
@@ -32,6 +36,7 @@ from ...model.run.run import Run
 from ...model.scenario.span import describe_load
 from ...stats.trials import DEFAULT_MARGIN
 from ...store.atomic import replacing
+from ...store.library import Entry
 from ...store.scenario_file import scenario_text
 from ...version import VERSION
 from ..exports.exporting import keep_run_file
@@ -46,46 +51,81 @@ def write_report(
     margin: float = DEFAULT_MARGIN,
     names: Sequence[str] = (),
     repeats: TrialSet | None = None,
+    library: Sequence[Entry] = (),
 ) -> None:
-    """Each set is a run or its trials, and each further set is compared with the first."""
+    """Each set is a run or its trials, and each further set is compared with the first.
+
+    Probes of capacity searches are reported as their searches, of which `library` may hold more probes.
+    """
     if not sets:
         raise InputError("a report needs at least one run")
     for runs in sets:
         for run in runs:
             keep_run_file(run, path)
-    read = read_sides(list(enumerate(sets)), selection, names=names, margin=margin, repeats=repeats)
+    groups = list(enumerate(sets))
+    searches = _searches(groups, library)
+    if only_as_searches(groups):
+        first, *others = (side.search.name for side in searches)
+        content = {
+            "title": f"{', '.join(others)} against {first}",
+            "kind": "Capacity",
+            "sides": [],
+            "alone": False,
+        }
+        content |= {"infos": [runs[0].info for runs in sets], "charts": []}
+    else:
+        sides = read_sides(groups, selection, names=names, margin=margin, repeats=repeats)
+        content = _of_sides(sides, selection, margin)
+    page = _template().render(content, searches=searches, search_charts=list(_charts_of_searches(searches)))
+    with replacing(path) as draft:
+        draft.write_text(page, encoding="utf-8", errors="replace")
+
+
+def _searches(groups: Sequence[Group], library: Sequence[Entry]) -> list[SearchedSide]:
+    """Two probes of one search are just two runs."""
+    if are_searches(groups):
+        return read_searches(groups, library)
+    return (
+        read_searches([(0, [run for _, runs in groups for run in runs])], library) if len(groups) > 2 else []
+    )
+
+
+def _of_sides(read: Sequence[Side], selection: Selection, margin: float) -> dict[str, Any]:
     sides, titles = [side.trials for side in read], [side.name for side in read]
-    alone = len(sides) == 1 and len(sides[0].trials) == 1
+    alone = len(sides) == 1 and len(sides[0].trials) == 1 and not read[0].left_out
     infos = [trial.info for side in sides for trial in side.trials]
     batch = infos[0].batch if len({info.batch and info.batch.id for info in infos}) == 1 else None
     title = f"{', '.join(titles[1:])} against {titles[0]}" if len(sides) > 1 else titles[0]
-    variants = [runs[0].info.variant for runs in sets]
+    variants = [side.runs[0].info.variant for side in read]
     ranking = None
     if batch and batch.kind == "experiment" and len(set(variants)) == len(variants) > 1:
-        ranking = analyze_experiment([run for runs in sets for run in runs], margin).ranking
+        ranking = analyze_experiment([run for side in read for run in side.runs], margin).ranking
     ranked = {variant.name: variant for variant in ranking.variants} if ranking else {}
-    view = read_run(Question(_middle_trial(sides[0]), selection, heatmap=True)) if alone else None
-    page = _template().render(
-        title=batch.name if batch and len(sides) > 1 else title,
-        kind="Run"
-        if alone
-        else "Repeated trials"
-        if len(sides) == 1
-        else "Experiment"
-        if batch
-        else "Comparison",
-        alone=alone,
-        sides=sides,
-        ranking=ranking,
-        ranked=[ranked.get(runs[0].info.title) for runs in sets],
-        summaries=[view.summary] if view else [summarize(_middle_trial(side), selection) for side in sides],
-        infos=[_middle_trial(side).info for side in sides],
-        reports=[side.report for side in read],
-        comparisons=[side.comparison for side in read[1:]],
-        charts=_charts_of_run(view) if view else _charts_of_sides(read, ranking),
-    )
-    with replacing(path) as draft:
-        draft.write_text(page, encoding="utf-8", errors="replace")
+    shown = [_middle_trial(side) for side in sides]
+    view = read_run(Question(shown[0], selection, heatmap=True)) if alone else None
+    several = "Repeated trials" if len(sides) == 1 else "Experiment" if batch else "Comparison"
+    return {
+        "title": batch.name if batch and len(sides) > 1 else title,
+        "kind": "Run" if alone else several,
+        "alone": alone,
+        "sides": sides,
+        "left_out": [side.left_out for side in read],
+        "ranking": ranking,
+        "ranked": [ranked.get(side.runs[0].info.title) for side in read],
+        "summaries": [view.summary] if view else [summarize(run, selection) for run in shown],
+        "infos": [run.info for run in shown],
+        "reports": [side.report for side in read],
+        "comparisons": [side.comparison for side in read[1:]],
+        "charts": _charts_of_run(view) if view else _charts_of_sides(read, ranking),
+    }
+
+
+def _charts_of_searches(sides: Sequence[SearchedSide]) -> Iterable[SvgChart]:
+    if len(sides) > 1:
+        return svg_charts(SEARCHES.values(), sides)
+    if sides and (search := sides[0].search).probes:
+        return svg_charts(ONE_SEARCH.values(), Probed(search.probes, search.result))
+    return ()
 
 
 def _charts_of_run(view: RunView) -> list[SvgChart]:
@@ -131,7 +171,9 @@ def _template() -> jinja2.Template:
         size=units.format_bytes,
         seconds=units.format_seconds,
         count=lambda number: units.NO_DATA if number is None else f"{number:,}",
-        change=format_change,
+        measured=describe_measured,
+        range=describe_range,
+        requirements=requirements_of,
         interval=format_interval,
         latency=_latency,
         modes=describe_modes,
@@ -139,7 +181,13 @@ def _template() -> jinja2.Template:
         toml=scenario_text,
         colour=colour_class,
     )
-    shared = {"version": VERSION, "figure": format_figure, "FIGURES": FIGURES, "CANARIES": CANARIES}
+    shared = {
+        "version": VERSION,
+        "figure": format_figure,
+        "change": describe_change,
+        "FIGURES": FIGURES,
+        "CANARIES": CANARIES,
+    }
     environment.globals.update(LIGHT=palette("light"), DARK=palette("dark"), ROLES=get_args(Role))
     environment.globals.update(SIZE=SIZE, SHADES=SHADES, HEAT_LEVELS=HEAT_LEVELS)
     environment.globals.update(shared, OUTCOMES=[outcome.key for outcome in Outcome])

@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QApplication
 
 from loadlens.engine.analysis.plots.marks import Area
 from loadlens.engine.model.run.finding import Finding
+from loadlens.engine.model.run.records import Outcome
 from loadlens.ui.pages.compare.compare_page import ComparePage
 from support.plots import drag, labels, settle, shown
 from support.synthetic import make_run
@@ -37,11 +38,11 @@ def test_each_run_keeps_its_colour_and_the_change_is_drawn_and_said(show):
         assert (colours["old"], colours["new"]) == (3, 0)
     assert page.plots["ratio"].mark("new").y == pytest.approx(0.25, rel=0.01)
     assert labels(page.plots["cdf"]) == ["KS 1.00"]
-    assert (row(page, "p50")[3], row(page, "p50")[5]) == ("−75%", "better")
+    assert (row(page, "p50")[3], row(page, "p50")[5]) == ("75% lower", "better")
     assert page.banner.findings[0].message.startswith("Against old, new is better in p50 (75% lower)")
     assert page.grid.verticalScrollBar().maximum() == 0
     page.copy.click()
-    assert "| −75% |" in QApplication.clipboard().text() and page.copy.text() == "Copied"
+    assert "| 75% lower |" in QApplication.clipboard().text() and page.copy.text() == "Copied"
 
 
 def test_trials_are_a_band_with_their_noise(show):
@@ -77,7 +78,7 @@ def test_side_by_side_plots_share_their_axes(show):
     [(low, high)] = {plot.canvas.x_range for plot in page.apart.plots}
     assert 10**low < 2 and 10**high > 400
     assert len({plot.canvas.y_range for plot in page.apart.plots}) == 1
-    assert row(page, "b")[2] == "25× worse"
+    assert row(page, "b")[2] == "25× slower"
 
 
 def test_a_time_window_applies_to_every_run(qtbot, show):
@@ -102,3 +103,12 @@ def test_a_warning_behind_the_conclusion_is_announced(show):
     assert banner.more.text() == "1 warning"
     banner.set_findings([calm, calm])
     assert banner.more.text() == "1 more"
+
+
+def test_a_trial_that_mostly_failed_is_named_before_the_conclusion(show):
+    refused = run_near(1, "new", columns={"outcome": Outcome.HTTP_ERROR, "status": 401})
+    page = show((0, [run_near(10, "old")]), (1, [run_near(10, "new"), refused]))
+    first = page.banner.findings[0]
+    assert first.code == "failed_trials" and refused.info.id[:8] in first.message
+    assert row(page, "trials")[1:3] == ["1", "1, 1 left out"]
+    assert row(page, "p50")[1] == row(page, "p50")[2]

@@ -102,8 +102,10 @@ def test_a_search_is_drawn_as_it_goes_and_says_at_least_when_nothing_failed(qtbo
     until(qtbot, lambda: page.capacity.table.texts)
     assert window.jobs.busy
     until(qtbot, lambda: not window.jobs.busy)
-    assert list(page.capacity.steps.mark("met").y) == [1, 2, 2]
-    rules = {mark.label: mark.at for mark in page.capacity.latency.chart.marks if hasattr(mark, "label")}
+    assert list(page.capacity.plots["steps"].mark("met").y) == [1, 2, 2]
+    rules = {
+        mark.label: mark.at for mark in page.capacity.plots["latency"].chart.marks if hasattr(mark, "label")
+    }
     assert rules == {"p50<2s": 2000, "at least 2 users": 2}
     [conclusion] = page.capacity.sentences.findings
     assert "at least 2 users" in conclusion.message

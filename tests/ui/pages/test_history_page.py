@@ -31,7 +31,7 @@ def test_a_step_is_marked_beside_the_canaries_and_a_click_opens_its_run(qtbot, h
         mark for mark in page.plots["latency"].chart.marks if mark.name == "p50" and hasattr(mark, "stroke")
     ]
     assert line.y == pytest.approx(LEVELS_MS, rel=0.01)
-    assert (6.5, "p50 +50%") in [
+    assert (6.5, "p50 50% higher") in [
         (mark.at, mark.label) for mark in page.plots["latency"].chart.marks if isinstance(mark, Rule)
     ]
     assert list(page.plots["canaries"].mark("Empty loop").y) == [1] * len(runs)

@@ -96,13 +96,28 @@ def test_a_stage_can_be_picked(qtbot, show):
 
 
 @pytest.mark.parametrize(
-    ("now_ms", "note", "tone"), [(4, "−60% better", "good"), (11, "+10% (noise)", "muted")]
+    ("now_ms", "note", "tone"), [(4, "60% lower", "good"), (11, "10% higher (noise)", "muted")]
 )
 def test_a_change_from_the_baseline_is_grey_within_noise(page, show, now_ms, note, tone):
     page.set_baseline(make_run(np.full(500, 10.0)))
     show(make_run(np.full(500, now_ms)))
     assert (tile(page, "p50").note, tile(page, "p50").note_tone) == (note, tone)
     assert page.plots["percentiles"].mark("baseline").y == pytest.approx(10, rel=0.002)
+
+
+@pytest.mark.parametrize(
+    ("other", "why"),
+    [
+        ({"rate_per_s": 50.0}, "another load"),
+        ({"scenario": Scenario(requests=(Request(url="http://127.0.0.1:9/other"),))}, "other requests"),
+    ],
+)
+def test_a_baseline_of_other_work_gives_no_verdict_and_says_why(page, show, other, why):
+    page.set_baseline(make_run(np.full(500, 10.0), name="pinned", **other))
+    show(make_run(np.full(500, 1.0)))
+    assert {each.reading.note_tone for each in page.tiles.tiles.values()} == {"muted"}
+    assert tile(page, "p50").note == "service 1.00 ms"
+    assert f"no verdict ({why}) against pinned" in page.bar.about.text()
 
 
 def test_quick_failures_are_not_called_better_than_the_baseline(page, show):

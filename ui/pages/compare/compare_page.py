@@ -2,38 +2,40 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtWidgets import QApplication, QHBoxLayout, QSplitter, QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QHBoxLayout, QSplitter, QStackedWidget, QVBoxLayout, QWidget
 
+from ....engine.analysis.briefings import comparison_briefing
+from ....engine.analysis.compare.comparison import Comparison
 from ....engine.analysis.plots.charts.overlays import OVERLAYS
 from ....engine.analysis.plots.marks import Key
+from ....engine.analysis.plots.search_sides import SearchedSide, only_as_searches, read_searches
 from ....engine.analysis.plots.sides import Group, Side, read_sides
 from ....engine.analysis.run.selection import WHOLE, Selection
 from ....engine.formats.exports.markdown import comparison_markdown
-from ....engine.model.run.finding import Finding
 from ....engine.model.run.records import TICK_S
 from ....engine.model.units import format_seconds
 from ....engine.store.library import Entry
 from ...plots.legend import Legend
 from ...plots.plot import Plot, link
 from ...runtime.background import Latest
-from ...widgets.card import ViewSwitch, link_button
+from ...widgets.card import CopyLink, ViewSwitch, link_button
 from ...widgets.controls import plain_label
 from ...widgets.findings_banner import FindingsBanner
 from ...widgets.grid import GAP_PX, PlotGrid
 from ...widgets.picker import Picker
-from .compare_tables import CompareTables, findings_of
+from .compare_tables import CompareTables
+from .compared_searches import ComparedSearches
 from .side_by_side import SideBySide
 
 _OVERVIEW = "overview"
-_COPY = "Copy as Markdown"
+_ALONE = "Tick another run to compare it with this one."
 _EMPTY = "Tick runs in the library to lay them over each other.\nThe first one is the baseline."
 _MOST_IN_TWO_ROWS = 3  # runs, side by side
 
 
 class ComparePage(QWidget):
     more_trials = Signal(object, int)  # the sets of trials, and how many to add to each
-    drawn = Signal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -55,9 +57,10 @@ class ComparePage(QWidget):
         in_order = list(plots.values())
         self.grid = PlotGrid([in_order[n : n + 2] for n in range(0, len(plots), 2)], (6, *[5] * len(plots)))
         self.apart = SideBySide()
+        self.searches: ComparedSearches | None = None  # built when first needed
         self.tables = CompareTables()
         self.offer = link_button("", self._ask_for_trials)
-        self.copy = link_button(_COPY, self.copy_markdown)
+        self.copy = CopyLink(lambda: comparison_markdown(self._comparisons()))
         self.tables.header.addWidget(self.offer)
         self.tables.header.addWidget(self.copy)
         self.empty = plain_label(_EMPTY, "quiet", wrap=True)
@@ -99,7 +102,7 @@ class ComparePage(QWidget):
         column.addLayout(top)
         column.addWidget(self.banner)
         column.addWidget(self.splitter, 1)
-        whole = QVBoxLayout(self)
+        self._whole = whole = QVBoxLayout(self)
         whole.setContentsMargins(GAP_PX, 6, GAP_PX, GAP_PX)
         whole.addWidget(self.empty)
         whole.addWidget(self._content)
@@ -116,7 +119,7 @@ class ComparePage(QWidget):
         self.select(self.selection if _ids(self._groups) == before else WHOLE)
 
     def set_library(self, entries: Sequence[Entry]) -> None:
-        """Where to look for repeats of the baseline, from the next `set_runs` on."""
+        """Where to look for repeats of the baseline and further probes, from the next `set_runs` on."""
         self._library = entries
 
     def show_view(self, view: str, *, side_by_side: bool = False) -> None:
@@ -127,7 +130,9 @@ class ComparePage(QWidget):
 
     def select(self, selection: Selection) -> None:
         self.selection, groups, library = selection, self._groups, self._library
-        if groups:
+        if only_as_searches(groups):
+            self._work.run(lambda: read_searches(groups, library), self._draw_searches, self._fail)
+        elif groups:
             self._work.run(lambda: read_sides(groups, selection, library), self._draw, self._fail)
         else:
             self._work.cancel()
@@ -137,15 +142,18 @@ class ComparePage(QWidget):
         from_s = round(max(from_s, 0.0), 1)
         self.select(Selection(from_s=from_s, to_s=round(max(to_s, from_s + TICK_S), 1)))
 
-    def copy_markdown(self) -> None:
-        QApplication.clipboard().setText(
-            comparison_markdown([s.comparison for s in self.sides if s.comparison])
-        )
-        self.copy.setMinimumWidth(self.copy.width())
-        self.copy.setText("Copied")
-        QTimer.singleShot(2000, self, lambda: self.copy.setText(_COPY))
+    def _draw_searches(self, sides: list[SearchedSide]) -> None:
+        self._draw([])
+        if not self.searches:
+            self.searches = ComparedSearches()
+            self._whole.addWidget(self.searches)
+        self.empty.hide()
+        self.searches.show()
+        self.searches.show_sides(sides)
 
     def _draw(self, sides: list[Side]) -> None:
+        if self.searches:
+            self.searches.hide()
         if [side.name for side in sides] != [side.name for side in self.sides]:
             self.legend.hidden.clear()
             for plot in self.plots.values():
@@ -163,7 +171,8 @@ class ComparePage(QWidget):
             plot.canvas.select(window_s if plot.canvas.selectable else None)
             plot.show_data(sides or None)
         self.tables.show_sides(sides)
-        self.banner.set_findings(_headlines(sides))
+        briefing = comparison_briefing(self._comparisons(), sides[0].report) if sides else ()
+        self.banner.set_findings(briefing, _ALONE)
         count = self._trials_wanted()
         self.offer.setText(f"Run {count} more trial{'s' * (count != 1)} of each")
         self.offer.setVisible(count > 0)
@@ -173,7 +182,6 @@ class ComparePage(QWidget):
             wanted = self.tables.table.full_height() + self.tables.header.sizeHint().height() + 12
             height = min(max(wanted, 110), max(self.height() // 3, 190))
             self.splitter.setSizes([max(self.splitter.height() - height - GAP_PX, 1), height])
-        self.drawn.emit()
 
     def _fail(self, why: str) -> None:
         self._draw([])
@@ -190,11 +198,14 @@ class ComparePage(QWidget):
     def _name_enlarged(self) -> None:
         self.shown.setCurrentIndex([None, *self.plots.values()].index(self.grid.enlarged))
 
+    def _comparisons(self) -> list[Comparison]:
+        return [side.comparison for side in self.sides if side.comparison]
+
     def _trials_wanted(self) -> int:
         """None are offered unless every run can be made again."""
         if not all(side.runs[0].info.scenario for side in self.sides):
             return 0
-        return max((side.comparison.more_trials or 0 for side in self.sides if side.comparison), default=0)
+        return max((each.more_trials or 0 for each in self._comparisons()), default=0)
 
     def _ask_for_trials(self) -> None:
         self.more_trials.emit([list(side.runs) for side in self.sides], self._trials_wanted())
@@ -202,13 +213,3 @@ class ComparePage(QWidget):
 
 def _ids(groups: Sequence[Group]) -> set[str]:
     return {run.info.id for _, runs in groups for run in runs}
-
-
-def _headlines(sides: Sequence[Side]) -> list[Finding]:
-    """The conclusions, unless a warning says that they cannot be taken at their word."""
-    found = findings_of(sides)
-    grave = [finding for finding in found if finding.code == "not_comparable" or finding.severity == "error"]
-    conclusions = [Finding("conclusion", "info", s.comparison.conclusion) for s in sides if s.comparison]
-    if len(sides) == 1:
-        conclusions = [Finding("", "info", "Tick another run to compare it with this one.")]
-    return [*grave, *conclusions, *(finding for finding in found if finding not in grave)][:8]

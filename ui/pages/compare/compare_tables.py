@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QScrollArea, QSizePolicy, QStackedWidget
 
+from ....engine.analysis.briefings import comparison_details
+from ....engine.analysis.compare.differences import CanaryChange, Difference
 from ....engine.analysis.compare.trial_groups import FIGURES, format_figure
 from ....engine.analysis.plots.sides import Side
-from ....engine.model.run.finding import Finding, worst_first
 from ....engine.model.units import format_share
 from ...widgets.card import Card
 from ...widgets.change_table import figures_table
@@ -38,7 +39,9 @@ class CompareTables(Card):
 
     def show_sides(self, sides: Sequence[Side]) -> None:
         self._sides = sides
-        self.findings.set_findings(_sentences(sides) or [Finding("", "info", "Nothing stands out.")])
+        comparisons = [side.comparison for side in sides if side.comparison]
+        details = comparison_details(comparisons, [side.report for side in sides])
+        self.findings.set_findings(details, "Nothing stands out.")
         self._fill()
 
     def _fill(self) -> None:
@@ -50,38 +53,22 @@ class CompareTables(Card):
             self.table.set_rows(*make(self._sides))
 
 
-def findings_of(sides: Sequence[Side]) -> tuple[Finding, ...]:
-    found = [each for side in sides for each in (side.comparison or side.report).findings]
-    return worst_first(list(dict.fromkeys(found)))
-
-
-def _sentences(sides: Sequence[Side]) -> list[Finding]:
-    conclusions = [side.comparison.conclusion for side in sides if side.comparison and len(sides) > 2]
-    anova = [f"{side.name}: {found.sentence}" for side in sides for found in side.report.anova]
-    return [*findings_of(sides), *(Finding("", "info", text) for text in conclusions + anova)]
-
-
-def _differences(sides: Sequence[Side]) -> Table:
+def differences_table(compared: Sequence[tuple[Cell, Sequence[Difference], Sequence[CanaryChange]]]) -> Table:
     rows: list[Row] = []
-    for side in sides:
-        if comparison := side.comparison:
-            run = Cell(side.name, dot=side.colour)
-            rows += [
-                [run, Cell(d.area, "muted"), d.key, d.baseline, d.candidate] for d in comparison.differences
-            ]
-            rows += [
-                [
-                    run,
-                    Cell("machine", "muted"),
-                    canary.label,
-                    f"{canary.baseline:,.4g}",
-                    f"{canary.candidate:,.4g}",
-                ]
-                for canary in comparison.canaries
-            ]
+    for name, differences, canaries in compared:
+        rows += [[name, Cell(d.area, "muted"), d.key, d.baseline, d.candidate] for d in differences]
+        rows += [
+            [name, Cell("machine", "muted"), c.label, f"{c.baseline:,.4g}", f"{c.candidate:,.4g}"]
+            for c in canaries
+        ]
     if not rows:
         return ("",), [[Cell("Nothing differed in the scenario, the engine or the machine.", "muted")]], 1
     return ("Run", "Area", "Setting", "In the baseline", "In this run"), rows, 5
+
+
+def _differences(sides: Sequence[Side]) -> Table:
+    compared = [(Cell(side.name, dot=side.colour), side.comparison) for side in sides if side.comparison]
+    return differences_table([(name, each.differences, each.canaries) for name, each in compared])
 
 
 def _noise(sides: Sequence[Side]) -> Table:

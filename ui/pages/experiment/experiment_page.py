@@ -14,11 +14,12 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from ....engine.analysis.compare.capacity import capacity_of, probes_of
 from ....engine.analysis.compare.ranking import analyze_experiment, variant_groups
 from ....engine.model.errors import InputError
 from ....engine.model.run.run import Run
 from ....engine.model.scenario.scenario import Scenario
-from ....engine.runner.batches.capacity import CapacitySearch, capacity_of, probes_of
+from ....engine.runner.batches.capacity import CapacitySearch
 from ....engine.runner.batches.experiment import ExperimentRunner
 from ....engine.store.library import Entry, Library
 from ....engine.store.run_file import open_run
@@ -36,14 +37,14 @@ _HINTS = {
     CAPACITY: "Finds the highest load at which the set-up still meets the requirements.",
 }
 _STEPS = 1000
-Search = ExperimentRunner | CapacitySearch
+_Job = ExperimentRunner | CapacitySearch
 
 
 class ExperimentPage(QWidget):
     def __init__(self, shell: Shell) -> None:
         super().__init__()
         self._shell, self._work = shell, Latest(self)
-        self._job: Search | None = None
+        self._job: _Job | None = None
         self._drawn = 0  # of the job's runs or probes
         self._runs: dict[str, Sequence[Run]] = {RANK: (), CAPACITY: ()}
         self._batches: dict[str, list[Entry]] = {}
@@ -93,7 +94,7 @@ class ExperimentPage(QWidget):
             scenario = form.applied_to(given)
             search = None if mode == RANK else (self.search.by, self.search.highest())
 
-            def make(secrets: Mapping[str, str], library: Library | None) -> Search:
+            def make(secrets: Mapping[str, str], library: Library | None) -> _Job:
                 if not search:
                     return ExperimentRunner(scenario, library=library, secrets=secrets, allow_commands=True)
                 by, most = search
@@ -109,7 +110,7 @@ class ExperimentPage(QWidget):
         self._launch(mode, scenario, make)
 
     def _launch(
-        self, mode: str, scenario: Scenario, make: Callable[[Mapping[str, str], Library], Search]
+        self, mode: str, scenario: Scenario, make: Callable[[Mapping[str, str], Library], _Job]
     ) -> None:
         if job := self._shell.start(scenario, make, self._end, lambda: self._launch(mode, scenario, make)):
             self.mode.choose(mode)
@@ -117,6 +118,8 @@ class ExperimentPage(QWidget):
             self._work.cancel()
             self.ranking.show_ranking(None) if mode == RANK else self.capacity.show_search((), None)
             self._show_state()
+            if isinstance(job, CapacitySearch) and job.ignored:
+                self._shell.notify(job.ignored)
 
     def reopen(self, batch_id: str | None) -> None:
         if not (entries := self._batches.get(batch_id or "")) or not (batch := entries[0].info.batch):
@@ -189,14 +192,14 @@ class ExperimentPage(QWidget):
             self._drawn = done
             self._draw(job, ended=False)
 
-    def _end(self, job: Search, _: object) -> None:
+    def _end(self, job: _Job, _: object) -> None:
         self._job = None
         self._draw(job, ended=True)
         self._show_state()
         if isinstance(job, ExperimentRunner) and len(job.runs) > 1 and len(variant_groups(job.runs)) == 1:
             self._shell.compare(job.runs)  # there is nothing to rank, and that page shows the noise
 
-    def _draw(self, job: Search, ended: bool) -> None:
+    def _draw(self, job: _Job, ended: bool) -> None:
         runs = list(job.runs)
         if isinstance(job, CapacitySearch):
             self._runs[CAPACITY] = runs

@@ -5,24 +5,24 @@ from collections.abc import Sequence
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
+from ....engine.analysis.briefings import capacity_briefing, ranking_briefing
+from ....engine.analysis.compare.capacity import Capacity, Probe, describe_level
 from ....engine.analysis.compare.ranking import Ranking, VariantResult
 from ....engine.analysis.compare.trial_groups import Figure, format_figure
-from ....engine.analysis.compare.verdicts import format_change
+from ....engine.analysis.compare.verdicts import describe_change
+from ....engine.analysis.plots.charts.capacity import ONE_SEARCH, Probed, watched_latency
 from ....engine.analysis.plots.charts.sweeps import SWEEPS, Ranked
 from ....engine.analysis.plots.colours import Role
-from ....engine.model.run.finding import Finding
 from ....engine.model.units import NO_DATA, format_ms, format_rate, format_share
-from ....engine.runner.batches.capacity import Capacity, Probe, describe_level
 from ...look import theme
 from ...plots.plot import Plot
 from ...widgets.card import Card
+from ...widgets.change_table import trials_cell
 from ...widgets.findings_banner import FindingList
 from ...widgets.grid import GAP_PX, PlotGrid
 from ...widgets.table import Cell, FigureTable, Row
-from .capacity_plots import PROBE_LATENCY, PROBE_STEPS, watched_latency
 
 _VERDICT_COLOURS: dict[str | None, Role] = {"better": "good", "worse": "warning"}
-_FIRST_SENTENCES, _LAST_SENTENCES = 2, 3
 
 
 class _Results(QWidget):
@@ -66,12 +66,7 @@ class RankingResults(_Results):
     def show_ranking(self, ranking: Ranking | None, require: Sequence[str] = ()) -> None:
         for plot in self.plots.values():
             plot.show_data(Ranked(ranking, require) if ranking else None)
-        sentences = list(ranking.conclusions) if ranking else []
-        del sentences[_FIRST_SENTENCES:-_LAST_SENTENCES]  # these name failing variants, as the table does
-        if ranking and ranking.more_trials:
-            trials = "trials" if ranking.more_trials > 1 else "trial"
-            sentences[0] += f" About {ranking.more_trials} more {trials} of each should settle it."
-        self.sentences.set_findings([Finding("", "info", sentence) for sentence in sentences])
+        self.sentences.set_findings(ranking_briefing(ranking) if ranking else ())
         self.ranked = sorted(ranking.variants, key=lambda variant: variant.rank) if ranking else []
         by: Figure = ranking.rank_by if ranking else "p50"
         figures: list[Figure] = list(dict.fromkeys((by, "throughput", "p50", "p99")))
@@ -91,24 +86,22 @@ class RankingResults(_Results):
 
 class CapacityResults(_Results):
     def __init__(self) -> None:
-        self.latency, self.steps = Plot(PROBE_LATENCY), Plot(PROBE_STEPS)
+        self.plots = {name: Plot(kind) for name, kind in ONE_SEARCH.items()}
         super().__init__(
-            (self.latency, self.steps), "Probes", "Newest first. Double-click one to open its run."
+            list(self.plots.values()), "Probes", "Newest first. Double-click one to open its run."
         )
         self.listed: Sequence[Probe] = ()
         self.show_search((), None)
 
     def show_search(self, probes: Sequence[Probe], result: Capacity | None, ended: bool = True) -> None:
-        for plot in (self.latency, self.steps):
-            plot.show_data((probes, result) if probes and result else None)
+        for plot in self.plots.values():
+            plot.show_data(Probed(probes, result) if probes and result else None)
         self.listed = probes[::-1]
         if not result or not probes:
             self.sentences.set_findings(())
             self._list((), (), 1)
             return
-        sure = result.confirmed and not result.at_least
-        conclusion = Finding("", "info" if sure else "warning", result.conclusion)
-        self.sentences.set_findings([conclusion] if ended else ())
+        self.sentences.set_findings(capacity_briefing(result) if ended else ())
         rows = [
             (
                 Cell(str(number), "muted"),
@@ -138,10 +131,12 @@ def _variant_row(variant: VariantResult, figures: Sequence[Figure]) -> Row:
     return (
         Cell(str(variant.rank), "muted"),
         Cell(variant.name, bold=best),
-        Cell("best", "good", True)
+        Cell("failed", "failure")
+        if variant.mostly_failed
+        else Cell("best", "good", True)
         if best
         else Cell(variant.verdict or NO_DATA, _VERDICT_COLOURS.get(variant.verdict, "muted")),
-        format_change(variant.ratio),
+        NO_DATA if variant.mostly_failed else describe_change(figures[0], variant.ratio),
         *(
             Cell(
                 "≥ " * (name in variant.at_least) + format_figure(name, variant.median(name)),
@@ -155,7 +150,7 @@ def _variant_row(variant: VariantResult, figures: Sequence[Figure]) -> Row:
             tip="(greatest − least) / median, over the trials",
         ),
         _errors(variant.error_share),
-        Cell(str(variant.trials), "muted"),
+        trials_cell(variant.trials, 0 if variant.mostly_failed else variant.failed_trials),
         Cell(variant.limited_by or NO_DATA, "muted"),
     )
 

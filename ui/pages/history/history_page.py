@@ -4,9 +4,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QVBoxLayout, QWidget
 
+from ....engine.analysis.briefings import history_briefing
 from ....engine.analysis.compare.history import History, HistoryRun, history_of
 from ....engine.model.errors import InputError
-from ....engine.model.run.finding import Finding
 from ....engine.model.units import format_ms, format_rate, format_share
 from ...plots.plot import Plot, link
 from ...runtime.background import Latest
@@ -79,7 +79,7 @@ class HistoryPage(QWidget):
             self._show(None)
 
     def _tell(self) -> None:
-        sentences = _sentences(self.history) if self.history else []
+        sentences = history_briefing(self.history) if self.history else ()
         unfolded = self.more.isChecked()
         self.sentences.set_findings(sentences if unfolded else sentences[:_FIRST_SENTENCES])
         self.more.setText("Less" if unfolded else f"{len(sentences) - _FIRST_SENTENCES} more")
@@ -104,21 +104,11 @@ class HistoryPage(QWidget):
         self.table.set_rows(("#", "Started", "p50", "p99", "Rate", "Errors"), rows[::-1], 2)
 
 
-def _sentences(history: History) -> list[Finding]:
-    steady = Finding(
-        "steady", "info", f"No lasting change in p50, p99 or throughput over {len(history.runs):,} runs."
-    )
-    explained = [Finding("anova", "info", each.sentence) for each in history.anova if each.p_value < 0.05]
-    return [*(history.findings or [steady]), *explained]
-
-
 def _row(index: int, run: HistoryRun, current: bool) -> Row:
     started = f"{run.started.astimezone():%d %b %H:%M}" if run.started else "unknown"
     return (
         Cell(str(index + 1), "accent" if current else "muted", current),
-        Cell(
-            started, "text" if run.status == "complete" else "muted", current, tip=f"{run.name}: {run.status}"
-        ),
+        Cell(started, "text" if run.is_evidence else "muted", current, tip=f"{run.name}: {run.status}"),
         format_ms(run.p50),
         format_ms(run.p99),
         format_rate(run.throughput),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ....engine.analysis.compare.history import History, Tracked
-from ....engine.analysis.compare.verdicts import format_change
+from ....engine.analysis.compare.verdicts import describe_change
 from ....engine.analysis.plots.chart import Chart, ChartKind
 from ....engine.analysis.plots.marks import Dots, Line, Mark, Rule
 from ....engine.analysis.plots.scales import LATENCY, RATE, RATIO, Scale
@@ -40,15 +40,18 @@ def _figures(shown: ShownHistory, metrics: tuple[Tracked, ...], first_colour: in
     history, current = shown
     marks: list[Mark] = []
     x = _numbers(history)
-    whole = np.array([run.status == "complete" for run in history.runs], bool)
+    whole = np.array([run.is_evidence for run in history.runs], bool)
+    failed = np.array([run.mostly_failed for run in history.runs], bool)
     for colour, metric in enumerate(metrics, first_colour):
         y = np.array([getattr(run, metric) for run in history.runs], float)
         size = 7 if len(x) < 80 else 4
         marks += [
-            Line(metric, x, y, colour, opacity=0.6),
-            Dots(metric, x[~whole], y[~whole], colour, size=size, hollow=True),
+            Line(metric, x[~failed], y[~failed], colour, opacity=0.6),
+            Dots(metric, x[~whole & ~failed], y[~whole & ~failed], colour, size=size, hollow=True),
             Dots(metric, x[whole], y[whole], colour, size=size),
         ]
+        if failed.any():
+            marks.append(Dots("mostly failed", x[failed], y[failed], "failure", size=size, hollow=True))
         if current is not None:
             here = slice(current, current + 1)
             marks.append(Dots(metric, x[here], y[here], colour, size=15, opacity=0.25))
@@ -56,7 +59,7 @@ def _figures(shown: ShownHistory, metrics: tuple[Tracked, ...], first_colour: in
         Rule(
             "x",
             change.index + 0.5,
-            f"{change.metric} {format_change(change.after / change.before)}"
+            f"{change.metric} {describe_change(change.metric, change.after / change.before)}"
             + ", machine changed" * bool(change.machine),
             "good" if change.verdict == "better" else "warning",
         )
@@ -77,7 +80,7 @@ def _canaries(shown: ShownHistory) -> Chart:
 
 
 _EMPTY = "Run a scenario several times, and its results line up here."
-_POINTS = "One point for each run; a hollow one was cut short. Click a point to open its run."
+_POINTS = "One point for each run; a hollow one was cut short or mostly failed, and does not count. Click a point to open its run."
 
 # From the top down.
 HISTORY: dict[str, ChartKind[ShownHistory]] = {

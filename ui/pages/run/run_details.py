@@ -5,6 +5,7 @@ from http import HTTPStatus
 
 from PySide6.QtWidgets import QSizePolicy
 
+from ....engine.analysis.briefings import describe_measured
 from ....engine.analysis.plots.run_view import RunView
 from ....engine.analysis.run.figures import Distribution
 from ....engine.analysis.summary import Part
@@ -131,14 +132,14 @@ def _parts(parts: Sequence[Part]) -> Table:
 
 
 def _requirements(view: RunView) -> Table:
-    rows: list[Row] = []
-    for wanted, result in zip(view.requirements, view.summary.requirements, strict=True):
-        value = format_ms(result.value) if wanted.is_latency else format_rate(result.value)
-        if wanted.metric == "errors" and result.value is not None:
-            value = format_share(result.value / 100) if wanted.in_percent else f"{result.value:,.0f}"
-        rows.append(
-            [result.expression, value, Cell("met", "good") if result.met else Cell("not met", "failure")]
-        )
+    rows: list[Row] = [
+        [
+            each.expression,
+            describe_measured(each),
+            Cell("met", "good") if each.met else Cell("not met", "failure"),
+        ]
+        for each in view.summary.requirements
+    ]
     return ("", "", ""), rows, 1
 
 

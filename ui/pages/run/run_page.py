@@ -12,7 +12,6 @@ from ....engine.analysis.plots.frame import extents
 from ....engine.analysis.plots.run_view import Question, RunView, read_run
 from ....engine.analysis.plots.scales import Range
 from ....engine.analysis.run.selection import WHOLE, Selection
-from ....engine.model.run.finding import Finding
 from ....engine.model.run.records import TICK_S
 from ....engine.model.run.run import Run
 from ....engine.model.units import format_seconds
@@ -148,7 +147,7 @@ class RunPage(QWidget):
         self.skip_start.setVisible(bool(settled_s))
         if view:
             self.banner.set_findings(
-                _findings(view), "Nothing stands out so far." if view.live else "Nothing stands out."
+                view.briefing, "Nothing stands out so far." if view.live else "Nothing stands out."
             )
         else:
             self.banner.set_findings((), "Start a run, or pick one from the library.")
@@ -157,7 +156,7 @@ class RunPage(QWidget):
 
     def _fail(self, why: str) -> None:
         self._draw(None)
-        self.banner.set_findings([Finding("unreadable", "error", why)])
+        self.banner.set_findings((), why, "error")
 
     def _zoomed(self, span: Range | None) -> None:
         self._zoom_s = span
@@ -171,18 +170,3 @@ class RunPage(QWidget):
     def _leave_out_start(self) -> None:
         if self.view:
             self.select(msgspec.structs.replace(self.selection, from_s=self.view.summary.settled_s))
-
-
-def _findings(view: RunView) -> list[Finding]:
-    """What went wrong with the run itself comes before what its figures show."""
-    info, found = view.info, list[Finding]()
-    if view.warming_up:
-        return [Finding("warming_up", "info", "Warming up. The figures start afresh when that is over.")]
-    if info.failure:
-        found.append(Finding("failed", "error", f"The run failed: {info.failure}"))
-    if not view.live and (unmet := [each.expression for each in view.summary.requirements if not each.met]):
-        found.append(Finding("requirement", "error", f"Not met: {', '.join(unmet)}."))
-    found += view.summary.findings
-    if info.source != "loadlens" and info.note:
-        found.append(Finding("imported", "info", info.note))
-    return found

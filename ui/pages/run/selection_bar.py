@@ -13,6 +13,7 @@ from ....engine.model.run.run import Marker, RunInfo
 from ....engine.model.scenario.span import describe_load
 from ....engine.model.units import format_seconds
 from ...widgets.card import CutLabel, link_button
+from ...widgets.controls import plain_tip
 from ...widgets.picker import Picker
 from .run_details import outcome_name
 
@@ -53,6 +54,7 @@ class SelectionBar(QWidget):
         self.reset.setVisible(selection != WHOLE)
         self.title.setText(view.info.title if view else "No run yet")
         self.about.setText(_about(view) if view else "")
+        self.about.setToolTip(self.about.text() and plain_tip(self.about.text()))
         if not view or view.info.reported:
             for picker in (self.time, self.request, self.outcome, self.label):
                 picker.set_choices([], None)
@@ -111,6 +113,8 @@ def _about(view: RunView) -> str:
         loop if info.loop and loop not in info.title + load else "",
         f"imported from {info.source}" if info.source != "loadlens" else "",
         info.status if info.status != "complete" else "",
-        f"against {distinct_names([baseline.info, info])[0]}" if baseline and view.baseline else "",
     ]
+    if baseline and view.baseline:
+        name, obstacle = distinct_names([baseline.info, info])[0], view.against.obstacle
+        parts.append(f"no verdict ({obstacle}) against {name}" if obstacle else f"against {name}")
     return "  ·  ".join(part for part in parts if part)

@@ -22,14 +22,24 @@ class Ranked(NamedTuple):
     require: Sequence[str] = ()
 
 
+def _values(variants: Sequence[VariantResult], figure: Figure, part: str = "median") -> Floats:
+    """Quick failures say nothing of latency."""
+    return np.array(
+        [
+            None
+            if each.mostly_failed and figure not in ("throughput", *each.at_least)
+            else getattr(each.figures.get(figure), part, None)
+            for each in variants
+        ],
+        float,
+    )
+
+
 def _spread(
     name: str, x: Floats, variants: Sequence[VariantResult], figure: Figure, colour: int, joined: bool
 ) -> list[Mark]:
     """The median of each variant's trials, and the range that they cover."""
-    low, middle, high = (
-        np.array([getattr(each.figures.get(figure), part, None) for each in variants], float)
-        for part in ("min", "median", "max")
-    )
+    low, middle, high = (_values(variants, figure, part) for part in ("min", "median", "max"))
     dots = Dots(name, x, middle, colour)
     if joined:
         return [Area(name, x, low, high, colour), Line(name, x, middle, colour, width=2), dots]
@@ -64,7 +74,7 @@ def _by_variant(ranked: Ranked, title: str, colours: dict[Figure, int]) -> Chart
 def _knee(ranked: Ranked) -> Chart:
     ranking, require = ranked
     variants = ranking.variants
-    x, y = (np.array([each.median(name) for each in variants], float) for name in ("throughput", "p50"))
+    x, y = _values(variants, "throughput"), _values(variants, "p50")
     marks: list[Mark] = [Dots("p50", x, y, 0), *limit_rules([r for r in require if "p50" in r])]
     if all(isinstance(each.value, int | float) for each in variants):
         marks.insert(0, Line("p50", x, y, 0, width=2))
