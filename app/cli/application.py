@@ -5,7 +5,7 @@ import importlib
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -13,7 +13,7 @@ from ...engine.model.errors import InputError, RunError
 from ...engine.version import VERSION
 from .exit_codes import BAD_INPUT, INTERRUPTED, RUN_FAILED
 
-# Each is a module in commands/ with a function `command`, and optionally SETTINGS for typer. Only the one that is used
+# Each is a module in commands/ with a function `command`, and optionally a CONTEXT for typer. Only the one that is used
 # is imported, which keeps `--help` quick.
 COMMANDS = {
     "run": ("run", "Send load to a URL, or run a scenario file, and save the result."),
@@ -30,6 +30,8 @@ COMMANDS = {
     "ab": ("ab", "Run an ab command line."),
     "wrk": ("wrk", "Run a wrk or wrk2 command line."),
 }
+_CONTEXT = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
+_PLAIN: dict[str, Any] = {"rich_markup_mode": None, "pretty_exceptions_enable": False}
 _HELP = """Benchmark HTTP servers with open-loop load.
 
 With no command, Loadlens opens its window: empty, with a scenario file, or with runs overlaid."""
@@ -42,7 +44,11 @@ def dispatch(arguments: list[str]) -> int:
     try:
         if not (completing or first in COMMANDS or first.startswith("-")):
             return _open_window(arguments)
-        _application(first)(arguments, prog_name="loadlens")
+        if first in COMMANDS and not completing:
+            # Alone, as typer imports pydantic to read the group's own options, which doubles the time for help.
+            _command(first)(arguments[1:], prog_name=f"loadlens {first}")
+        else:
+            _application(first)(arguments, prog_name="loadlens")
     except SystemExit as done:
         return int(done.code or 0)
     except (InputError, RunError) as error:
@@ -104,12 +110,25 @@ def _application(loaded: str) -> typer.Typer:
         help=_HELP,
         callback=_root,
         subcommand_metavar="[FILE...] | COMMAND [ARGS]...",
-        rich_markup_mode=None,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+        context_settings=_CONTEXT,
+        **_PLAIN,
     )
-    for name, (module_name, summary) in COMMANDS.items():
-        module = importlib.import_module(f".commands.{module_name}", __package__) if name == loaded else None
-        register = application.command(name, short_help=summary, **getattr(module, "SETTINGS", {}))
-        register(module.command if module else lambda: None)
+    for name, (_, summary) in COMMANDS.items():
+        if name == loaded:
+            _register(application, name)
+        else:
+            application.command(name, short_help=summary)(lambda: None)
     return application
+
+
+def _command(name: str) -> typer.Typer:
+    alone = typer.Typer(add_completion=False, **_PLAIN)
+    _register(alone, name)
+    return alone
+
+
+def _register(application: typer.Typer, name: str) -> None:
+    module_name, summary = COMMANDS[name]
+    module = importlib.import_module(f".commands.{module_name}", __package__)
+    context = _CONTEXT | getattr(module, "CONTEXT", {})
+    application.command(name, short_help=summary, context_settings=context)(module.command)

@@ -14,7 +14,7 @@ RunName = Annotated[str, typer.Argument(metavar="RUN", help="A run file, an id o
 HtmlFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a single-file HTML report.")]
 
 # With -h as an option of ours, the h in -Hhost:… would be taken for it.
-PASS_THROUGH = {"context_settings": {"ignore_unknown_options": True, "help_option_names": ["--help"]}}
+PASS_THROUGH = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 Arguments = Annotated[list[str] | None, typer.Argument(metavar="FLAGS... URL", show_default=False)]
 Name = Annotated[str, typer.Option("--name", metavar="NAME", help="The run's name.")]
 Out = Annotated[Path | None, typer.Option("--out", metavar="FILE", help="Save here, not in the library.")]

@@ -4,7 +4,7 @@ import typer
 
 from .shared import PASS_THROUGH, Arguments, AsJson, Name, Out, exit_with_help_if_asked
 
-SETTINGS = PASS_THROUGH
+CONTEXT = PASS_THROUGH
 
 
 def command(

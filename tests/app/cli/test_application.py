@@ -31,7 +31,15 @@ def test_help_loads_nothing_slow():
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_commands_help_loads_nothing_slow(command):
-    assert not imported_by(command, "--help") & {*QT, "numpy", "scipy", "aiohttp", "rich", "tomlkit"}
+    assert not imported_by(command, "--help") & {
+        *QT,
+        "numpy",
+        "scipy",
+        "aiohttp",
+        "rich",
+        "tomlkit",
+        "pydantic",
+    }
 
 
 def test_running_and_reporting_load_no_qt(tmp_path):
