@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -81,7 +82,7 @@ def parse_scenario(text: str, folder: Path, name: str = "the scenario") -> Scena
     try:
         scenario = from_data(tomllib.loads(text))
     except (tomllib.TOMLDecodeError, ValueError) as error:
-        raise InputError(f"{name} is not valid TOML: {error}") from error
+        raise InputError(f"{name} is not valid TOML: {error}{_odd_character(text, str(error))}") from error
     except RecursionError as error:
         raise InputError(f"{name} is nested too deeply to be a scenario") from error
     if (server := scenario.server) and server.command and not server.directory:
@@ -109,6 +110,17 @@ def _file_data(scenario: Scenario, folder: Path | None) -> Table:
         return str(path.relative_to(folder) if folder and path.is_relative_to(folder) else path)
 
     return to_data(_with_paths(scenario, relative))
+
+
+def _odd_character(text: str, message: str) -> str:
+    """Names a character at the fault that looks right and is not, as text copied from a page has."""
+    place = re.search(r"at line (\d+), column (\d+)", message)
+    lines = text.replace("\r\n", "\n").split("\n")
+    found = lines[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
+    if found == "\r":
+        return "; its lines end in CR alone, so save it with LF or CRLF"
+    name = "" if found.isascii() else unicodedata.name(found, "").lower()
+    return name and f"; the character there is a {name}"
 
 
 def _with_paths(scenario: Scenario, change: Callable[[str], str]) -> Scenario:

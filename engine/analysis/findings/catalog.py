@@ -2,13 +2,15 @@
 
 from ...model.run.finding import Finding, LimitedBy, worst_first
 from ...model.run.records import Outcome
-from . import drift, engine, imported, modes, network, outcomes, server
+from . import drift, engine, imported, inputs, modes, network, outcomes, server
 from .examination import Examination, Finder
 
 # Among findings of one severity this is the order shown: causes before their symptoms.
 FINDERS: tuple[Finder, ...] = (
     outcomes.run_failed,
     imported.import_findings,
+    inputs.later_scenario,
+    inputs.data_file,
     engine.local_limit,
     engine.engine_saturated,
     server.server_saturated,

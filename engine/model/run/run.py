@@ -144,6 +144,7 @@ class RunInfo(Struct, frozen=True, kw_only=True):
     end_s: float | None = None  # when sending ended; replies may come later
     fine_ticks: int = FINE_TICKS  # how long histograms are kept for each 100 ms
     request_names: tuple[str, ...] = ("",)
+    data_notes: tuple[str, ...] = ()  # what was doubtful in the data files
     labels: tuple[str, ...] = FIRST_LABELS
     split_header: str = ""  # the header that the labels come from
     doubtful_misses: int = 0  # replies after the warm-up that are labelled as misses and may be hits

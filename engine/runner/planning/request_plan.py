@@ -18,7 +18,7 @@ from ...model.scenario.secrets import secret_value
 from ...model.scenario.template import Placeholder
 from ...model.scenario.validation import CONTROL, split_header
 from ...store.user_files import read_bytes, read_text
-from .data_file import read_columns
+from .data_file import OnNote, read_columns
 
 Encode = Callable[[str], str]
 Parts = list[bytes | tuple[Placeholder, Encode]]
@@ -54,7 +54,7 @@ class RequestCompiler:
         self._templated = request.templates is not False
         self.url = self._parse_url()
 
-    def compile(self, connection: Connection, target: int, title: str) -> RequestPlan:
+    def compile(self, connection: Connection, target: int, title: str, on_note: OnNote) -> RequestPlan:
         request = self._request
         headers = self._headers(connection)
         path = self._parts(self.url.target, "url", _in_url, encode_target)
@@ -67,9 +67,10 @@ class RequestCompiler:
         )
         fields = [part[0] for parts in (path, *values, body) for part in parts if not isinstance(part, bytes)]
         names = {field.argument for field in fields if field.kind == "data"}
+        field = f"{self._path}.data_file"
         if names and not request.data_file:
-            raise InputError("{{data …}} needs a data file", f"{self._path}.data_file")
-        columns = read_columns(Path(request.data_file), names, f"{self._path}.data_file") if names else {}
+            raise InputError("{{data …}} needs a data file", field)
+        columns = read_columns(Path(request.data_file), names, field, on_note) if names else {}
         return RequestPlan(
             title=title,
             target=target,

@@ -20,13 +20,19 @@ from ...model.scenario.secrets import fill_secrets, without_secrets
 from ...model.scenario.span import lay_out
 from ...model.scenario.validation import parse_cpus, transport_for, validate
 from ...model.scenario.variants import apply_variant, variants_of
+from .data_file import OnNote
 from .request_plan import RequestCompiler
 
 _DEFAULT_CONNECTIONS = 1000
 _RESOLVE_S = 5.0
 
 
-def make_plan(scenario: Scenario, values: Mapping[str, Value], secrets: Mapping[str, str]) -> Plan:
+def make_plan(
+    scenario: Scenario,
+    values: Mapping[str, Value],
+    secrets: Mapping[str, str],
+    on_note: OnNote = lambda note: None,
+) -> Plan:
     """The plan of the first worker. Raises InputError, or RunError for a name that does not resolve."""
     values = {**scenario.vars, **values}
     validate(replace(scenario, vars=values))
@@ -38,7 +44,9 @@ def make_plan(scenario: Scenario, values: Mapping[str, Value], secrets: Mapping[
     )
     titles = [_title(request) for request in without_secrets(scenario).requests]
     requests = tuple(
-        compiler.compile(connection, origins.index(compiler.url.origin) if request.weight else 0, title)
+        compiler.compile(
+            connection, origins.index(compiler.url.origin) if request.weight else 0, title, on_note
+        )
         for compiler, request, title in zip(compilers, scenario.requests, titles, strict=True)
     )
     transport = transport_for(scenario)

@@ -92,6 +92,7 @@ class Session:
         self._start_ns = 0
         self._stopping = self._done = False
         self._failure = ""
+        self._data_notes: list[str] = []
 
     def stop(self) -> None:
         self._stopping = True
@@ -127,7 +128,7 @@ class Session:
         """Raises InputError or RunError if no load could be sent. After that it always returns the run."""
         try:
             self._check_out()
-            plan = make_plan(self.scenario, self._values, self._secrets)
+            plan = make_plan(self.scenario, self._values, self._secrets, self._data_notes.append)
             self._scrub = scrubber_for(self.scenario, self._secrets)
             environment = describe_machine()  # before the workers, whose start would disturb its canaries
             with Workers(plan.workers, plan.cpus[: plan.workers]) as workers:
@@ -203,6 +204,7 @@ class Session:
             scenario=self.scenario,
             spans=plan.spans,
             request_names=request_names(self.scenario),
+            data_notes=tuple(dict.fromkeys(self._data_notes)),
             split_header=plan.split_header,
             transport=plan.transport,
             workers=plan.workers,

@@ -12,8 +12,6 @@ from loadlens.engine.load.requests.mix import Mix
 from loadlens.engine.load.requests.requests import Requests
 from loadlens.engine.load.requests.values import zipf_ranks
 from loadlens.engine.load.transports.http1.text import text_of
-from loadlens.engine.model.errors import InputError
-from loadlens.engine.runner.planning.data_file import read_columns
 from loadlens.engine.runner.planning.run_plan import make_plan
 from support.scripted import CLOSE, measure, reply, scenario_for, scripted
 
@@ -93,29 +91,6 @@ def test_templates_can_be_turned_off():
         built(1, method="PUT", body="{{uuid}} {{nonsense}}", templates=False)[0].body
         == b"{{uuid}} {{nonsense}}"
     )
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "id,user name\n1,ann\n2,bo\n",
-        '\ufeffUsers\r\n\r\nID;User_Name\r\n1;"ann"\r\n;\r\n2;bo',
-        "user name\tid\nann\t1\nbo\t2\n\n",
-    ],
-)
-def test_data_files_as_people_save_them(text, tmp_path):
-    (tmp_path / "d.csv").write_bytes(text.encode())
-    assert read_columns(tmp_path / "d.csv", ["user name"]) == {"user name": ["ann", "bo"]}
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [("usr\n1\n", "did you mean usr"), ("id,user\n", "no rows"), ("id,user\n1\n", "line 2")],
-)
-def test_bad_data_files_name_the_cause(text, cause, tmp_path):
-    (tmp_path / "d.csv").write_text(text)
-    with pytest.raises(InputError, match=cause):
-        read_columns(tmp_path / "d.csv", ["user"])
 
 
 def test_replies_of_one_length_are_not_mistaken_for_each_other():

@@ -51,6 +51,7 @@ def test_a_copy_keeps_what_this_version_does_not_know(later, tmp_path):
 def test_a_scenario_with_later_keys_is_never_run_without_them(later):
     run = open_run(later)
     assert (summarize(run).requests.ok, run.info.scenario) == (10, None)
+    assert summarize(run).findings[0].code == "later_scenario"
     said = loadlens("run", later, code=2).stderr
     assert "Loadlens 9.1" in said
     assert "request[1].not_yet_a_key" in said

@@ -157,6 +157,9 @@ def test_any_table_is_refused_or_survives_a_round_trip(settings):
         ("[experiment]\nvary = 'rate=1,x'", "in the variant 'rate=x'"),
         ("x = " + "[" * 5000, "nested too deeply"),
         ("x = ", "not valid TOML"),
+        ("name =\xa0'a'", "is a no-break space"),
+        ("name = “a”", "is a left double quotation mark"),
+        ("name = 'a'\rweight = 1", "lines end in CR alone"),
     ],
 )
 def test_mistakes_are_named(toml, message, tmp_path):
