@@ -17,7 +17,7 @@ BIN_COUNT = (47 - _HALF_BITS + 1) << _HALF_BITS
 
 
 def bins_of(values_ns: ArrayLike) -> Ints:
-    values = np.clip(np.asarray(values_ns), 0, HIGHEST_NS).astype(np.int64, copy=False)
+    values = np.minimum(np.maximum(values_ns, 0), HIGHEST_NS).astype(np.int64, copy=False)
     # A float's exponent and first ten mantissa bits are this very layout, apart from an offset.
     bins = values.astype(np.float64).view(np.int64)
     bins >>= 52 - _HALF_BITS
@@ -47,10 +47,12 @@ def add_counts(keys: Ints, counts: Ints) -> tuple[Ints, Ints]:
         return keys, counts
     # Sorting values is several times faster than sorting indexes, and faster still in 32 bits.
     if (counts == 1).all():
-        distinct, totals = np.unique(
-            keys.astype(np.int32) if keys.max() < 2**31 else keys, return_counts=True
-        )
-        return distinct.astype(np.int64), totals
+        keys = keys.astype(np.int32 if keys.max() < 2**31 else np.int64)
+        keys.sort()
+        changes = np.ones(len(keys) + 1, bool)
+        np.not_equal(keys[1:], keys[:-1], out=changes[1:-1])
+        edges = changes.nonzero()[0]
+        return keys.take(edges[:-1]).astype(np.int64), edges[1:] - edges[:-1]
     order = keys.argsort()
     keys = keys[order]
     starts = np.concatenate(([0], (keys[1:] != keys[:-1]).nonzero()[0] + 1))
@@ -77,11 +79,12 @@ class Histogram:
             return filled[0] if filled else cls.of([])
         bins = np.concatenate([part.bins for part in filled])
         counts = np.concatenate([part.counts for part in filled])
-        if len(bins) < 2048:
+        if len(bins) < 256:
             return cls(*add_counts(bins, counts))
-        dense = np.bincount(bins, counts)  # faster than sorting; floats are exact up to 2**53
+        lowest = min(part.bins[0] for part in filled)
+        dense = np.bincount(bins - lowest, counts)  # faster than sorting; floats are exact up to 2**53
         occupied = (dense > 0).nonzero()[0]
-        return cls(occupied, dense[occupied].astype(np.int64))
+        return cls(occupied + lowest, dense.take(occupied).astype(np.int64))
 
     @cached_property
     def count(self) -> int:

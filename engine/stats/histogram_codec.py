@@ -18,7 +18,7 @@ _HEADER_COOKIE = 0x1C849313
 _MOST_BYTES = _HEADER.size + 9 * BIN_COUNT
 _MOST_COUNT = 2**48
 _LEAST_PACKED_BYTES = 256  # less is stored as it is: it would hardly shrink
-_LEB128_LIMITS = 1 << 7 * np.arange(1, 8)
+_LEB128_SHIFTS = 7 * np.arange(8)
 
 # The library's classes allocate 300 KB a call and inflate without bound, so its decoder is called directly.
 _scratch = threading.local()
@@ -45,22 +45,30 @@ def encode_all(histograms: Sequence[Histogram]) -> list[bytes]:
     gaps[firsts] = bins[firsts]
     # Before each count comes minus the number of empty bins, or 0 for a single one; all in ZigZag LEB128.
     numbers = np.empty(2 * len(bins), np.int64)
-    numbers[::2] = np.where(gaps > 1, 2 * gaps - 1, 0)
+    numbers[::2] = (2 * gaps - 1) * (gaps > 1)
     numbers[1::2] = 2 * np.concatenate([histogram.counts for histogram in histograms])
-    sizes = _LEB128_LIMITS.searchsorted(numbers, "right") + 1
-    sizes[::2] *= gaps > 0
-    starts = np.concatenate(([0], sizes.cumsum()))
-    out = np.empty(starts[-1], np.uint8)
-    for place in range(sizes.max(initial=0)):
-        has = (sizes > place).nonzero()[0]
-        out[starts[has] + place] = numbers[has] >> 7 * place & 0x7F | (sizes[has] > place + 1) << 7
+    present = np.ones(len(numbers), bool)
+    present[::2] = gaps > 0
+    kept = present.nonzero()[0]
+    numbers, starts = numbers.take(kept), kept.searchsorted(2 * edges)
+    out = numbers.astype(np.uint8)
+    if len(long := (numbers > 0x7F).nonzero()[0]):  # few need more than a byte
+        groups = numbers[long, None] >> _LEB128_SHIFTS
+        coded = (groups & 0x7F | (groups > 0x7F) << 7).astype(np.uint8)
+        out[long] = coded[:, 0]
+        rows, places = (groups[:, 1:] > 0).nonzero()
+        out = np.insert(out, long[rows] + 1, coded[rows, places + 1])
+        starts += long[rows].searchsorted(starts)
     data = out.tobytes()
-    return [_packed(data[start:end]) for start, end in pairwise(starts[2 * edges].tolist())]
+    return [_packed(data[start:end]) for start, end in pairwise(starts.tolist())]
 
 
 def _packed(counts: bytes) -> bytes:
     header = _HEADER.pack(_HEADER_COOKIE, len(counts), 0, 3, 1, HIGHEST_NS, 1.0)
-    packed = zlib.compress(header + counts, level=1 if len(counts) > _LEAST_PACKED_BYTES else 0, wbits=9)
+    # Counts hardly repeat, so a search for matches would triple the time and save nothing.
+    level = 1 if len(counts) > _LEAST_PACKED_BYTES else 0
+    deflater = zlib.compressobj(level, wbits=9, memLevel=5, strategy=zlib.Z_HUFFMAN_ONLY)
+    packed = deflater.compress(header + counts) + deflater.flush()
     return _ENVELOPE.pack(_ENVELOPE_COOKIE, len(packed)) + packed
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..model.run.records import ROW, TICK_NS, Group, Metric, Outcome, Tally
-from ..stats.histogram import Histogram, Ints, add_counts, bins_of, highest_ns, rank_of
+from ..stats.histogram import Histogram, Ints, add_counts, bins_of
 
 _OPAQUE = np.dtype((np.void, ROW.itemsize))
 _BIN_BITS = 16
@@ -27,7 +27,10 @@ def picked(rows: np.ndarray, which: np.ndarray) -> np.ndarray:
 
 
 def joined(parts: list[np.ndarray]) -> np.ndarray:
-    return np.concatenate([part.view(_OPAQUE) for part in parts]).view(ROW)
+    """Rows of one type, as plain bytes too."""
+    if len(parts) == 1:
+        return parts[0]
+    return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
 
 
 def split_by(keys: Ints, rows: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
@@ -52,21 +55,11 @@ def histograms_by(keys: Ints, values_ns: Ints, counts: Ints, wanted: np.ndarray)
     return {key: Histogram(bins[start:end], totals[start:end]) for key, start, end in edges}
 
 
-def percentiles_ms(histograms: list[Histogram], percents: tuple[float, ...]) -> np.ndarray:
-    """A row for each percent and a column for each histogram, none of which is empty."""
-    bins = np.concatenate([histogram.bins for histogram in histograms])
-    running = np.concatenate([histogram.counts for histogram in histograms]).cumsum()
-    through = running[np.cumsum([len(histogram.bins) for histogram in histograms]) - 1]
-    before = np.concatenate(([0], through[:-1]))
-    ranks = before + rank_of(np.array(percents)[:, None], through - before)
-    return highest_ns(bins[running.searchsorted(ranks)]) / 1e6
-
-
 def measures(rows: np.ndarray) -> dict[Metric, tuple[Ints, np.ndarray]]:
     """Each metric's values, and which rows have it."""
     due, sent, first, done = (rows[name].copy() for name in ("due_ns", "sent_ns", "first_byte_ns", "done_ns"))
     was_sent, queued = sent >= 0, rows["queued"] > 0
-    answered = (first >= 0) & (rows["outcome"] < Outcome.CONNECTION_ERROR)
+    answered = (first >= 0) & (rows["outcome"] < int(Outcome.CONNECTION_ERROR))
     return {
         "response": (done - due, np.ones(len(rows), bool)),
         "service": (done - sent, was_sent),
@@ -136,11 +129,11 @@ def thinned(rows: np.ndarray, most: int) -> np.ndarray:
     """
     due = np.ascontiguousarray(rows["due_ns"])
     if len(rows) <= most:
-        return rows.take(due.argsort())
+        return picked(rows, due.argsort())
     lots = due.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     lots = (lots ^ (lots >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
     ticks, response = due // TICK_NS, rows["done_ns"] - due
     slowest = [np.where(ticks == tick, response, -1).argmax() for tick in range(ticks.min(), ticks.max() + 1)]
     earliest = due.argpartition(_EARLIEST)[:_EARLIEST]
-    kept = np.unique(np.concatenate((lots.argpartition(most)[:most], earliest, slowest)))
-    return rows.take(kept[due[kept].argsort()])
+    kept = np.array(sorted({*lots.argpartition(most)[:most].tolist(), *earliest.tolist(), *slowest}))
+    return picked(rows, kept[due[kept].argsort()])

@@ -35,15 +35,13 @@ from .chunks import Chunk, slot_ticks
 from .run_writer import RunWriter
 from .schema import MOST_TICKS
 from .tally_rows import Slot
+from .tick_percentiles import TickPercentiles
 
 _FINE, _SECOND, *_COARSE = LEVELS
 _MOST_FINE_REQUESTS = 8  # a larger mix is kept by the second, or binning would take a core
 _SAMPLES_EARLY, _SAMPLES_LATE = 200, 25  # a second
-_PLOTTED = {
-    "": {"p50_ms": 50, "p90_ms": 90, "p99_ms": 99, "max_ms": 100},
-    "service": {"service_p50_ms": 50, "service_p99_ms": 99},
-    "lag": {"lag_p50_ms": 50, "lag_p99_ms": 99},
-}
+# numpy is slow to make sense of an enum's member.
+_OK, _CONNECTION_ERROR, _UNSENT = int(Outcome.OK), int(Outcome.CONNECTION_ERROR), int(Outcome.UNSENT)
 _END = MOST_TICKS + LEVELS[-1]
 
 
@@ -58,7 +56,7 @@ class Recorder:
         self._used = self._shown = self._settled = 0
         self._changed_from = 0  # the first tick that differs from the file
         self._rows: list[np.ndarray] = []
-        self._plotted: dict[str, dict[int, Histogram]] = {name: {} for name in _PLOTTED}
+        self._percentiles = TickPercentiles()
         self._open: dict[tuple[int, int], dict[Group, Tally]] = {}
         self._changed: set[tuple[int, int, Group]] = set()
         self._chunks: dict[tuple[Series, int], np.ndarray] = {}
@@ -78,28 +76,38 @@ class Recorder:
         if not len(rows):
             return
         self._rows.append(rows)
+        due_ns, sent_ns, done_ns = (rows[name].copy() for name in ("due_ns", "sent_ns", "done_ns"))
         outcome, counts = rows["outcome"].copy(), rows["count"].astype(np.int64)
-        due, done = rows["due_ns"] // TICK_NS, rows["done_ns"] // TICK_NS
-        self.ticks(int(due.min()), int(done.max()) + 1)
-        timed = outcome != Outcome.CONNECTION_ERROR
-        self._count("ok", done, counts * (outcome == Outcome.OK))
-        self._count("failed", done, counts * ((outcome > Outcome.OK) & (outcome < Outcome.UNSENT)))
-        self._count("unsent", done, counts * (outcome == Outcome.UNSENT))
-        self._count("bytes_received", done, counts * rows["bytes_received"])
-        self._count("count", due, counts * timed)
-        self._count("hits", due, counts * (rows["label"] == HIT))
-        self._count("misses", due, counts * (rows["label"] == MISS))
-        sent = timed & (rows["sent_ns"] >= 0)
-        for name, has, values in (
-            ("", timed, rows["done_ns"] - rows["due_ns"]),
-            ("service", sent, rows["done_ns"] - rows["sent_ns"]),
-            ("lag", sent, rows["sent_ns"] - rows["due_ns"]),
-        ):
-            self._plot(name, binning.histograms_by(due, values, counts, has))
+        due, done = due_ns // TICK_NS, done_ns // TICK_NS
+        first = min(int(due.min()), int(done.min()))
+        ticks = self.ticks(first, max(int(due.max()), int(done.max())) + 1)
+
+        def totals(tick: Ints, kind: np.ndarray, amounts: np.ndarray) -> np.ndarray:
+            """A row for each kind, from 0 to 7, and a column for each tick."""
+            return np.bincount((tick - first) << 3 | kind, amounts, 8 * len(ticks)).reshape(-1, 8).T
+
+        ended = totals(done, outcome, counts).astype(np.uint32)
+        ticks["ok"] += ended[_OK]
+        ticks["failed"] += ended[_OK + 1 : _UNSENT].sum(axis=0, dtype=np.uint32)
+        ticks["unsent"] += ended[_UNSENT]
+        if (received := np.bincount(done - first, counts * rows["bytes_received"], len(ticks))).any():
+            part = slice(int(done.min()) - first, None)
+            ticks["bytes_received"][part] = np.fmax(ticks["bytes_received"][part], 0) + received[part]
+        timed = counts * (outcome != _CONNECTION_ERROR)
+        labelled = totals(due, np.minimum(rows["label"], MISS + 1), timed).astype(np.uint32)
+        ticks["count"] += labelled.sum(axis=0, dtype=np.uint32)
+        ticks["hits"] += labelled[HIT]
+        ticks["misses"] += labelled[MISS]
+        sent = timed * (sent_ns >= 0)
+        times_ns = np.array((done_ns - due_ns, done_ns - sent_ns, sent_ns - due_ns))
+        self._percentiles.add(self._ticks, due, times_ns, np.array((timed, sent, sent)))
 
     def count_sent(self, sent_ns: Ints) -> None:
         if len(sent_ns):
-            self._count("sent", sent_ns // TICK_NS, np.ones(len(sent_ns)))
+            ticks = sent_ns // TICK_NS
+            first = int(ticks.min())
+            counts = np.bincount(ticks - first).astype(np.uint32)
+            self.ticks(first, first + len(counts))["sent"] += counts
 
     def add_interval(self, start_ns: int, end_ns: int, response: Histogram, request: int = 0) -> None:
         """Takes a histogram in place of single requests. It belongs to the tick in which it starts."""
@@ -109,7 +117,7 @@ class Recorder:
         ticks = self.ticks(first, max(first + 1, round(end_ns / TICK_NS)))
         ticks["count"][0] += response.count
         ticks["ok"] += np.diff(np.linspace(0, response.count, len(ticks) + 1).round()).astype(np.uint32)
-        self._plot("", {first: response})
+        self._percentiles.add_responses(self._ticks, first, response)
         group = Group(0, request, Outcome.OK, 0, 0)
         tally = Tally(group, response.count, 0, 0, 0, start_ns, end_ns, -1, {"response": response})
         self.add_tally(first, tally)
@@ -117,8 +125,8 @@ class Recorder:
     def add_tally(self, tick: int, tally: Tally) -> None:
         """Takes what was binned elsewhere, or histograms by name, for a tick that is not settled yet."""
         if tick < self.file.info.fine_ticks:
-            self._merge(_FINE, tick, tally)
-        self._merge(_SECOND, tick // _SECOND, tally)
+            self._merge(_FINE, tick, [tally])
+        self._merge(_SECOND, tick // _SECOND, [tally])
 
     def add_gauge(self, name: Literal["workers", "server"], row: tuple[float, ...]) -> None:
         """One row of a series whose first column is its time in seconds."""
@@ -156,32 +164,12 @@ class Recorder:
         for name, slot in list(self._chunks):
             if (slot + 1) * slot_ticks(name) + _SECOND <= settled:
                 del self._chunks[name, slot]
-        for name, histograms in self._plotted.items():
-            self._plotted[name] = {tick: each for tick, each in histograms.items() if tick >= settled}
+        self._percentiles.forget(settled)
 
     def write_all(self) -> None:
         """Saves everything, as nothing more will come."""
         self.show(self._used)
         self.write(_END * TICK_NS, blank_rows(0))
-
-    def _count(self, column: str, ticks: Ints, amounts: np.ndarray) -> None:
-        if not amounts.any():
-            return
-        first = int(ticks.min())
-        totals = np.bincount(ticks - first, amounts)
-        values = self.ticks(first, first + len(totals))[column]
-        values[:] = np.where(values > 0, values, 0) + totals  # NaN is "nothing yet"
-
-    def _plot(self, name: str, added: dict[int, Histogram]) -> None:
-        if not added:
-            return
-        known = self._plotted[name]
-        for tick, histogram in added.items():
-            known[tick] = Histogram.merged((known[tick], histogram)) if tick in known else histogram
-        columns = _PLOTTED[name]
-        values = binning.percentiles_ms([known[tick] for tick in added], tuple(columns.values()))
-        for column, row in zip(columns, values, strict=True):
-            self._ticks[column][list(added)] = row
 
     def _take_rows(self) -> list[Chunk]:
         """Tallies and samples the rows that came since the last write; returns their raw chunks."""
@@ -189,15 +177,14 @@ class Recorder:
             return []
         rows, self._rows = binning.joined(self._rows), []
         fine = rows["due_ns"] < self.file.info.fine_ticks * TICK_NS
-        seconds: dict[int, list[Tally]] = {}
+        added: dict[tuple[int, int], list[Tally]] = {}
         for level, part in ((_FINE, binning.picked(rows, fine)), (_SECOND, binning.picked(rows, ~fine))):
             for slot, tally in binning.tallies_by_slot(part, level, self._span_starts_ns):
-                seconds.setdefault(slot * level // _SECOND, []).append(tally)
+                added.setdefault((_SECOND, slot * level // _SECOND), []).append(tally)
                 if level == _FINE:
-                    self._merge(_FINE, slot, tally)
-        for second, tallies in seconds.items():
-            for tally in merge_tallies(tallies):
-                self._merge(_SECOND, second, tally)
+                    added.setdefault((_FINE, slot), []).append(tally)
+        for (level, slot), tallies in added.items():
+            self._merge(level, slot, tallies)
         self._writes += 1
         raw: list[Chunk] = []
         for second, part in binning.split_by(rows["due_ns"] // (TICK_NS * _SECOND), rows):
@@ -212,15 +199,16 @@ class Recorder:
 
     def _extend(self, name: Series, slot: int, rows: np.ndarray) -> None:
         known = self._chunks.get((name, slot))
-        self._chunks[name, slot] = rows if known is None else np.concatenate((known, rows))
+        self._chunks[name, slot] = rows if known is None else binning.joined([known, rows])
         self._changed_chunks.add((name, slot))
 
-    def _merge(self, level: int, slot: int, tally: Tally) -> None:
+    def _merge(self, level: int, slot: int, tallies: list[Tally]) -> None:
         groups = self._open.setdefault((level, slot), {})
-        known = groups.get(tally.group)
-        groups[tally.group] = merge_tallies((known, tally))[0] if known else tally
-        if level not in _COARSE:
-            self._changed.add((level, slot, tally.group))
+        known = [groups[group] for group in {tally.group for tally in tallies} if group in groups]
+        for tally in merge_tallies(known + tallies):
+            groups[tally.group] = tally
+            if level not in _COARSE:
+                self._changed.add((level, slot, tally.group))
 
     def _roll_up(self, settled: int) -> list[Slot]:
         """Drops settled slots from memory, adding seconds into 10 s and those into 100 s."""
@@ -234,8 +222,7 @@ class Recorder:
                 if above:
                     rising.setdefault(key[1] * level // above, []).extend(tallies)
             for slot, tallies in rising.items():
-                for tally in merge_tallies(tallies):
-                    self._merge(above or level, slot, tally)
+                self._merge(above or level, slot, tallies)
         return finished
 
 

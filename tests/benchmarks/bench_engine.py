@@ -1,9 +1,9 @@
-"""The engine beside wrk, vegeta and a bare spinning socket, against nginx.
+"""The engine beside wrk, h2load and a bare spinning socket, against nginx.
 
-    python tests/benchmarks/bench_engine.py [closed] [open] [latency] [cost] [replies] [connections]
+    python tests/benchmarks/bench_engine.py [WORKLOAD ...] [--rounds 5] [--seconds 3]
 
-nginx runs on CPU 0 and each generator on CPU 1. The tools take turns, and each figure is the median of the
-rounds. Loadlens runs as the real command, recording and saving.
+nginx runs on CPU 0, and each generator, with all its processes, on CPU 1. Loadlens runs as the real command,
+recording and saving. No tool has a warm-up. They take turns, and each figure is the median of the rounds.
 """
 
 import argparse
@@ -11,15 +11,17 @@ import json
 import os
 import re
 import resource
-import shutil
 import socket
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+import urllib.request
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 import trustme
@@ -30,43 +32,102 @@ from support.nginx import HELLO, nginx
 
 PINNED = ["taskset", "-c", "1"]
 SECONDS = 3
-ROUNDS = 3
+ROUNDS = 5
+EDGE_S = 0.3  # CPU time is read this far inside a run, so that starting and ending stay out of it
+
+REAL = """
+    add_header X-Request-Id $request_id;
+    add_header Cache-Control "private, max-age=0";
+    add_header Vary Accept-Encoding;
+    add_header X-Content-Type-Options nosniff;
+    add_header X-Frame-Options SAMEORIGIN;
+    add_header Referrer-Policy strict-origin;
+    return 200 "Hello world\\n";
+"""
+PLACES = f"""
+    {HELLO}
+    location /real {{ {REAL} }}
+    location /chunked {{ ssi on; ssi_types *; {REAL} }}
+    location /cached {{ add_header X-Cache HIT; {REAL} }}
+    location /page {{ root $FOLDER; open_file_cache max=9; }}
+"""
+
+
+class Result(NamedTuple):
+    rate_per_s: float
+    cores: float  # all the tool's processes
+    first_cores: float  # its first process alone, which for Loadlens is the recorder
+    server_cores: float
+    summary: dict | None = None
+
+    @property
+    def cpu_us(self):
+        return self.cores / self.rate_per_s * 1e6
 
 
 @contextmanager
-def server(*arguments, **options):
-    with nginx(*arguments, connections=11_000, **options) as started:
+def server(extra="", **options):
+    with nginx(extra + PLACES, connections=11_000, **options) as started:
         os.sched_setaffinity(started.pid, {0})
+        started.folder.chmod(0o755)
+        (started.folder / "page").write_bytes(os.urandom(24_000))
         yield started
 
 
+def cpu_s(pid):
+    return (
+        sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+    )
+
+
+def watched(arguments, server, has_begun=lambda: True):
+    """A tool's output, and the cores that it, its first process and the server used in mid-run."""
+    with subprocess.Popen([*PINNED, *map(str, arguments)], stdout=subprocess.PIPE, text=True) as process:
+        while not has_begun():
+            assert process.poll() is None, "it ended before it began"
+            time.sleep(0.02)
+        begun = time.perf_counter()
+        pids = [server.pid, process.pid, *(child.pid for child in psutil.Process(process.pid).children())]
+        readings = []
+        for at_s in (EDGE_S, SECONDS - EDGE_S):
+            time.sleep(begun + at_s - time.perf_counter())
+            readings.append([time.perf_counter(), *map(cpu_s, pids)])
+        output = process.stdout.read()
+    assert process.returncode == 0, output
+    wall_s, *used_s = (after - before for before, after in zip(*readings, strict=True))
+    return output, (sum(used_s[1:]) / wall_s, used_s[1] / wall_s, used_s[0] / wall_s)
+
+
 def command(url, *flags, seconds=None):
-    duration = ["--duration", seconds or SECONDS, "--warmup", "0.5s"]
-    return [*COMMAND, "run", url, *map(str, (*duration, *flags)), "--json"]
+    return [*COMMAND, "run", url, *map(str, ("--duration", seconds or SECONDS, *flags)), "--json"]
 
 
-def loadlens(url, *flags, pin=("--pin", "1")):
-    return json.loads(subprocess.run(command(url, *pin, *flags), capture_output=True, check=True).stdout)
+def loadlens(server, url, *flags):
+    with tempfile.TemporaryDirectory() as folder:
+        out = Path(folder) / "run.llrun"
+        output, cores = watched(command(url, "--out", out, *flags), server, out.exists)
+    summary = json.loads(output)
+    return Result(summary["rate"]["completed"], *cores, summary)
 
 
-def closed(url, *flags, users=64, **options):
-    summary = loadlens(url, "--concurrency", users, *flags, **options)
-    assert summary["requests"]["ok"] > 0.99 * summary["requests"]["scheduled"], summary["findings"]
-    return summary["rate"]["completed"]
+def closed(server, url, *flags, users=64):
+    result = loadlens(server, url, "--concurrency", users, *flags)
+    assert result.summary["requests"]["ok"] == result.summary["requests"]["scheduled"], result.summary[
+        "errors"
+    ]
+    return result
 
 
-def wrk(url, users=64):
-    arguments = [*PINNED, "wrk", "-t1", f"-c{users}", f"-d{SECONDS}s", url]
-    return float(re.search(r"Requests/sec:\s*([\d.]+)", subprocess.check_output(arguments, text=True))[1])
+def wrk(server, url, users=64):
+    output, cores = watched(["wrk", "-t1", f"-c{users}", f"-d{SECONDS}s", url], server)
+    assert "Non-2xx" not in output, output
+    return Result(float(re.search(r"Requests/sec:\s*([\d.]+)", output)[1]), *cores)
 
 
-def vegeta_median_ms(url, rate):
-    """With few workers: unlimited, one hiccup can bury vegeta in its own connections, which would flatter us."""
-    results = f"{os.environ['LOADLENS_HOME']}/vegeta.bin"
-    flags = [f"-rate={rate}", f"-duration={SECONDS}s", "-max-workers=32", f"-output={results}"]
-    subprocess.run([*PINNED, "vegeta", "attack", *flags], input=f"GET {url}\n".encode(), check=True)
-    report = json.loads(subprocess.check_output(["vegeta", "report", "-type=json", results]))
-    return report["latencies"]["50th"] / 1e6
+def h2load(server, url):
+    output, cores = watched(["h2load", "-c4", "-m16", f"-D{SECONDS}", url], server)
+    assert " 0 failed" in output, output
+    return Result(float(re.search(r"finished in .*?, ([\d.]+) req/s", output)[1]), *cores)
 
 
 def spinning_median_ms(port, rate):
@@ -94,85 +155,147 @@ def spinning_median_ms(port, rate):
 
 
 def in_turn(**measures):
-    rounds = [{name: measure() for name, measure in measures.items()} for _ in range(ROUNDS)]
-    return lambda pick: statistics.median(pick(each) for each in rounds)
+    return [{name: measure() for name, measure in measures.items()} for _ in range(ROUNDS)]
 
 
-def show(what, value, unit="", least=None, most=None):
-    target = (
-        f"at least {least}{unit}"
-        if least is not None
-        else f"at most {most}{unit}"
-        if most is not None
-        else ""
+def show(what, values, unit="", least=None, most=None):
+    def number(value):
+        return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+    values = list(values)
+    value, verdict = statistics.median(values), ""
+    if least is not None:
+        verdict = f"at least {least}{unit}: {'met' if value >= least else 'MISSED'}"
+    elif most is not None:
+        verdict = f"at most {most}{unit}: {'met' if value <= most else 'MISSED'}"
+    spread = f"({number(min(values))} to {number(max(values))})" if len(values) > 1 else ""
+    print(f"{what:<46}{number(value) + unit:>11}  {spread:<24}{verdict}".rstrip(), flush=True)
+
+
+def show_tool(name, results):
+    rate, cpu_us, server_cores = (
+        statistics.median(getattr(result, field) for result in results)
+        for field in ("rate_per_s", "cpu_us", "server_cores")
     )
-    met = (least is None or value >= least) and (most is None or value <= most)
-    number = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-    print(
-        f"{what:<52}{number + unit:>12}   {target:<20}{'met' if met else 'MISSED' if target else ''}"
-        if target
-        else f"{what:<52}{number + unit:>12}",
-        flush=True,
-    )
+    print(f"  {name:<44}{rate:>9,.0f}/s  {cpu_us:.1f} µs of CPU a request; nginx at {server_cores:.0%}")
 
 
-def bench_closed():
-    with server() as hello:
-        url = hello.url
-        median = in_turn(
-            wrk=lambda: wrk(url), fast=lambda: closed(url), slow=lambda: closed(url, "--transport", "aiohttp")
+def compare(title, peer_name, peer, ours, least=None):
+    rounds = in_turn(peer=peer, ours=ours)
+    print(title)
+    show_tool(peer_name, [each["peer"] for each in rounds])
+    show_tool("Loadlens", [each["ours"] for each in rounds])
+    show(f"  rate / {peer_name}'s", (r["ours"].rate_per_s / r["peer"].rate_per_s for r in rounds), "×", least)
+    show(f"  CPU a request / {peer_name}'s", (r["ours"].cpu_us / r["peer"].cpu_us for r in rounds), "×")
+    show("  recorder's share of the core", (100 * r["ours"].first_cores for r in rounds), "%", most=8)
+
+
+def against_wrk(title, path, *flags, least=None, users=64):
+    with server() as site:
+        url = site.url + path
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url) as reply:
+            assert ("Transfer-Encoding" in reply.headers) == (path == "chunked")
+        compare(
+            title,
+            "wrk",
+            partial(wrk, site, url, users),
+            partial(closed, site, url, *flags, users=users),
+            least,
         )
-    for name, title in (("wrk", "wrk"), ("fast", "Loadlens"), ("slow", "Loadlens on aiohttp")):
-        show(f"closed loop, 64 connections: {title}", median(lambda r, name=name: r[name]), "/s")
-    show("  Loadlens / wrk", median(lambda r: r["fast"] / r["wrk"]), "×", least=0.85)
-    show("  fast / aiohttp", median(lambda r: r["fast"] / r["slow"]), "×", least=8)
+
+
+def bench_fixed():
+    against_wrk("a fixed reply", "", least=1.0)
+
+
+def bench_real():
+    against_wrk("the real reply: a new request id and 5 more headers", "real", least=1.0)
+
+
+def bench_chunked():
+    against_wrk("the real reply, chunked", "chunked", least=1.0)
+
+
+def bench_tls():
+    with tempfile.TemporaryDirectory() as folder:
+        trustme.CA().issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(f"{folder}/pem")
+        with server(f"ssl_certificate {folder}/pem; ssl_certificate_key {folder}/pem;", listen="ssl") as site:
+            url = site.url.replace("http", "https") + "real"
+            ours = partial(closed, site, url, "--insecure")
+            compare("the real reply over TLS", "wrk", partial(wrk, site, url), ours, least=0.95)
+
+
+def bench_http2():
+    with server("http2_max_concurrent_streams 16;", listen="http2") as site:
+        url = site.url + "real"
+        title = "the real reply over HTTP/2, 4 connections of 16 streams"
+        compare(title, "h2load", partial(h2load, site, url), partial(closed, site, url, "--http2"), least=0.6)
+
+
+def bench_features():
+    with server() as site:
+        url = site.url + "real"
+        features = {
+            "{{zipf}} and {{uuid}} in the URL": (url + "/{{zipf 1 100000}}?id={{uuid}}",),
+            "a status check": (url, "--expect-status", 200),
+            "a body check": (url, "--expect-body", "world"),
+            "an X-Cache header in each reply": (site.url + "cached",),
+        }
+        measures = {name: partial(closed, site, *arguments) for name, arguments in features.items()}
+        rounds = in_turn(plain=partial(closed, site, url), **measures)
+    print("the real reply, with and without")
+    show_tool("nothing", [each["plain"] for each in rounds])
+    for name in features:
+        show_tool(name, [each[name] for each in rounds])
+        ratios = (r[name].rate_per_s / r["plain"].rate_per_s for r in rounds)
+        show("    rate / without", ratios, "×", least=None if "X-Cache" in name else 0.85)
+
+
+def bench_large():
+    against_wrk("a reply of 24 KB", "page")
+
+
+def bench_many():
+    resource.setrlimit(resource.RLIMIT_NOFILE, (12_000, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+    against_wrk("the real reply on 10,000 connections", "real", users=10_000)
+
+
+def bench_aiohttp():
+    against_wrk("the real reply on the aiohttp transport", "real", "--transport", "aiohttp")
 
 
 def bench_open():
-    with server() as hello:
-        median = in_turn(
-            run=lambda: loadlens(hello.url, "--rate", round(wrk(hello.url) / 2), "--timeout", "1s")
-        )
-    show("open loop at half of wrk's rate", median(lambda r: r["run"]["rate"]["target"]), "/s")
-    show(
-        "  share completed",
-        median(lambda r: 100 * r["run"]["rate"]["completed"] / r["run"]["rate"]["target"]),
-        "%",
-        least=99,
-    )
-    show("  unsent", median(lambda r: r["run"]["requests"]["unsent"]), most=0)
-    show("  median response time", median(lambda r: r["run"]["response_ms"]["p50"] * 1000), " µs")
-    show("  worker busy", median(lambda r: r["run"]["engine"]["busy_percent"]), "%")
+    with server() as site:
+        url = site.url + "real"
+        rounds = in_turn(run=lambda: loadlens(site, url, "--rate", round(wrk(site, url).rate_per_s / 2)))
+    runs = [each["run"].summary for each in rounds]
+    show("open loop at half of wrk's rate", (run["rate"]["target"] for run in runs), "/s")
+    show("  unsent", (run["requests"]["unsent"] for run in runs), most=0)
+    for figure, most in (("p50", None), ("p90", 1000), ("p99", None)):
+        show(f"  send lag, {figure}", (run["send_lag_ms"][figure] * 1000 for run in runs), " µs", most=most)
+    show("  worker busy", (run["engine"]["busy_percent"] for run in runs), "%")
+    show("  recorder's share of the core", (100 * each["run"].first_cores for each in rounds), "%", most=8)
 
 
 def bench_latency():
-    with server() as hello:
-        measures = {
-            1000: lambda: loadlens(hello.url, "--rate", 1000),
-            10_000: lambda: loadlens(hello.url, "--rate", 10_000),
-            "spin": lambda: spinning_median_ms(hello.port, 10_000),
-            "vegeta": lambda: vegeta_median_ms(hello.url, 10_000) if shutil.which("vegeta") else float("nan"),
-        }
-        median = in_turn(**{str(name): measure for name, measure in measures.items()})
-
-    def ours(r):
-        return r["10000"]["response_ms"]["p50"]
-
-    show("median response time at 10k/s: Loadlens", median(ours) * 1000, " µs")
-    for name, title, most in (("vegeta", "vegeta", 0.5), ("spin", "a spinning socket", 1.5)):
-        show(f"  {title}", median(lambda r, name=name: r[name]) * 1000, " µs")
-        show(f"  Loadlens / {title}", median(lambda r, name=name: ours(r) / r[name]), "×", most=most)
-    for rate in ("1000", "10000"):
+    with server() as site:
+        rounds = in_turn(
+            slow=lambda: loadlens(site, site.url, "--rate", 1000).summary,
+            fast=lambda: loadlens(site, site.url, "--rate", 10_000).summary,
+            spin=lambda: spinning_median_ms(site.port, 10_000),
+        )
+    show("median response time at 10k/s", (r["fast"]["response_ms"]["p50"] * 1000 for r in rounds), " µs")
+    show("  a spinning socket's", (r["spin"] * 1000 for r in rounds), " µs")
+    show("  ours / its", (r["fast"]["response_ms"]["p50"] / r["spin"] for r in rounds), "×", most=1.2)
+    for name, rate in (("slow", "1k/s"), ("fast", "10k/s")):
         for figure, most in (("p50", 10), ("p99", 200)):
-            lag_us = median(lambda r, rate=rate, figure=figure: r[rate]["send_lag_ms"][figure]) * 1000
-            show(f"send lag at {int(rate):,}/s, {figure}", lag_us, " µs", most=most)
+            lags_us = (r[name]["send_lag_ms"][figure] * 1000 for r in rounds)
+            show(f"send lag at {rate}, {figure}", lags_us, " µs", most=most)
 
 
 def peak_worker_mb(url, seconds):
     peak = 0
-    with subprocess.Popen(
-        command(url, "--rate", 10_000, "--pin", 1, seconds=seconds), stdout=subprocess.DEVNULL
-    ) as run:
+    with subprocess.Popen(command(url, "--rate", 10_000, seconds=seconds), stdout=subprocess.DEVNULL) as run:
         while run.poll() is None:
             try:
                 peak = max([peak, *(child.memory_info().rss for child in psutil.Process(run.pid).children())])
@@ -201,62 +324,31 @@ def help_s():
 
 
 def bench_cost():
-    with server() as hello:
-        median = in_turn(idle=lambda: loadlens(hello.url, "--rate", 100), first=first_request_s, help=help_s)
-        short, long = peak_worker_mb(hello.url, 2), peak_worker_mb(hello.url, 20)
-    show("worker CPU at 100/s", median(lambda r: r["idle"]["engine"]["cpu_percent"]), "%", most=10)
-    show("worker memory at 10k/s", long, " MB", most=120)
-    show("  20 s run / 2 s run", long / short, "×", most=1.1)
-    show("--help", median(lambda r: r["help"]), " s", most=0.3)
-    show("from start to the first request", median(lambda r: r["first"]), " s", most=1)
-
-
-def workload(title, url, *flags, peer_url=None, users=64, **options):
-    median = in_turn(
-        wrk=lambda: wrk(peer_url or url, users), ours=lambda: closed(url, *flags, users=users, **options)
-    )
-    show(title, median(lambda r: r["ours"]), "/s")
-    show("  / wrk", median(lambda r: r["ours"] / r["wrk"]), "×")
-
-
-def bench_replies():
-    headers = "".join(f"add_header X-Header-{n} some-value-of-usual-length-{n};" for n in range(9))
-    places = f"""{HELLO} location /page {{ root $FOLDER; open_file_cache max=9; }}
-        location /headers {{ {headers} add_header X-Other a; return 200 "Hello world\\n"; }}
-        location /unique {{ {headers} add_header X-Request-Id $request_id; return 200 "Hello world\\n"; }}
-        location /cached {{ {headers} add_header X-Cache HIT; return 200 "Hello world\\n"; }}"""
-    with server(places) as hello:
-        hello.folder.chmod(0o755)
-        (hello.folder / "page").write_bytes(os.urandom(24_000))
-        workload("24 KB replies", hello.url + "page")
-        workload("15 headers", hello.url + "headers")
-        workload("15 headers, one of them X-Cache", hello.url + "cached")
-        workload("15 headers, one of them new each time", hello.url + "unique")
-        workload("templates: zipf and uuid", hello.url + "{{zipf 1 100000}}?id={{uuid}}", peer_url=hello.url)
-
-
-def bench_connections():
-    resource.setrlimit(resource.RLIMIT_NOFILE, (12_000, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
-    with tempfile.TemporaryDirectory() as folder:
-        trustme.CA().issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(f"{folder}/pem")
-        keys = f"ssl_certificate {folder}/pem; ssl_certificate_key {folder}/pem; {HELLO}"
-        with server(keys, listen="ssl") as secure:
-            workload("TLS", secure.url.replace("http", "https"), "--insecure")
-    with server() as hello, server(listen="http2") as two:
-        workload("HTTP/2 (wrk: HTTP/1.1)", two.url, "--http2", peer_url=hello.url)
-        workload("10,000 connections", hello.url, "--warmup", "2s", users=10_000)
-        workload("two workers, not pinned", hello.url, "--workers", 2, pin=())
+    with server() as site:
+        rounds = in_turn(
+            idle=lambda: loadlens(site, site.url, "--rate", 100), first=first_request_s, help=help_s
+        )
+        short, long = peak_worker_mb(site.url, 2), peak_worker_mb(site.url, 20)
+    show("CPU of all processes at 100/s", (100 * r["idle"].cores for r in rounds), "%", most=10)
+    show("worker memory at 10k/s", [long], " MB", most=120)
+    show("  20 s run / 2 s run", [long / short], "×", most=1.1)
+    show("--help", (r["help"] for r in rounds), " s", most=0.3)
+    show("from start to the first request", (r["first"] for r in rounds), " s", most=1)
 
 
 if __name__ == "__main__":
     benches = {
         name.removeprefix("bench_"): bench for name, bench in globals().items() if name.startswith("bench_")
     }
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="|".join(benches))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument(
+        "parts", nargs="*", metavar="WORKLOAD", help=f"of {', '.join(benches)}; all by default"
+    )
     parser.add_argument("--rounds", type=int, default=ROUNDS)
     parser.add_argument("--seconds", type=int, default=SECONDS)
     options = parser.parse_args()
+    if unknown := set(options.parts) - benches.keys():
+        parser.error(f"there is no workload {unknown.pop()}")
     ROUNDS, SECONDS = options.rounds, options.seconds
     with tempfile.TemporaryDirectory() as library:
         os.environ["LOADLENS_HOME"] = library

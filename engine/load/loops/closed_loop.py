@@ -11,6 +11,8 @@ from ..transports.pool import Channel, Pool
 from .driver import Queue
 
 _STARTS_AT_ONCE = 32
+_LONGEST_BURST = 32
+_FEW_USERS = 8  # up to this many, waiting for a burst would only add to their times
 
 
 class ClosedLoop:
@@ -27,6 +29,9 @@ class ClosedLoop:
         self._span_end_ns = start_ns
         self._steady_until_ns = 0  # until then, a user whose reply came just sends again
         self._last_done_ns = start_ns
+        self._answered: list[Channel] = []  # whose users are about to send again
+        self._burst = 1
+        self._call_soon = asyncio.get_running_loop().call_soon
         self.engine_late_until_ns = 0
         for pool in pools:
             pool.on_done, pool.on_refused = self._done, self._refused
@@ -38,6 +43,8 @@ class ClosedLoop:
             span = self._spans.popleft()
             self._span_end_ns = self._start_ns + round(span.end_s * 1e9)
             self._users = self._plan.own_part(span.users)
+            in_bursts = self._pools[0].transport.sends_in_bursts and self._users > _FEW_USERS
+            self._burst = _LONGEST_BURST if in_bursts else 1
             if self._plan.request_count is not None and not (span.warmup or self._counting):
                 self._left, self._counting = self._plan.own_part(self._plan.request_count), True
         if now_ns >= self._span_end_ns:
@@ -46,7 +53,7 @@ class ClosedLoop:
         for _ in range(min(missing, _STARTS_AT_ONCE)):
             self._start_user(now_ns)
         if missing > _STARTS_AT_ONCE:
-            asyncio.get_running_loop().call_soon(lambda: self.tend(perf_counter_ns()))
+            self._call_soon(lambda: self.tend(perf_counter_ns()))
         self._steady_until_ns = (
             self._span_end_ns if self._active <= self._users and len(self._pools) == 1 else 0
         )
@@ -66,25 +73,41 @@ class ClosedLoop:
 
     def stop(self, now_ns: int) -> int:
         self._left = 0
+        self._answered.clear()
         return min(now_ns, self._start_ns + round(self._plan.spans[-1].end_s * 1e9))
 
     def _await_start(self) -> None:
         if (now_ns := perf_counter_ns()) < self._start_ns:
-            asyncio.get_running_loop().call_soon(self._await_start)
+            self._call_soon(self._await_start)
         else:
             self.tend(now_ns)
 
     def _done(self, channel: Channel, now_ns: int) -> None:
         if now_ns < self._steady_until_ns and self._left and channel.open:
             self._left -= 1
-            channel.send(self._fixed or self._at(self._index), now_ns, 0)
-            self._index += self._stride
+            answered = self._answered
+            answered.append(channel)
+            if len(answered) >= self._burst:
+                self._send_again()
+            elif len(answered) == 1:
+                self._call_soon(self._send_again)
             return
         self._active -= 1
         self._last_done_ns = now_ns
         if channel.open:
             channel.pool.idle.append(channel)
         self.tend(now_ns)
+
+    def _send_again(self) -> None:
+        fixed, at, index, stride = self._fixed, self._at, self._index, self._stride
+        answered, self._answered = self._answered, []
+        self._index += stride * len(answered)
+        for channel in answered:
+            if channel.open:
+                channel.send(fixed or at(index), channel.done_ns, 0)
+            else:
+                channel.pool.dial(at(index), channel.done_ns)
+            index += stride
 
     def _start_user(self, now_ns: int) -> None:
         outgoing = self._at(self._index)

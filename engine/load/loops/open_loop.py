@@ -28,6 +28,7 @@ class _Lane:
         self._patience_ns = self._timeout_ns + min(self._timeout_ns // 100, 10_000_000)
         self._starved = False
         self._recorded = 0
+        self._in_bursts = pool.transport.sends_in_bursts
         pool.on_done, pool.on_room = self._free, self._wake
         pool.on_refused = lambda _: self._wake()
 
@@ -38,8 +39,10 @@ class _Lane:
         while (due_ns := backlog.due_ns) <= now_ns:
             if not idle:
                 return self._dial(now_ns)
+            queued = self._starved and due_ns > self._loop.engine_late_until_ns
             index = backlog.take()
-            idle.pop().send(self._requests.fixed or self._requests.at(index), due_ns, 0)
+            idle.pop().send(self._requests.fixed or self._requests.at(index), due_ns, queued)
+        self._starved = False
         return due_ns
 
     def expire(self, now_ns: int) -> None:
@@ -71,18 +74,22 @@ class _Lane:
     def _free(self, channel: Channel, now_ns: int) -> None:
         if not channel.open:
             return
+        self.pool.idle.append(channel)
+        if not self._in_bursts and self.backlog.due_ns <= now_ns:
+            self._send_first(now_ns)
+        if self._starved:
+            self._wake()
+
+    def _send_first(self, now_ns: int) -> None:
         backlog = self.backlog
         if backlog.due_ns < now_ns - self._patience_ns:
             self.expire(now_ns)
         if (due_ns := backlog.due_ns) <= now_ns:
             queued = self._starved and due_ns > self._loop.engine_late_until_ns
-            index = backlog.take()
-            channel.send(self._requests.fixed or self._requests.at(index), due_ns, queued)
-        else:
-            self.pool.idle.append(channel)
-            if self._starved:
-                self._starved = False
-                self._wake()
+            self.pool.idle.pop().send(self._requests.at(backlog.take()), due_ns, queued)
+        if backlog.due_ns > now_ns and self._starved:
+            self._starved = False
+            self._wake()
 
     def _wake(self) -> None:
         self._loop.pacer.wake_by(self.backlog.due_ns)

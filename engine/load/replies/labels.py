@@ -1,7 +1,7 @@
 """Labels each reply as a cache hit or miss, or by a header that the user names.
 
 Searching each reply for every cache header would cost a fifth of the throughput. So they are searched for in
-up to 2,000 replies a second, and those that turn up are then read in all.
+the first replies and in 400 a second after that, and those that turn up are then read in all.
 """
 
 import re
@@ -16,7 +16,7 @@ AGED_MISS = 254  # one cache says that it missed, but the Age may be another's h
 
 # Surest first.
 _CACHE_HEADERS = (b"x-cache-status", b"cache-status", b"cf-cache-status", b"x-cache", b"x-varnish", b"age")
-_SEARCHED_EACH_BEAT = 20
+_SEARCHED_FIRST, _SEARCHED_EACH_BEAT = 500, 4
 _MOST_KNOWN = 1000
 _SERVED_FROM_CACHE = re.compile(rb"(?<![a-z])(hit(?![-_ ]for)|refreshhit|stale|updating)(?![a-z])")
 _FROM_HOST = re.compile(rb"\sfrom\s+[^\s,]+")
@@ -33,13 +33,13 @@ class Labeler:
         self.wanted = True
         self._names = [named.lower().encode()] if named else []
         self._unseen = [] if named else list(_CACHE_HEADERS)
-        self._searches = _SEARCHED_EACH_BEAT if self._unseen else 0
+        self._searches = _SEARCHED_FIRST if self._unseen else 0
         self._known: dict[tuple[tuple[bytes, ...], ...], int] = {}
 
     def search_again(self) -> None:
         """Called every 10 ms."""
         if self._unseen:
-            self._searches, self.wanted = _SEARCHED_EACH_BEAT, True
+            self._searches, self.wanted = max(self._searches, _SEARCHED_EACH_BEAT), True
 
     def label(self, reply: Reply) -> int:
         if self._searches:

@@ -114,6 +114,10 @@ class Channel:
 class Transport(Protocol):
     """A protocol, for one target."""
 
+    # Whether loops should read the replies that have come before they send. Writes in a row wake the server
+    # once and not each, and run warm. HTTP/2 does better still, with one write for all that a read frees.
+    sends_in_bursts: bool
+
     @property
     def capped(self) -> bool:
         """Whether requests that it was given wait for the connection cap."""

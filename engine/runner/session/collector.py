@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from operator import add
 
 import numpy as np
 from msgspec.structs import replace
@@ -98,16 +99,17 @@ class Collector:
     def _add_gauges(self, worker: int, report: Report) -> None:
         at_ns = report.at_ns - self._start_ns
         tick = at_ns // TICK_NS - 1
-        row = self._recorder.ticks(tick, tick + 1)
+        [row] = self._recorder.ticks(tick, tick + 1)
         connecting = report.under_way.sent_ns.count(UNKNOWN)
-        for column, value in (
-            ("in_flight", len(report.under_way.sent_ns) - connecting),
-            ("backlog", report.queued + connecting),
-            ("connections", report.connections),
+        for column, value, combined in (
+            ("in_flight", len(report.under_way.sent_ns) - connecting, add),
+            ("backlog", report.queued + connecting, add),
+            ("connections", report.connections, add),
+            ("oldest_ms", (report.at_ns - report.oldest_due_ns) / 1e6, max),
+            ("capped", report.capped, max),
         ):
-            row[column] = np.fmax(row[column], 0) + value
-        row["oldest_ms"] = np.fmax(row["oldest_ms"], (report.at_ns - report.oldest_due_ns) / 1e6)
-        row["capped"] = np.fmax(row["capped"], report.capped)
+            known = float(row[column])
+            row[column] = value if math.isnan(known) else combined(known, value)
         usage = (report.cpu_percent, report.busy_percent, report.waiting_percent)
         self._recorder.add_gauge("workers", ((tick + 1) * TICK_S, worker, *usage))
 

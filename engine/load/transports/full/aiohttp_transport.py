@@ -210,7 +210,7 @@ def shared_jar(cookies: bool) -> AbstractCookieJar:
 
 
 class AiohttpTransport:
-    capped = False
+    capped = sends_in_bursts = False
 
     def __init__(self, dialer: Dialer, jar: AbstractCookieJar) -> None:
         self._origin, self._jar = dialer.origin, jar

@@ -162,6 +162,7 @@ class Http1Channel(Channel, asyncio.Protocol):
 
 class Http1Transport:
     capped = False
+    sends_in_bursts = True
 
     def __init__(self, dialer: Dialer) -> None:
         self._version = b"HTTP/1.0" if dialer.connection.http10 else b"HTTP/1.1"

@@ -20,6 +20,8 @@ _due_of = attrgetter("due_ns")
 class Http2Transport:
     """A stream that finds no room waits here, in the order of due times."""
 
+    sends_in_bursts = False
+
     def __init__(self, dialer: Dialer, most_connections: int) -> None:
         self._dialer, self._most_connections = dialer, most_connections
         self._links: list[Link] = []
