@@ -10,7 +10,7 @@ from ..model.scenario.scenario import Value
 from ..model.units import NO_DATA, format_bytes, format_ms, format_rate, format_share
 from .compare.comparison import compare
 from .compare.ranking import variant_groups
-from .compare.verdicts import MetricChange, format_change
+from .compare.verdicts import MetricChange, describe_change, format_change
 from .summary import Summary, summarize
 
 Trials = list[Run]
@@ -198,9 +198,7 @@ def _noise(before: Trials, unchanged: Trials, slower: Trials) -> list[str]:
 
     def verdict(change: MetricChange) -> str:
         interval = f"{format_change(change.low)} to {format_change(change.high)}"
-        return (
-            f"p50 moved by {format_change(change.ratio)} ({interval}), and the verdict is “{change.verdict}”."
-        )
+        return f"p50 is {describe_change('p50', change.ratio)} ({interval}), and the verdict is “{change.verdict}”."
 
     story = [
         f"Against more trials of the unchanged server, {verdict(chance.metrics['p50'])}",

@@ -68,12 +68,11 @@ class SearchComparison(Struct, frozen=True, kw_only=True):
 
     def by_load(self) -> list[tuple[str, LoadPoint | None, LoadPoint | None]]:
         """Each load that either search tried, in words, with both sides' points."""
-        first, second = (
-            {(s.by, point.load): point for point in s.points} for s in (self.baseline, self.candidate)
-        )
-        return [
-            (describe_level(*level), first.get(level), second.get(level)) for level in sorted(first | second)
-        ]
+        rows: dict[tuple[By, int], list[LoadPoint | None]] = {}
+        for index, side in enumerate((self.baseline, self.candidate)):
+            for point in side.points:
+                rows.setdefault((side.by, point.load), [None, None])[index] = point
+        return [(describe_level(*level), rows[level][0], rows[level][1]) for level in sorted(rows)]
 
 
 def search_id(runs: Sequence[RunInfo]) -> str | None:
@@ -166,11 +165,9 @@ def _side(search: Search) -> SearchSide:
 def _obstacles(baseline: Search, candidate: Search) -> Iterator[Finding]:
     before, after = baseline.result, candidate.result
     required = [" and ".join(sorted(requirements_of(result))) for result in (before, after)]
-    for what, first, second in (("raised", before.by, after.by), ("required", *required)):
+    for what, first, second in (("the load raised", before.by, after.by), ("their requirements", *required)):
         if first and second and first != second:
-            message = (
-                f"{baseline.name} {what} {first} and {candidate.name} {second}; repeat one like the other."
-            )
+            message = f"These searches differ in {what} ({first} against {second}); repeat one with the other's settings."
             yield Finding("not_comparable", "warning", message)
 
 

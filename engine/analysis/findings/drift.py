@@ -25,7 +25,7 @@ def step_change(run: Examination) -> Iterator[Finding]:
 
 def not_warmed_up(run: Examination) -> Iterator[Finding]:
     settling, settled_s = run.patterns.settling, run.patterns.settled_s
-    if settling and settled_s:
+    if settling and settled_s and not is_held_back(run) and not _paused_before(run, settled_s):
         yield Finding(
             "not_warmed_up",
             "warning",
@@ -37,7 +37,7 @@ def not_warmed_up(run: Examination) -> Iterator[Finding]:
 
 def trend(run: Examination) -> Iterator[Finding]:
     line, selected = run.patterns.trend, run.selected
-    if not line or not line.drifting or run.found(not_warmed_up) or is_held_back(run):
+    if not line or not line.drifting or run.patterns.settling or is_held_back(run):
         return
     slope = line.slope_ms_per_s
     start, end = (max(line.intercept_ms + slope * at_s, 0) for at_s in (selected.start_s, selected.end_s))
@@ -52,6 +52,12 @@ def trend(run: Examination) -> Iterator[Finding]:
         f"The median {verb} by {format_ms(abs(slope))} each second, from {format_ms(start)} to "
         f"{format_ms(end)}, so the figures depend on the length of the run; {advice}.",
     )
+
+
+def _paused_before(run: Examination, at_s: float) -> bool:
+    """Whether pauses of ours are enough to account for a slow start."""
+    paused_s = sum(stall.duration_s for stall in run.stalls if stall.start_s < at_s)
+    return paused_s > (at_s - run.selected.start_s) / 4
 
 
 def is_held_back(run: Examination) -> bool:

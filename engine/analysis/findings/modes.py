@@ -127,13 +127,14 @@ def _timed(run: Examination, peak: Peak, main: Peak) -> Trait | None:
     response_ns = rows["done_ns"] - rows["due_ns"]
     inside = (response_ns >= peak.low_ns) & (response_ns < peak.high_ns)
     if min(inside.sum(), (~inside).sum()) >= _LEAST_SAMPLES:
+        # Time comes first: whatever slows a server for a while also makes an open loop connect anew.
+        if trait := _in_stretches(run, rows["due_ns"] / 1e9, inside):
+            return trait
         new = rows["connect_ns"] >= 0
         if (inside & new).sum() >= _CLEAR * max(inside.sum(), new.sum()):
             return Trait(
                 "on a new connection", "keep connections open for longer, or make opening them cheaper"
             )
-        if trait := _in_stretches(run, rows["due_ns"] / 1e9, inside):
-            return trait
     if waited and peak is slow:
         return Trait("waited for a connection", "go by service time for the server's own part")
     return None

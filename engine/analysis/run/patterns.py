@@ -171,15 +171,19 @@ def _describe_mode(mode: ModeFigures) -> str:
 
 
 def _left_together(selected: Selected, peak: Peak) -> bool:
-    """Requests that a stall held all end at about one time, so each took less than the one before."""
+    """Requests that a stall held all end at about one time, so the later they came, the less they took."""
     if selected.run.info.loop == "closed":
         return False
     rows = selected.samples
     response_ns = rows["done_ns"] - rows["due_ns"]
     inside = (response_ns >= peak.low_ns) & (response_ns < peak.high_ns)
-    pairs = inside[1:] & inside[:-1]
-    falling = pairs & (np.diff(response_ns) < -0.3 * np.diff(rows["due_ns"]))
-    return bool(pairs.sum() >= max(8, inside.sum() / 3) and falling.sum() >= 0.8 * pairs.sum())
+    first, end = np.flatnonzero(np.diff(inside, prepend=False, append=False)).reshape(-1, 2).T
+    fall_ns, span_ns = (
+        response_ns[first] - response_ns[end - 1],
+        rows["due_ns"][end - 1] - rows["due_ns"][first],
+    )
+    draining = (end - first >= 4) & (fall_ns > 0.3 * span_ns)
+    return bool((end - first)[draining].sum() >= max(8, 0.7 * inside.sum()))
 
 
 def _steady_medians(selected: Selected) -> tuple[Floats, Floats]:

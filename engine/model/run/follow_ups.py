@@ -21,9 +21,11 @@ def open_loop_of(info: RunInfo) -> Scenario | None:
         return None
     if measured_s <= 0:
         return None
-    scenario = again(info)
+    scenario, error_share = again(info), info.headline.error_share or 0.0
+    # Throughput counts the wait for the last replies, which the duration leaves out.
+    reached_per_s = min(requests / measured_s, info.headline.completed_per_s / max(1 - error_share, 1e-9))
     load = Load(
-        rate_per_s=min(float(f"{requests / measured_s:.3g}"), limits.RATE_PER_S),
+        rate_per_s=min(float(f"{reached_per_s:.3g}"), limits.RATE_PER_S),
         duration_s=max(round(measured_s), 1),
         warmup_s=scenario.load.warmup_s,
         seed=scenario.load.seed,

@@ -195,7 +195,8 @@ def test_searches_compare_by_their_ranges():
     assert compare_searches(before, searched(108)).change.verdict == "inconclusive"
     unlike = compare_searches(before, searched(200, require="p50<1s"))
     assert (
-        unlike.change.verdict == "inconclusive" and "required p99<100ms" in messages(unlike)["not_comparable"]
+        unlike.change.verdict == "inconclusive"
+        and "p99<100ms against p50<1s" in messages(unlike)["not_comparable"]
     )
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from loadlens.engine.analysis.summary import describe_course, summarize
+from loadlens.engine.model.run.run import Stall
 from support.simulated import messages, simulate
 from support.synthetic import make_run
 
@@ -65,6 +66,11 @@ def test_a_slope_or_a_slow_start_is_no_step(median_ms, code, course):
 def test_a_few_ms_count_on_a_quiet_machine_but_not_on_a_busy_one(median_ms):
     assert len(messages(summary_of(median_ms))) == 1
     assert list(messages(summary_of(median_ms, waiting=15))) == ["cpu_contention"]
+
+
+def test_a_pause_of_ours_at_the_start_is_no_cold_server():
+    summary = summary_of(lambda _: 5, info={"stalls": (Stall(0.0, 0.8, 0, 0),)})
+    assert list(messages(summary)) == ["engine_stalled"]
 
 
 @pytest.mark.parametrize(("rate_per_s", "sigma"), [(3, 1), (20, 0.3), (100, 1)])

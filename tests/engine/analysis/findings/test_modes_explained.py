@@ -64,6 +64,18 @@ def test_modes_that_come_in_stretches_are_told_by_their_time():
     assert "stretches of time" in found(two_speeds(slow=TIMES_S % 2 > 1.6))["multimodal"]
 
 
+def test_connections_opened_because_of_a_slow_spell_are_not_its_cause():
+    slow = (TIMES_S > 4) & (TIMES_S < 4.6)
+    assert (
+        "from 4 s to 4.6 s"
+        in found(two_speeds(4, 900, slow), {"connect_ns": np.where(slow, 1e5, -1)})["multimodal"]
+    )
+
+
+def test_connects_that_merely_reach_a_second_are_no_dropped_syns():
+    assert "slow_connects" not in found(1100 * NOISE, {"connect_ns": np.linspace(1e6, 1.05e9, SIZE)})
+
+
 def test_peaks_that_a_timer_puts_side_by_side_are_listed_but_raise_nothing():
     summary = summarize(make_run(RANDOM.integers(1, 6, SIZE) + 0.1 * NOISE, 200))
     assert (len(summary.modes), summary.findings) == (5, ())
@@ -78,11 +90,15 @@ def test_close_peaks_matter_if_a_label_separates_them():
 @pytest.mark.parametrize("stalls", [[(4, 1)], [(2, 0.3), (5, 2)], [(n, 0.2) for n in range(10)]])
 @pytest.mark.parametrize("arrival", ["constant", "poisson"])
 def test_latencies_spread_by_a_stall_are_no_mode(stalls, arrival):
+    draw = random.Random(0)
+
     def work_s(at_s):
-        return 0.005 + sum(start + length - at_s for start, length in stalls if start < at_s < start + length)
+        return draw.uniform(0.004, 0.02) + sum(
+            start + length - at_s for start, length in stalls if start < at_s < start + length
+        )
 
     summary = summarize(simulate(work_s, rate_per_s=200, duration_s=10.0, arrival=arrival))
-    assert ([round(mode.center_ms) for mode in summary.modes], summary.findings) == ([5], ())
+    assert ([mode.center_ms < 20 for mode in summary.modes], summary.findings) == ([True], ())
 
 
 @pytest.mark.parametrize("length_s", [0.15, 0.8])

@@ -4,9 +4,13 @@ import random
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from loadlens.engine.analysis.run.selection import Selection
-from loadlens.engine.analysis.summary import summarize
+from loadlens.engine.analysis.summary import headline_of, summarize
+from loadlens.engine.formats.results.importing import import_results
+from loadlens.engine.model.run.follow_ups import open_loop_of
+from loadlens.engine.model.scenario.scenario import Request, Scenario
 from support.simulated import simulate
 from support.synthetic import make_run
 
@@ -64,6 +68,30 @@ def test_littles_law_holds_for_a_closed_loop_and_any_part_of_it(seed):
         assert summary.rate.completed * (summary.response_ms.mean or 0) / 1000 <= users * 1.002
         parts = sum(part.rate.completed for part in summary.by_request)
         assert parts == pytest.approx(summary.rate.completed, abs=0.002)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_and_for_a_log_of_one_that_jmeter_wrote(seed, tmp_path):
+    draw = random.Random(seed)
+    users, median_ms, rows = draw.choice([1, 4, 20]), draw.choice([30, 900, 4000]), []
+    for user in range(users):
+        at_ms = 10 * user
+        while at_ms < 2000:
+            rows.append((at_ms, round(median_ms * draw.lognormvariate(0, 0.5))))
+            at_ms += rows[-1][1]
+    lines = [f"{1_700_000_000_000 + at_ms},{took_ms},home,200,true" for at_ms, took_ms in rows]
+    (path := tmp_path / "log.jtl").write_text(
+        "\n".join(["timeStamp,elapsed,label,responseCode,success", *lines])
+    )
+    summary = summarize(import_results(path))
+    assert summary.rate.completed == pytest.approx(1000 * len(rows) / max(map(sum, rows)), rel=0.01)
+    assert summary.rate.completed * summary.response_ms.mean / 1000 <= users * 1.005
+
+
+def test_the_open_loop_that_is_offered_has_the_rate_that_was_reached():
+    scenario = Scenario(requests=(Request(url="http://127.0.0.1:9/"),))
+    run = simulate(lambda _: 0.9, concurrency=10, duration_s=2.0, info={"scenario": scenario})
+    assert open_loop_of(replace(run.info, headline=headline_of(run))).load.rate_per_s == 11.1
 
 
 def test_a_long_closed_loop_reaches_the_bound():
