@@ -155,6 +155,14 @@ def test_a_drift_is_drawn_with_its_slope(show):
     assert page.plots["latency"].mark("trend").label == "trend: 20.0 ms + 2.00 ms each second"
 
 
+def test_a_step_is_marked_and_gets_no_trend_line(qtbot, show):
+    page = show(make_run(np.concatenate((around(5, 1000), around(20, 1000)))))
+    page.show_view("Samples")
+    latency = settle(qtbot, page).plots["latency"]
+    [rule] = [mark for mark in latency.chart.marks if getattr(mark, "label", "").startswith("step to ")]
+    assert rule.at == pytest.approx(10, abs=0.2) and latency.mark("trend") is None
+
+
 def test_one_click_leaves_out_a_slow_start(qtbot, show):
     page = show(make_run(np.concatenate((around(90, 200), around(10, 1800)))))
     assert page.view.summary.response_ms.p99 > 80

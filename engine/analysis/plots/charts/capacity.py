@@ -49,8 +49,10 @@ def _by_load(figure: str, result: Capacity) -> str:
     return f"{figure} by {'rate' if result.by == 'rate' else 'users'}"
 
 
-def _limits(result: Capacity, figure: str) -> list[Mark]:
-    return limit_rules([text for text in requirements_of(result) if parse_requirement(text).metric == figure])
+def _limits(result: Capacity, figure: str, colour: Colour = "warning") -> list[Mark]:
+    return limit_rules(
+        [text for text in requirements_of(result) if parse_requirement(text).metric == figure], colour
+    )
 
 
 def _bounds(result: Capacity) -> tuple[int, int] | None:
@@ -93,7 +95,7 @@ def _latency(search: Probed) -> Chart:
 
 def _steps(search: Probed) -> Chart:
     probes, result = search
-    reach = (0.7, 1.15 * max(len(probes), 4))
+    reach = (0.7, 1.25 * max(len(probes), 4))
     marks: list[Mark] = []
     if bounds := _bounds(result):
         low, high = (np.full(2, float(load)) for load in bounds)
@@ -124,7 +126,7 @@ def _curves(sides: Sequence[SearchedSide], figure: str) -> Chart:
     return Chart(
         _load_scale(first),
         RATE if of_rate else LATENCY,
-        marks + _limits(first, figure),
+        marks + _limits(first, figure, "text"),
         title=_by_load("Throughput" if of_rate else figure, first),
         x_reach=(0.0, 1.2 * most),
         headroom=True,

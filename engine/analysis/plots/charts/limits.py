@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from ....model.scenario.requirement import parse_requirement
+from ..colours import Colour
 from ..marks import Mark, Rule
 from ..run_view import RunView
 
@@ -17,10 +18,10 @@ def requirement_rules(view: RunView, axis: Literal["x", "y"], *, of_latency: boo
     ]
 
 
-def limit_rules(require: Sequence[str]) -> list[Mark]:
+def limit_rules(require: Sequence[str], colour: Colour = "warning") -> list[Mark]:
     """The limits on latency, across many runs."""
     return [
-        Rule("y", requirement.limit, requirement.expression, "warning", in_view=True)
+        Rule("y", requirement.limit, requirement.expression, colour, in_view=True)
         for requirement in map(parse_requirement, require)
         if requirement.is_latency
     ]

@@ -46,6 +46,10 @@ def _latency(view: RunView, marks: list[Mark]) -> Chart:
         marks.append(Line("oldest pending", pending.time_s[waiting], pending.oldest_ms[waiting], 3, width=2))
     if view.summary.settled_s:
         marks.append(Rule("x", view.summary.settled_s, "settled", "warning"))
+    marks += [
+        Rule("x", step.at_s, f"step to {format_ms(step.after_ms)}", "warning")
+        for step in view.summary.step_changes
+    ]
     return _chart(view, LATENCY, marks + requirement_rules(view, "y"), names_events=True)
 
 
@@ -107,7 +111,8 @@ def _samples(view: RunView) -> list[Mark]:
 
 
 def _trend(view: RunView) -> list[Mark]:
-    if not (view.trend and view.summary.window_s):
+    """None across a step, which no line describes."""
+    if not (view.trend and view.summary.window_s) or view.summary.step_changes:
         return []
     slope, intercept = view.trend.slope, view.trend.intercept
     time_s = np.linspace(*view.summary.window_s, 41)  # a straight line bends on a log axis
