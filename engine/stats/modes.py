@@ -1,8 +1,10 @@
 """The modes of a latency distribution: peaks of a kernel density estimate on a log scale."""
 
 import math
+from bisect import bisect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -143,8 +145,9 @@ def _peaks_at(
     if not len(tops):
         return []
     kept = _distinct(density, tops)
+    cut_between = cache(lambda left, right: left + int(density[left:right].argmin()))
     while True:
-        cuts = [left + int(np.argmin(density[left:right])) for left, right in pairwise(kept)]
+        cuts = [cut_between(left, right) for left, right in pairwise(kept)]
         shares = np.diff([0.0, *ranks[cuts], total]) / total
         if shares.min() >= MIN_SHARE:
             bounds = pairwise([0.0, *np.exp(edges[cuts]).tolist(), math.inf])
@@ -157,18 +160,20 @@ def _peaks_at(
 
 def _distinct(density: Floats, tops: NDArray[np.intp]) -> list[int]:
     """The peaks that a clear, deep valley parts from every higher one."""
-    by_height = tops[np.argsort(-density[tops], kind="stable")]
-    kept = [int(by_height[0])]
+    by_height = tops[np.argsort(-density[tops], kind="stable")].tolist()
+    kept = by_height[:1]
     for top in by_height[1:]:
         height = density[top]
         if 2 * height < _MIN_Z**2:
             break
-        valley = max(density[min(top, other) : max(top, other)].min() for other in kept)
+        # The shallowest valley lies towards the nearest higher peak on one side or the other.
+        place = bisect(kept, top)
+        valley = max(density[min(top, n) : max(top, n)].min() for n in kept[max(place - 1, 0) : place + 1])
         # The square root of a Poisson count has a variance of 1/4.
         z = math.sqrt(2) * (math.sqrt(height) - math.sqrt(valley))
         if valley <= _MAX_VALLEY * height and z >= _MIN_Z:
-            kept.append(int(top))
-    return sorted(kept)
+            kept.insert(place, top)
+    return kept
 
 
 def _offset(density: Floats, top: int) -> float:

@@ -1,5 +1,7 @@
 """Keeps the URL bar up with the job that is running, and passes on what is typed there."""
 
+import time
+
 from ...engine.model.errors import InputError
 from ...engine.model.units import parse_quantity
 from ..panels.notices import Notices
@@ -8,11 +10,14 @@ from ..runtime.jobs import Jobs
 from ..state.progress_text import describe_progress
 from ..widgets.controls import restyle
 
+_PROGRESS_S = 0.25  # moving the bar at each report would cost a fifth of what the plots do
+
 
 class LiveControls:
     def __init__(self, bar: UrlBar, jobs: Jobs, notices: Notices) -> None:
         self._bar, self._jobs, self._notices = bar, jobs, notices
         self._warned = self._single = False
+        self._due_s = 0.0
         bar.stop_asked.connect(jobs.stop)
         bar.marked.connect(self._mark)
         bar.rate_asked.connect(self._set_rate)
@@ -31,6 +36,9 @@ class LiveControls:
     def _show_progress(self) -> None:
         job, session = self._jobs.job, self._jobs.session
         assert job
+        if time.monotonic() < self._due_s and not self._jobs.stopping:
+            return
+        self._due_s = time.monotonic() + _PROGRESS_S
         overall, run = job.progress(), session and session.run
         self._bar.mark.setEnabled(bool(run))
         if not self._single:
