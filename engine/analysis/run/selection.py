@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import Struct
 
 from ...model.errors import InputError
-from ...model.run.records import LEVELS, METRICS, TICK_S, Group, Metric, Outcome, Tally
+from ...model.run.records import LEVELS, METRICS, TICK_S, Group, Outcome, Tally
 from ...model.run.run import Run, RunInfo
 from ...model.units import format_seconds
 from ...stats.histogram import Histogram
@@ -141,7 +141,7 @@ class Selected:
         """Requests with these outcomes, or all."""
         return sum(tally.count for tally in self.tallies if not outcomes or tally.group.outcome in outcomes)
 
-    def histogram(self, *metrics: Metric) -> Histogram:
+    def histogram(self, *metrics: str) -> Histogram:
         """Response time by default. Connection errors count only when nothing else was selected."""
         metrics, alone = metrics or ("response",), self.selection.outcome == Outcome.CONNECTION_ERROR
         if metrics not in self._merged:
@@ -154,7 +154,7 @@ class Selected:
         return self._merged[metrics]
 
     @cached_property
-    def _merged(self) -> dict[tuple[Metric, ...], Histogram]:
+    def _merged(self) -> dict[tuple[str, ...], Histogram]:
         return {}
 
 
@@ -173,7 +173,7 @@ def snapped_tick(info: RunInfo, at_s: float) -> int:
     return tick if tick <= info.fine_ticks else round(at_s) * LEVELS[1]
 
 
-def select(run: Run, selection: Selection = WHOLE, metrics: Sequence[Metric] = METRICS) -> Selected:
+def select(run: Run, selection: Selection = WHOLE, metrics: Sequence[str] = METRICS) -> Selected:
     """Reads only `metrics`. A window snaps to the stored edges, and is at least one interval wide."""
     info = run.info
     from_s, to_s = selection.from_s, selection.to_s
