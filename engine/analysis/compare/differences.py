@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from ...host.canaries import CANARIES
 from ...model.run.run import RunInfo
+from ...model.scenario.secrets import without_secrets
 from ...model.scenario.tables import to_data
 from ...stats.trials import MIN_TRIALS, ratio_of_trials
 
@@ -97,7 +98,9 @@ def canary_of(info: RunInfo, key: str) -> float | None:
 def _scenario(info: RunInfo) -> dict[str, str] | None:
     if not info.scenario:
         return None
-    tables = {key: value for key, value in to_data(info.scenario).items() if key not in _NOT_THE_WORK}
+    # An older release may have stored a secret that this one takes out.
+    data = to_data(without_secrets(info.scenario))
+    tables = {key: value for key, value in data.items() if key not in _NOT_THE_WORK}
     return dict(_flattened(tables, ""))
 
 

@@ -12,6 +12,7 @@ from ...model.errors import InputError
 from ...model.figure_names import FIGURES, Figure
 from ...model.run.finding import Finding
 from ...model.run.run import Run, RunInfo
+from ...model.scenario.secrets import without_secrets
 from ...model.units import format_ms, format_rate, format_share
 from ...stats.histogram import Histogram
 from ...stats.trials import MIN_TRIALS, noise, one_way_anova
@@ -188,9 +189,11 @@ def loads_of(info: RunInfo) -> tuple[tuple[float, float, int], ...]:
 
 def same_work(first: RunInfo, second: RunInfo) -> bool:
     """Whether both sent the same requests with the same load."""
-    if not first.scenario or not second.scenario:
+    if not first.scenario or not second.scenario or first.scenario.load != second.scenario.load:
         return False
-    return first.scenario.load == second.scenario.load and first.scenario.requests == second.scenario.requests
+    if bool(first.clock) != bool(second.clock):  # one is from 1.0.0, which left some secrets in
+        return without_secrets(first.scenario).requests == without_secrets(second.scenario).requests
+    return first.scenario.requests == second.scenario.requests
 
 
 def find_repeats(info: RunInfo, entries: Sequence[Entry]) -> list[Run]:

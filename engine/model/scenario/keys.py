@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, TypeVar
 
 from msgspec import inspect
@@ -54,14 +54,14 @@ class ScenarioKey:
     def is_list(self) -> bool:
         return isinstance(self.type, inspect.VarTupleType | inspect.TupleType)
 
-    @property
+    @cached_property
     def item_type(self) -> inspect.Type:
         """Of a list's items; otherwise the key's own."""
         if isinstance(self.type, inspect.TupleType):
             return self.type.item_types[0]
         return self.type.item_type if isinstance(self.type, inspect.VarTupleType) else self.type
 
-    @property
+    @cached_property
     def holds_text(self) -> bool:
         return isinstance(self.item_type, inspect.StrType)
 
@@ -139,10 +139,10 @@ def with_texts(table: S, change: Callable[[Any, ScenarioKey], Any]) -> S:
     changes = {}
     for key in keys_of(type(table)).values():
         old = new = getattr(table, key.attribute)
+        if not old or old is key.default:
+            continue
         if isinstance(old, Settings):
             new = with_texts(old, change)
-        elif not old:
-            continue
         elif isinstance(key.item_type, inspect.StructType):
             new = tuple(with_texts(item, change) for item in old)
         elif key.name == "vars":

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from ..errors import InputError
 from ..secrecy import places
-from ..secrecy.names import is_secret_name
+from ..secrecy.names import is_secret_name, is_switch
 from ..secrecy.places import Place
 from ..secrecy.scrubber import REMOVED, Scrubber
 from .keys import OPTIONS, VARS, ScenarioKey, texts_of, with_texts
@@ -64,11 +64,7 @@ class SecretHider:
         return {name: self._in_var(name, item) for name, item in value.items()} if key is VARS else value
 
     def _in_var(self, name: str, value: Value) -> Value:
-        if (
-            not isinstance(value, bool)
-            and value != ""
-            and (is_secret_name(name) or name in self._secret_vars)
-        ):
+        if not is_switch(str(value)) and (is_secret_name(name) or name in self._secret_vars):
             return self._hide(name, str(value))
         return self._hide_at(value, places.in_word(_masked(value))) if isinstance(value, str) else value
 

@@ -31,3 +31,8 @@ def is_secret_name(name: str) -> bool:
     parts = re.split(r"[\[\]]", unquote(name[-200:]))
     spellings = (*parts, *(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", part) for part in parts))
     return any(_SECRET_NAME.search(spelling) for spelling in spellings)
+
+
+def is_switch(value: str) -> bool:
+    """Under a secret's name, as in `jwt=off`, such a value is a setting."""
+    return value.lower() in ("", "0", "1", "true", "false", "on", "off", "yes", "no", "none")

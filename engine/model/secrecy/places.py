@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from .decodings import decodings
-from .names import is_secret_name, stems_in
+from .names import is_secret_name, is_switch, stems_in
 
 MASK = "\ue000"  # for each character of a template
 
@@ -103,7 +103,7 @@ def in_text(text: str) -> tuple[Place, ...]:
             if (at := decoding.original(at)) not in settled:
                 settled.add(at)
                 places += (Place(decoding.original(a), decoding.original(b), name) for a, b, name in found)
-    return tuple(joined(places))
+    return tuple(place for place in joined(places) if not is_switch(text[place.start : place.end]))
 
 
 def joined(places: Iterable[Place]) -> list[Place]:

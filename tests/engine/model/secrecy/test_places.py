@@ -4,9 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from loadlens.engine.analysis.compare.differences import differences_between
+from loadlens.engine.analysis.compare.trial_groups import same_work
+from loadlens.engine.model.run.run import ClockAnchor, RunInfo
 from loadlens.engine.model.scenario.secrets import split_secrets
 from loadlens.engine.model.scenario.tables import from_data
 from loadlens.engine.model.scenario.template import substitute
+from loadlens.engine.model.scenario.variants import variants_of
 from loadlens.engine.model.secrecy.names import is_secret_name
 from loadlens.engine.model.secrecy.scrubber import Scrubber
 from support.secret_requests import NAMES
@@ -54,7 +58,7 @@ def test_other_names(name):
         ),
         ('<password value="b"/><n>7</n>', '<password value="{{secret PASSWORD}}"/><n>7</n>'),
         (
-            '{"auth":{"pwd":"a","k":[1]},"n":7}',
+            '{"auth":{"pwd":"a","k":[2]},"n":7}',
             '{"auth":{"pwd":"{{secret PWD}}","k":[{{secret AUTH}}]},"n":7}',
         ),
         ('{"q":"{a(token:\\"b\\",n:7)}"}', '{"q":"{a(token:\\"{{secret TOKEN}}\\",n:7)}"}'),
@@ -71,12 +75,27 @@ def test_only_the_value_is_taken(body, stored):
         '{"auth": true, "token": null, "password": "", "max_tokens": 5, "fields": ["password", "email"]}',
         '{"token": {{random 1 9}}, "password": "{{data password}}", "secret": ["{{env A}}"]}',
         "mutation ($password: String!) {\n login(\n  password: $password\n ) {\n  token\n }\n}",
+        "jwt=off&auth_check=1",
         "<a><password/><name>ann</name></a>",
         "Reset your password: it is a secret. Write to ann@example.test, or see http://example.test:80/a@b",
     ],
 )
 def test_what_is_no_secret_stays(body):
     assert split_body(body) == (body, {})
+
+
+def test_variants_of_a_switch_keep_their_names():
+    scenario = from_data(
+        {"request": {"url": "127.0.0.1:9/?jwt={{var jwt}}"}, "experiment": {"vary": "jwt=on,off"}}
+    )
+    assert [variant.name for variant in variants_of(scenario)] == ["jwt=on", "jwt=off"]
+
+
+def test_a_run_that_stored_a_secret_is_the_same_work_as_one_that_hid_it():
+    scenario = from_data({"request": {"url": "127.0.0.1:9", "body": "user[password]=hunter2"}})
+    old = RunInfo(name="a", scenario=scenario)
+    new = RunInfo(name="a", scenario=split_secrets(scenario)[0], clock=ClockAnchor(1, 1))
+    assert same_work(old, new) and differences_between(old, new) == ()
 
 
 PIECES = [
