@@ -56,9 +56,9 @@ def test_escaped_text_is_sent_as_it_is_also_after_saving(tmp_path_factory, text)
     saved = parse_scenario(scenario_text(scenario), tmp_path_factory.getbasetemp())
     for each, secrets in ((scenario, {}), (saved, split_secrets(scenario)[1])):
         [request] = make_plan(each, {}, secrets).requests
-        [head], [body] = request.head.pieces, request.body.pieces
-        line, *headers = head.decode().split("\r\n")
-        assert unquote(line) == f"GET /a{text}z HTTP/1.1"
+        [path], [body] = request.path.pieces, request.body.pieces
+        headers = [f"{name}: {b''.join(value.pieces).decode()}" for name, value in request.headers]
+        assert unquote(path) == f"/a{text}z"
         basic = base64.b64encode(f"me:{text}".encode()).decode()
         assert {f"X-Text: a{text}z", f"Cookie: c=a{text}z", f"Authorization: Basic {basic}"} < set(headers)
         assert body == request.expect_body == text.encode()
@@ -67,7 +67,7 @@ def test_escaped_text_is_sent_as_it_is_also_after_saving(tmp_path_factory, text)
 def test_a_template_typed_beside_escaped_text_works():
     scenario = from_data({"request": {"url": "127.0.0.1:9/" + escape("{{id}}") + "/{{counter}}"}})
     [request] = make_plan(scenario, {}, {}).requests
-    assert (request.head.pieces[0], request.head.slots[0].kind) == (b"GET /{{id}}/", "counter")
+    assert (request.path.pieces[0], request.path.slots[0].kind) == (b"/{{id}}/", "counter")
     assert default_name(scenario) == "127.0.0.1:9/{{id}}/{{counter}}"
 
 
@@ -91,9 +91,7 @@ def test_bytes_that_are_not_utf8():
     assert text == "{{braces}}caf{{bytes e9ff}}}"
     scenario = from_data({"request": {"url": f"127.0.0.1:9/{text}", "headers": [f"A: {text}"], "body": text}})
     [request] = make_plan(scenario, {}, {}).requests
-    assert request.head.pieces == (
-        b"GET /{{caf%E9%FF} HTTP/1.1\r\nHost: 127.0.0.1:9\r\nA: {{caf\xe9\xff}\r\n",
-    )
-    assert request.body.pieces == (b"{{caf\xe9\xff}",)
+    assert request.path.pieces == (b"/{{caf%E9%FF}",)
+    assert request.body.pieces == dict(request.headers)["A"].pieces == (b"{{caf\xe9\xff}",)
     with pytest.raises(InputError, match="from 80 to ff"):
         parse("{{bytes 0d0a}}", "headers")
