@@ -116,7 +116,8 @@ def _facts(summary: Summary) -> Iterable[tuple[str, str]]:
             engine.cpu_percent is not None
             and f"CPU {engine.cpu_percent:.0f}%, busy {engine.busy_percent:.0f}%"
         )
-        yield "Engine", _joined(f"{engine.transport} transport", workers, used, *engine.addresses)
+        resent = engine.resent and f"{engine.resent:,} unprocessed and sent again"
+        yield "Engine", _joined(f"{engine.transport} transport", workers, used, resent, *engine.addresses)
     yield "Limited by", summary.limited_by or ""
     if cache:
         yield "Cache", f"{format_share(cache.hit_ratio)} hits, by {cache.header}"

@@ -50,6 +50,7 @@ class EngineFigures(Struct, frozen=True):
     cpu_percent: float | None = None
     busy_percent: float | None = None
     addresses: tuple[str, ...] = ()
+    resent: int | None = None  # in the whole run: HTTP/2 streams that the server declared unprocessed
 
 
 class CacheFigures(Struct, frozen=True):
@@ -230,7 +231,7 @@ def _engine(selected: Selected) -> EngineFigures:
         round(float(np.mean(rows[column])), 1) if len(rows) else None
         for column in ("cpu_percent", "busy_percent")
     )
-    return EngineFigures(info.transport, info.workers, cpu, busy, info.addresses)
+    return EngineFigures(info.transport, info.workers, cpu, busy, info.addresses, info.resent)
 
 
 def _cache(selected: Selected) -> CacheFigures | None:

@@ -9,12 +9,13 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from ...engine.model.errors import InputError, LoadlensError
-from ...engine.model.run.follow_ups import open_loop_of
+from ...engine.model.run.follow_ups import open_loop_of, with_more_workers
 from ...engine.model.run.run import Run
 from ...engine.model.scenario.scenario import Scenario
 from ...engine.model.units import format_rate
 from ...engine.store.library import Library
 from ..panels.notices import Notices
+from ..runtime.background import Latest
 from ..runtime.jobs import Job, Jobs, JobT
 from ..runtime.run_shelf import RunShelf
 from .editor import Editor
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from ..dialogs.send_once import SendOnce
 
 _TOPIC = "job"  # each job clears what the last one said
+_WORKERS_TOPIC = "workers"
 
 
 class Launcher(QObject):
@@ -40,6 +42,7 @@ class Launcher(QObject):
         super().__init__(parent)
         self._parent, self._jobs, self._shelf = parent, jobs, shelf
         self._editor, self._permits, self._notices = editor, permits, notices
+        self._examining = Latest(self)
         self.exchange: SendOnce | None = None
 
     @property
@@ -76,7 +79,9 @@ class Launcher(QObject):
         except LoadlensError as error:
             self._report(error, scenario)
             return None
+        self._examining.cancel()
         self._notices.clear(_TOPIC)
+        self._notices.clear(_WORKERS_TOPIC)
         self._notices.clear("scenario")
         self.starting.emit()
         self._jobs.start(
@@ -114,24 +119,36 @@ class Launcher(QObject):
             self.comparison_asked.emit(
                 sorted(runs, key=lambda run: run.info.batch.position if run.info.batch else 0)
             )
-        elif runs and runs[0].info.status != "failed" and (scenario := open_loop_of(runs[0].info)):
-            # The saved run lacks the secrets that were just typed.
-            with_secrets = replace(
+        elif runs and runs[0].info.status != "failed":
+            [run] = runs
+            if paced := open_loop_of(run.info):
+                self._notices.post(
+                    "That was a closed loop: it waited for the server, so it sent least when the server was slowest.",
+                    (
+                        f"Compare with an open loop at {format_rate(paced.load.rate_per_s)}",
+                        partial(self._follow_up, run, typed, paced),
+                    ),
+                    topic=_TOPIC,
+                )
+            # If the run cannot be read, its page says so.
+            self._examining.run(
+                partial(_rerun_for, run), partial(self._offer_workers, run, typed), lambda _: None
+            )
+
+    def _offer_workers(self, run: Run, typed: Scenario, more: Scenario | None) -> None:
+        if more:
+            self._notices.post(
+                "Loadlens was fully busy, so the server may be faster than these figures say.",
+                (f"Run again with {more.engine.workers} workers", partial(self._follow_up, run, typed, more)),
+                topic=_WORKERS_TOPIC,
+            )
+
+    def _follow_up(self, run: Run, typed: Scenario, scenario: Scenario) -> bool:
+        if not run.info.variant:  # the saved run lacks the secrets that were just typed
+            scenario = replace(
                 scenario, requests=typed.requests, connection=typed.connection, vars=typed.vars
             )
-            self._offer_open_loop(runs[0], scenario if runs[0].info.variant else with_secrets)
-
-    def _offer_open_loop(self, closed: Run, scenario: Scenario) -> None:
-        def accept() -> bool:
-            return self.run_scenario(
-                scenario, lambda runs: runs and self.comparison_asked.emit([closed, *runs])
-            )
-
-        self._notices.post(
-            "That was a closed loop: it waited for the server, so it sent least when the server was slowest.",
-            (f"Compare with an open loop at {format_rate(scenario.load.rate_per_s)}", accept),
-            topic=_TOPIC,
-        )
+        return self.run_scenario(scenario, lambda runs: runs and self.comparison_asked.emit([run, *runs]))
 
     def _end(
         self,
@@ -161,3 +178,11 @@ class Launcher(QObject):
             self._editor.point_at(error)
         else:
             self._notices.post(str(error), error=True, topic=_TOPIC)
+
+
+def _rerun_for(run: Run) -> Scenario | None:
+    from ...engine.analysis.findings.engine import needs_more_workers
+    from ...engine.analysis.findings.examination import Examination
+    from ...engine.analysis.run.selection import select
+
+    return with_more_workers(run.info) if needs_more_workers(Examination(select(run))) else None

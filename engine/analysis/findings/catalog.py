@@ -2,7 +2,7 @@
 
 from ...model.run.finding import Finding, LimitedBy, worst_first
 from ...model.run.records import Outcome
-from . import drift, engine, imported, inputs, modes, network, outcomes, server
+from . import caching, drift, engine, imported, inputs, modes, network, outcomes, server
 from .examination import Examination, Finder
 
 # Among findings of one severity this is the order shown: causes before their symptoms.
@@ -19,12 +19,14 @@ FINDERS: tuple[Finder, ...] = (
     network.delayed_ack,
     engine.engine_stalled,
     outcomes.errors,
+    outcomes.lost_requests,
     drift.step_change,
     drift.not_warmed_up,
     drift.trend,
     server.coordinated_omission,
     modes.multimodal,
     engine.cpu_contention,
+    caching.hit_ratio_uncertain,
     outcomes.few_samples,
 )
 _LIMITS: tuple[tuple[LimitedBy, Finder], ...] = (

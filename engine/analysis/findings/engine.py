@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...model.run.finding import Finding
+from ...model.run.follow_ups import more_workers
 from ...model.run.records import TICK_S, Outcome
 from ...model.units import format_ms, format_rate, format_seconds, format_share
 from ..run.selection import Selected
@@ -37,16 +38,23 @@ def engine_saturated(run: Examination) -> Iterator[Finding]:
     ticks = run.selected.run.data.series("ticks")
     during = ticks[np.clip((rows["at_s"] / TICK_S).astype(int) - 1, 0, len(ticks) - 1)]
     rate = format_rate(float(np.median(during["sent"])) / TICK_S)
-    advice = "use the fast transport or add workers" if run.info.transport == "aiohttp" else "add workers"
-    state = "fully busy"
-    if np.median(rows["busy_percent"]) < 70:
-        state, advice = "either busy or waiting for a core", "give it a core of its own"
+    state, steps = "fully busy", ["use the fast transport"] * (run.info.transport == "aiohttp")
+    if not _has_its_core(rows):
+        state, steps = "either busy or waiting for a core", ["give it a core of its own"]
+    elif workers := more_workers(run.info):
+        steps.append(f"run again with `--workers {workers}`")
     yield Finding(
         "engine_saturated",
         "warning",
         f"A worker was {state} for {format_share(share)} of the time, at about {rate}, so these figures"
-        f" measure Loadlens and not only the server; {advice}, or lower the load.",
+        f" measure Loadlens and not only the server; {', or '.join([*steps, 'lower the load'])}.",
     )
+
+
+def needs_more_workers(run: Examination) -> bool:
+    """Whether `engine_saturated` advises them."""
+    full = fully_busy(run.selected)
+    return bool(full and run.found(engine_saturated) and _has_its_core(full[0]) and more_workers(run.info))
 
 
 def engine_stalled(run: Examination) -> Iterator[Finding]:
@@ -87,6 +95,10 @@ def fully_busy(selected: Selected) -> tuple[np.ndarray, float] | None:
     own = rows["worker"] == np.bincount(rows["worker"][full]).argmax()
     share = float(full[own].mean())
     return (rows[full & own], share) if full[own].sum() >= 4 and share >= 0.15 else None
+
+
+def _has_its_core(readings: np.ndarray) -> bool:
+    return bool(np.median(readings["busy_percent"]) >= 70)
 
 
 def was_paused(run: Examination) -> bool:

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from ...model.run.finding import Finding
 from ...model.run.records import Outcome
-from ...model.units import format_share
+from ...model.units import format_ms, format_share
 from ...stats.modes import MIN_SAMPLES
+from ..run.figures import to_ms
 from ..run.patterns import samples_needed, thin_percentiles
 from .engine import engine_saturated
 from .examination import Examination
@@ -15,6 +16,19 @@ from .server import server_saturated, stopped_answering
 def run_failed(run: Examination) -> Iterator[Finding]:
     if failure := run.info.failure:
         yield Finding("run_failed", "error", f"{failure.rstrip('.')}. What was measured until then is kept.")
+
+
+def lost_requests(run: Examination) -> Iterator[Finding]:
+    lost, scheduled = run.counts.unfinished, run.counts.scheduled
+    if not (run.is_ours and run.info.status in ("interrupted", "failed") and lost and scheduled):
+        return
+    oldest_ms = to_ms(run.selected.where(lambda group: group.outcome == Outcome.UNFINISHED).histogram().max)
+    yield Finding(
+        "lost_requests",
+        "warning" if lost >= 0.01 * scheduled else "info",
+        f"{lost:,} request{'s' * (lost != 1)} ({format_share(lost / scheduled)}) had no reply when the run broke"
+        f" off, the oldest after {format_ms(oldest_ms)}, and may have failed; run again to the end.",
+    )
 
 
 def errors(run: Examination) -> Iterator[Finding]:

@@ -197,17 +197,20 @@ def _waiting_for_cap(stage: Selected) -> Finding | None:
         return None
     # Little's law: connections in use = rate × the time that each request holds one.
     needed = float(np.percentile(ticks["target_per_s"][capped], 90)) * service_ms / 1000
+    streams = stage.run.info.streams_per_connection
+    needed /= streams or 1
     waited_ms = to_ms(stage.histogram(*SEND_LAG).percentile(90)) or 0.0
     # The burst after a pause of ours fills any cap that has little to spare.
     least = 1.0 if any(stall.duration_s >= NOTICED_STALL_S for stall in stalls_in(stage)) else 0.7
     if needed < least * cap or waited_ms < 1 or (ticks["ok"] + ticks["failed"])[capped].sum() == 0:
         return None
+    each = f" of {streams:,} stream{'s' * (streams != 1)}" if streams else ""
     doubt = " The first replies were faster, so the server may turn out to be full too."
     return Finding(
         "connections_exhausted",
         "warning",
-        f"Requests waited for the cap of {cap:,} connection{'s' * (cap != 1)}; at a service time of"
-        f" {format_ms(service_ms)} this rate needs about {max(round(needed), cap + 1):,}, so raise the cap."
+        f"Requests waited for the cap of {cap:,} connection{'s' * (cap != 1)}{each}; at a service time of"
+        f" {format_ms(service_ms)} this rate needs about {max(math.ceil(needed) if streams else round(needed), cap + 1):,}, so raise the cap."
         + doubt
         * (_faster_at_first(stage)[0] < _SUSPECTED),
     )

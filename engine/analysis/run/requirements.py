@@ -32,12 +32,20 @@ def _value(
     if metric == "throughput":
         return rates.completed, False
     if metric == "errors":
-        share = counts.error_share
-        if share is None:
-            return None, False
-        return (round(share * 100, 9) if requirement.in_percent else counts.failed), False
+        return _errors(requirement, counts), False
     if not metric.startswith("p"):
         return response.figure(metric), metric in response.at_least
     if reported:
         return dict(reported.percentiles_ms).get(float(metric[1:])), False
     return response_percentile(selected, float(metric[1:]))
+
+
+def _errors(requirement: Requirement, counts: Counts) -> float | None:
+    """Unfinished requests may all have failed, and are counted so where that would break an upper limit."""
+    if counts.failed is None or counts.ok is None or counts.error_share is None:
+        return None
+    most = counts.failed + (counts.unfinished or 0)
+    known, worst = counts.failed, most
+    if requirement.in_percent:
+        known, worst = (round(100 * share, 9) for share in (counts.error_share, most / (most + counts.ok)))
+    return worst if requirement.holds(known) and not requirement.holds(worst) else known

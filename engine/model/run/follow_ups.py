@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from .. import limits
 from ..scenario.scenario import Experiment, Load, Scenario
+from ..scenario.validation import parse_cpus
 from .run import RunInfo
 
 
@@ -31,3 +32,22 @@ def open_loop_of(info: RunInfo) -> Scenario | None:
         seed=scenario.load.seed,
     )
     return replace(scenario, name=f"{scenario.name[: limits.NAME_CHARS - 12]} (open loop)", load=load)
+
+
+def more_workers(info: RunInfo) -> int | None:
+    """Twice as many as a run had, as far as its machine, its pinned CPUs, its users and its cap have room."""
+    if not (info.scenario and info.workers and info.environment):
+        return None
+    threads = info.environment.facts.get("threads", "")
+    cores = len(parse_cpus(info.scenario.engine.pin)) or (int(threads) if threads.isdecimal() else 1)
+    users = max((span.users for span in info.spans), default=0)
+    most = min(cores, limits.WORKERS, users or limits.WORKERS, info.connection_cap or limits.WORKERS)
+    return min(2 * info.workers, most) if most > info.workers else None
+
+
+def with_more_workers(info: RunInfo) -> Scenario | None:
+    if not (workers := more_workers(info)):
+        return None
+    scenario = again(info)
+    name = f"{scenario.name[: limits.NAME_CHARS - 13]} ({workers} workers)"
+    return replace(scenario, name=name, engine=replace(scenario.engine, workers=workers))

@@ -170,8 +170,9 @@ class Connection(Settings, frozen=True, kw_only=True):
 
 
 class Engine(Settings, frozen=True, kw_only=True):
-    workers: Annotated[int, Option(
-        "Workers", "Processes that share the load.", limit=(1, limits.WORKERS), example="1")] = 1
+    workers: Annotated[int | Literal["auto"], Option(
+        "Workers", "Processes that share the load; auto takes as many as it needs, and leaves cores for a local "
+        "server.", limit=(1, limits.WORKERS), metavar="N|auto", example="1, or auto")] = 1
     transport: Annotated[Transport, Option(
         "Transport", "By default, the fastest that can do the job.",
         choices=(("auto", "Automatic"), ("aiohttp", "aiohttp")))] = "auto"

@@ -22,6 +22,7 @@ from ...model.scenario.validation import parse_cpus, transport_for, validate
 from ...model.scenario.variants import apply_variant, variants_of
 from .data_file import OnNote
 from .request_plan import RequestCompiler
+from .worker_count import usable_cores, workers_for
 
 _DEFAULT_CONNECTIONS = 1000
 _RESOLVE_S = 5.0
@@ -58,8 +59,7 @@ def make_plan(
     spans = lay_out(load)
     users = max(span.users for span in spans)
     cap = connection.connections or max(_DEFAULT_CONNECTIONS, users)
-    return Plan(
-        workers=min(engine.workers, cap, users or cap),
+    plan = Plan(
         requests=requests,
         targets=tuple(Target(origin, _addresses(origin, connection)) for origin in origins),
         spans=spans,
@@ -73,6 +73,8 @@ def make_plan(
         split_header=engine.split_header,
         cpus=_cpus(engine.pin),
     )
+    workers = workers_for(plan, usable_cores()) if engine.workers == "auto" else engine.workers
+    return replace(plan, workers=min(workers, cap, users or cap))
 
 
 def for_worker(plan: Plan, worker: int) -> Plan:

@@ -113,3 +113,5 @@ def test_an_age_of_zero_on_misses_makes_no_false_hits_and_is_called_uncertain():
         mix = [{"url": server.url + "cached", "weight": 4}, {"url": server.url + "direct"}]
         summary = measure(mix, {"concurrency": 1, "requests": 100})
     assert summary.cache.hit_ms.count == 60
+    [finding] = [finding for finding in summary.findings if finding.code == "hit_ratio_uncertain"]
+    assert "20 replies" in finding.message and "between 60% and 80%" in finding.message

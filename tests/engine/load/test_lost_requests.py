@@ -13,7 +13,7 @@ from loadlens.engine.model.run.records import Outcome, blank_rows
 from loadlens.engine.store.binning import condensed
 from loadlens.engine.store.run_file import open_run
 from support.cli import COMMAND, environment, loadlens
-from support.scripted import OK, running, scenario_for, scripted, wait_until
+from support.scripted import OK, codes, running, scenario_for, scripted, wait_until
 
 
 async def hangs_after_50(server, writer):
@@ -23,13 +23,14 @@ async def hangs_after_50(server, writer):
 
 
 def check_the_lost(run, rate=100):
-    summary = summarize(run, require=["p99<10s"])
+    summary = summarize(run, require=["errors<1%", "errors<90%", "p99<10s"])
     assert summary.requests.ok == 50
     assert summary.requests.ok + summary.requests.unfinished == summary.response_ms.count
     assert -1 <= summary.requests.scheduled - run.info.end_s * rate <= 0.3 * rate
     assert summary.response_ms.max == pytest.approx((run.info.end_s - 0.5) * 1000, abs=350)
     assert "p99" in summary.response_ms.at_least
-    assert [result.met for result in summary.requirements] == [False]
+    assert [result.met for result in summary.requirements] == [False, True, False]
+    assert "lost_requests" in codes(summary)
     return summary
 
 
@@ -58,7 +59,7 @@ def test_a_killed_command_leaves_those_in_flight_and_those_in_the_queue(tmp_path
     ticks = run.data.series("ticks")
     assert ticks["count"][:15].tolist() == [10] * 15
     assert ticks["p50_ms"][8] > 600
-    loadlens("report", path, "--require", "p99<10s", code=1)
+    loadlens("report", path, "--require", "errors<1%", code=1)
 
 
 @pytest.mark.parametrize("workers", [1, 2])

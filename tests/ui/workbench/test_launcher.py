@@ -278,3 +278,17 @@ def test_run_again_after_a_demo_has_failed_runs_the_demo(qtbot, window):
     press(window, "Run again")
     until(qtbot, lambda: window.shown_run() is not failed)
     assert window.shown_run().info.batch.demo == "stall" and window.url_bar.title.isVisible()
+
+
+def test_a_saturated_engine_is_followed_by_the_offer_of_more_workers(qtbot, window, server, monkeypatch):
+    # Whether a real worker is saturated depends on what else the machine does.
+    monkeypatch.setattr("loadlens.engine.analysis.findings.engine.needs_more_workers", lambda run: True)
+    monkeypatch.setattr(psutil, "cpu_count", lambda logical=True: 8)
+    type_into(window, load__duration="0.3s", request__headers="Authorization: Bearer typed-secret")
+    first = run_and_wait(qtbot, window)
+    until(qtbot, lambda: "fully busy" in said(window))
+    press(window, "Run again with 2 workers")
+    until(qtbot, lambda: not window.jobs.busy)
+    [[one], [two]] = window.views.in_view()
+    assert (window.page, one.info.id, two.info.workers) == ("compare", first.info.id, 2)
+    assert set(server.log()) == {"/ Bearer typed-secret"}

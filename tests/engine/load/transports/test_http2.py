@@ -17,6 +17,7 @@ from loadlens.engine.runner.session.session import Session
 from support.nginx import HELLO, free_port, nginx
 from support.scripted import scenario_for, wait_until
 from support.scripted_h2 import scripted_h2
+from support.simulated import messages, simulate
 
 
 def over_http2(url, load, connection=None, **request):
@@ -28,11 +29,11 @@ def over_http2(url, load, connection=None, **request):
 def test_nginx_retires_connections_and_sees_each_request_once():
     settings = f"keepalive_requests 1000; access_log $FOLDER/access.log own; {HELLO}"
     with nginx(settings, http="log_format own $uri;", listen="http2") as server:
-        summary, info = over_http2(server.url + "{{counter}}", {"concurrency": 50, "requests": 2500})
+        summary, _ = over_http2(server.url + "{{counter}}", {"concurrency": 50, "requests": 2500})
         logged = wait_until(lambda: len(server.log()) >= 2500 and server.log())
     assert summary.requests.ok == 2500
     assert sorted(int(path[1:]) for path in logged) == list(range(1, 2501))
-    assert info.resent <= 100
+    assert summary.engine.resent <= 100
     assert summary.phases_ms["connect"].count == 3
 
 
@@ -46,8 +47,8 @@ def test_one_goaway_costs_one_connection_and_its_streams_keep_their_due_time():
         peer.answer(stream)
 
     with scripted_h2(script) as server:
-        summary, info = over_http2(server.url, {"concurrency": 5, "requests": 200})
-    assert (summary.requests.ok, server.connections, info.resent) == (200, 2, 4)
+        summary, _ = over_http2(server.url, {"concurrency": 5, "requests": 200})
+    assert (summary.requests.ok, server.connections, summary.engine.resent) == (200, 2, 4)
     assert summary.response_ms.p99 > 290
     assert summary.bytes.sent <= server.bytes_read
 
@@ -64,8 +65,8 @@ def test_a_refused_stream_is_sent_again_but_not_for_ever():
         peer.flush()
 
     with scripted_h2(script) as server:
-        summary, info = over_http2(server.url + "{{counter}}", {"concurrency": 2, "requests": 6})
-    assert (summary.requests.ok, info.resent, len(server.requests)) == (4, 12, 18)
+        summary, _ = over_http2(server.url + "{{counter}}", {"concurrency": 2, "requests": 6})
+    assert (summary.requests.ok, summary.engine.resent, len(server.requests)) == (4, 12, 18)
     assert {error.cause: error.count for error in summary.errors} == {"stream refused": 1, "stream reset": 1}
 
 
@@ -142,3 +143,10 @@ def test_nghttpd_with_padding_trailers_small_windows_and_long_headers(tmp_path):
             process.kill()
     assert (summary.requests.ok, summary.status_codes) == (200, {"200": 150, "404": 50})
     assert (info.streams_per_connection, summary.phases_ms["connect"].count) == (7, 3)
+
+
+def test_the_advice_about_the_cap_counts_streams():
+    info = {"transport": "http2", "connection_cap": 2, "streams_per_connection": 10}
+    run = simulate(lambda _: 0.25, cap=20, rate_per_s=180, info=info)  # 45 streams are needed
+    message = messages(summarize(run))["connections_exhausted"]
+    assert "cap of 2 connections of 10 streams" in message and "needs about 5," in message

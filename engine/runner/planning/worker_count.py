@@ -1,0 +1,44 @@
+"""How many workers `workers = "auto"` stands for."""
+
+import math
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from ...load.protocol import Plan
+from ...model import limits
+from ...model.scenario.address import is_loopback
+
+# What one worker sends in good time on a slow core, which is about half of the most that it can.
+_RATES_PER_S = {"fast": 15_000, "http2": 10_000, "aiohttp": 1000}
+_TLS_SHARE = 0.6
+_CONNECTS_PER_S, _HANDSHAKES_PER_S = 2000, 300
+_USERS_EACH = 16  # fewer hardly fill a worker, however fast the server is
+
+
+def workers_for(plan: Plan, cores: int) -> int:
+    """As many as the load needs, of the cores that are not left for the recorder, the window and a local server."""
+    local = any(not a.port or is_loopback(a.host) for target in plan.targets for a in target.addresses)
+    spare = len(plan.cpus) or ((cores - 1) // 2 if local else cores - 1)
+    if plan.closed_loop:
+        needed = max(span.users for span in plan.spans) / _USERS_EACH
+    else:
+        needed = max(max(span.from_per_s, span.to_per_s) for span in plan.spans) / _rate_per_s(plan)
+    return max(min(math.ceil(needed), spare, limits.WORKERS), 1)
+
+
+def usable_cores(quota_file: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
+    """Those that this process may run on, or fewer if its container allows less time than they have."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with suppress(OSError, ValueError):  # "max" is no limit
+        quota, period = map(int, quota_file.read_text().split())
+        cores = min(cores, max(quota // period, 1))
+    return cores
+
+
+def _rate_per_s(plan: Plan) -> float:
+    secure = any(target.origin.scheme == "https" for target in plan.targets)
+    rate_per_s = _RATES_PER_S[plan.transport] * (_TLS_SHARE if secure else 1)
+    if plan.connection.no_keepalive:
+        return min(rate_per_s, _HANDSHAKES_PER_S if secure else _CONNECTS_PER_S)
+    return rate_per_s
