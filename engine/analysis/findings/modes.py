@@ -20,6 +20,7 @@ from .network import DELAYED_ACK_MS, delayed_ack, slow_connects
 _CLEAR = 0.75  # of a mode's requests have the trait, and of those with the trait are in the mode
 _CLOSEST_NS = 100_000  # peaks this close matter only if a label tells them apart
 _LEAST_SAMPLES = 8
+_FEW_SPELLS = 4
 
 
 class Trait(NamedTuple):
@@ -127,24 +128,21 @@ def _timed(run: Examination, peak: Peak, main: Peak) -> Trait | None:
     response_ns = rows["done_ns"] - rows["due_ns"]
     inside = (response_ns >= peak.low_ns) & (response_ns < peak.high_ns)
     if min(inside.sum(), (~inside).sum()) >= _LEAST_SAMPLES:
-        # Time comes first: whatever slows a server for a while also makes an open loop connect anew.
-        if trait := _in_stretches(run, rows["due_ns"] / 1e9, inside):
-            return trait
-        new = rows["connect_ns"] >= 0
-        if (inside & new).sum() >= _CLEAR * max(inside.sum(), new.sum()):
+        new, changes = rows["connect_ns"] >= 0, int((inside[1:] != inside[:-1]).sum())
+        # A slow spell makes an open loop connect anew, so new connections count only if they keep coming.
+        if changes > 2 * _FEW_SPELLS and (inside & new).sum() >= _CLEAR * max(inside.sum(), new.sum()):
             return Trait(
                 "on a new connection", "keep connections open for longer, or make opening them cheaper"
             )
+        # A runs test: requests that are slow by chance would enter and leave the mode far more often.
+        if changes <= 0.3 * 2 * inside.sum() * (1 - inside.mean()):
+            return _in_stretches(run, rows["due_ns"] / 1e9, inside)
     if waited and peak is slow:
         return Trait("waited for a connection", "go by service time for the server's own part")
     return None
 
 
-def _in_stretches(run: Examination, due_s: np.ndarray, inside: np.ndarray) -> Trait | None:
-    """A runs test: requests that are slow by chance would enter and leave the mode far more often."""
-    changes = int((inside[1:] != inside[:-1]).sum())
-    if changes > 0.3 * 2 * inside.sum() * (1 - inside.mean()):
-        return None
+def _in_stretches(run: Examination, due_s: np.ndarray, inside: np.ndarray) -> Trait:
     if run.found(step_change, not_warmed_up, trend):
         return _SAID_ELSEWHERE
     from_s, to_s = np.percentile(due_s[inside], (2, 98))

@@ -21,7 +21,7 @@ from .timeline import timeline
 _LEAST_BEYOND = 10  # samples above a percentile
 _TIMER_MS = 1.0  # event loops round their waits to this
 _TURN_MS = 10.0  # a process that has to wait its turn for a core loses a few slices of 3 or 4 ms
-_BUSY_WAITING_PERCENT = 2
+_BUSY_WAITING_PERCENT, _CROWDED_WAITING_PERCENT = 2, 30
 
 
 class ModeFigures(Struct, frozen=True):
@@ -53,10 +53,19 @@ class Patterns:
 
     @cached_property
     def noise_ms(self) -> float:
-        """How far this machine alone may have moved latencies, going by how it treated the engine."""
-        lag_ms = (self._selected.histogram("lag_engine").percentile(90) or 0) / 1e6
+        """How far this machine alone may have moved single latencies, going by how it treated the engine."""
         busy = self._selected.waiting_percent >= _BUSY_WAITING_PERCENT
-        return max(_TURN_MS if busy else _TIMER_MS, min(2 * lag_ms, 5 * _TURN_MS))
+        return max(_TURN_MS if busy else 0.0, self._median_noise_ms)
+
+    @cached_property
+    def _median_noise_ms(self) -> float:
+        """The same for the median, which moves only while most requests have to wait."""
+        waiting = self._selected.worker_readings["waiting_percent"]
+        waiting = waiting[np.isfinite(waiting)]
+        worst = max(map(np.mean, np.array_split(waiting, 10))) if len(waiting) >= 10 else 0.0
+        lag_ms = (self._selected.histogram("lag_engine").percentile(90) or 0) / 1e6
+        crowded = min(float(worst) / _CROWDED_WAITING_PERCENT, 1)
+        return max(_TIMER_MS, crowded * _TURN_MS, min(2 * lag_ms, 5 * _TURN_MS))
 
     @cached_property
     def peaks(self) -> list[Peak]:
@@ -73,7 +82,7 @@ class Patterns:
     @cached_property
     def line(self) -> TrendLine | None:
         """None when the load itself changes. A step is no drift."""
-        line = fit_trend(*self._medians, self.noise_ms)
+        line = fit_trend(*self._medians, self._median_noise_ms)
         return replace(line, drifting=False) if line and line.drifting and self._jumps else line
 
     @property
@@ -87,7 +96,7 @@ class Patterns:
         stepped_later = jumps and jumps[-1].at > selected.start_s + selected.duration_s / 3
         if stepped_later or selected.start_s > selected.run.info.warmup_s:
             return None
-        return find_warmup(*self._medians, self.noise_ms)
+        return find_warmup(*self._medians, self._median_noise_ms)
 
     @property
     def settled_s(self) -> float | None:
@@ -101,7 +110,7 @@ class Patterns:
 
     @cached_property
     def _jumps(self) -> list[Jump]:
-        return find_jumps(*self._medians, self.noise_ms)
+        return find_jumps(*self._medians, self._median_noise_ms)
 
     @cached_property
     def _medians(self) -> tuple[Floats, Floats]:

@@ -68,6 +68,10 @@ def test_a_few_ms_count_on_a_quiet_machine_but_not_on_a_busy_one(median_ms):
     assert list(messages(summary_of(median_ms, waiting=15))) == ["cpu_contention"]
 
 
+def test_a_slow_leak_shows_beside_a_window_that_takes_a_little_of_the_core():
+    assert list(messages(summary_of(lambda at_s: 20 + 0.5 * at_s, waiting=6))) == ["trend"]
+
+
 def test_a_pause_of_ours_at_the_start_is_no_cold_server():
     summary = summary_of(lambda _: 5, info={"stalls": (Stall(0.0, 0.8, 0, 0),)})
     assert list(messages(summary)) == ["engine_stalled"]

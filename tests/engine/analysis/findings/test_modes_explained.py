@@ -72,6 +72,14 @@ def test_connections_opened_because_of_a_slow_spell_are_not_its_cause():
     )
 
 
+def test_connections_that_expire_together_are_still_the_cause():
+    slow = TIMES_S % 0.5 > 0.42
+    assert (
+        "new connection"
+        in found(two_speeds(slow=slow), {"connect_ns": np.where(slow, 1e5, -1)})["multimodal"]
+    )
+
+
 def test_connects_that_merely_reach_a_second_are_no_dropped_syns():
     assert "slow_connects" not in found(1100 * NOISE, {"connect_ns": np.linspace(1e6, 1.05e9, SIZE)})
 
