@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ...model.errors import InputError
 from ...model.units import parse_duration
-from .tool_options import Options, Pasted, scenario_of, unverified, workers_for
+from .tool_options import Options, Pasted, scenario_of, unverified, without_dot_segments, workers_for
 
 _LOAD = """-c,--connections= -d,--duration= -a,--amount= -p,--pipelining= -m,--method= -t,--timeout= -b,--body=
     -i,--input= -H,--headers,--header= -r,--connectionRate= -R,--overallRate= -w,--workers= -S,--socketPath=
@@ -23,7 +23,7 @@ _REFUSED = {
 
 def from_autocannon(arguments: Sequence[str]) -> Pasted:
     options = Options("autocannon", arguments, f"{_LOAD} {_PRINTING}", _REFUSED)
-    url, notes = options.url(), []
+    url, notes = without_dot_segments(options.url()), []
     if options.number("-p", 1) > 1:
         raise InputError("autocannon's -p is not supported: requests are never pipelined")
     connections, amount = options.number("-c", 10), options.number("-a")

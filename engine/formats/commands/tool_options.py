@@ -143,6 +143,22 @@ def scenario_of(request: Table, **tables: Table) -> Scenario:
     return from_data({"request": [request], **{name: _templated(table) for name, table in tables.items()}})
 
 
+def without_dot_segments(url: str) -> str:
+    """RFC 3986, 5.2.4. urljoin would also merge slashes."""
+    match = re.match(r"(?:\w+://)?[^/?#]*([^?#]*)", url)
+    assert match
+    kept: list[str] = []
+    segments = match[1].split("/")[1:]
+    for segment in segments:
+        if segment == "..":
+            del kept[-1:]
+        elif segment != ".":
+            kept.append(segment)
+    if segments[-1:] in (["."], [".."]):
+        kept.append("")
+    return url[: match.start(1)] + "".join(f"/{segment}" for segment in kept) + url[match.end(1) :]
+
+
 def without_login(url: str, tool: str, notes: list[str]) -> str:
     """ab and wrk read a URL's name and password, and send neither."""
     bare = re.sub(r"^(\w+://)[^/?#]*@", r"\1", url)

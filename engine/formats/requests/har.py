@@ -68,7 +68,7 @@ class _Har(Struct):
 def har_requests(text: str, name: str) -> Iterator[tuple[Request, int]]:
     """Each HTTP request, with the status that it got or 0."""
     try:
-        entries = msgspec.json.decode(text, type=_Har).log.entries
+        entries = msgspec.json.decode(text, type=_Har, strict=False).log.entries
     except (msgspec.MsgspecError, RecursionError) as error:
         raise InputError(f"{name} is not a whole HAR file: {error}") from error
     for entry in entries:

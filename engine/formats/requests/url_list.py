@@ -20,15 +20,20 @@ _LINE = re.compile(
 _NO_TITLE = re.compile(
     rf'[\s,;"]*+(?:(?:{_METHOD})[\s,;"]++)?(?:\w*:?/|(?i:{_BARE_START})|[\w-]++\.[\w.-]++[\s,;"]*+$)'
 )
+_SEPARATOR = re.compile(r"[,;](?=[\w\"])")
 _MOST_TITLE_LINES = 10
 
 
 def listed_requests(text: str, name: str) -> Iterator[Request]:
     """Titles, empty lines and # comments are skipped. No line that may be a URL is."""
-    begun = False
+    begun, separators = False, set[str]()
     for index, (number, line) in enumerate(_lines(text)):
         if match := _LINE.fullmatch(line):
             begun = True
+            if separators.intersection(match[2]):
+                raise InputError(
+                    f"line {number} of {name} has several columns; keep only the method and the URL"
+                )
             try:
                 parse_url(match[2])
             except InputError as error:
@@ -38,15 +43,18 @@ def listed_requests(text: str, name: str) -> Iterator[Request]:
             raise InputError(
                 f"line {number} of {name} should be one URL, such as http://127.0.0.1:8000/, or start with a #"
             )
+        else:
+            separators = set(_SEPARATOR.findall(line))
 
 
 def starts_like_list(text: str) -> bool:
-    addresses = (
-        line
-        for _, line in islice(_lines(text), _MOST_TITLE_LINES + 1)
-        if "://" in line or _NO_TITLE.match(line)
-    )
-    return any(map(_LINE.fullmatch, islice(addresses, 2)))
+    lines = [line for _, line in islice(_lines(text), _MOST_TITLE_LINES + 1)]
+    addresses = [line for line in lines if "://" in line or _NO_TITLE.match(line)]
+    titles = lines[: lines.index(addresses[0])] if addresses else []
+    is_table = any(
+        len(_SEPARATOR.findall(title)) > 1 for title in titles
+    )  # results may have a column of URLs
+    return not is_table and any(map(_LINE.fullmatch, addresses[:2]))
 
 
 def is_several_urls(text: str) -> bool:

@@ -39,6 +39,10 @@ _OTHER_FILES = {
     r"<testResults": "is JMeter's XML; save the results as CSV (jmeter.save.saveservice.output_format=csv)",
     r'"type":\s*"(Metric|Point)"|http_req_duration\.\.': "is an output of k6 that is not read; use --out csv or --summary-export",
     r'"latencies"\s*:|Latencies +\[': "is a report of vegeta; import its results, from vegeta encode --to json",
+    r"(?i)metric_(name|value)": "lacks one of k6's columns metric_name, timestamp and metric_value",
+    r"(?i)responseCode|threadName": "lacks one of JMeter's columns timeStamp and elapsed",
+    r"(?i)Percentage served|\bdtime\b": "lacks one of the columns that ab writes",
+    r"request-start,DNS": "is oha's CSV, which is not read; import its JSON output",
     r"Response time histogram:": "is a text report of oha or hey; import oha's JSON output",
     r'\A\s*\{\s*"log"\s*:': "is a HAR file, which holds requests to send and no results",
 }

@@ -42,6 +42,8 @@ def read_summary(job: Import) -> RunWriter | None:
         return int(values(metric)[key]) if key in values(metric) else None
 
     latency, total, per_s = values("http_req_duration"), count("http_reqs"), values("http_reqs").get("rate")
+    if not latency and "http_req_duration" in summary.metrics:
+        raise job.file.problem("is not as k6 writes its results: http_req_duration holds no numbers")
     if not latency:
         raise job.file.problem("is a summary of k6 without http_req_duration: it timed no HTTP requests")
     requests = {} if total is None else {"scheduled": total}

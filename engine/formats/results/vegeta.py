@@ -48,6 +48,10 @@ def read_json(job: Import) -> RunWriter | None:
     head = job.file.head
     if json_start(head) is None or not all(f'"{key}"' in head for key in ("code", "latency", "timestamp")):
         return None
+    if head.lstrip().startswith("["):
+        raise job.file.problem(
+            "is one JSON array; vegeta's results are read one to a line, as from: jq -c '.[]'"
+        )
     log, decode = RequestLog(job.file), msgspec.json.Decoder(_Result, strict=False).decode
     lines = dropwhile(lambda pair: not pair[1].lstrip().startswith("{"), enumerate(job.file.lines(), 1))
     while True:

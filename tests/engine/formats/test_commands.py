@@ -222,5 +222,8 @@ def test_the_command_line_shows_the_notes():
 @pytest.mark.parametrize(("expected", "passes"), [("ok", True), ("o", False)])
 def test_autocannon_expects_the_whole_body(expected, passes):
     with recording_server() as server:
-        exchange = send_once(validate(parse_command(f"autocannon -E {expected} {server.url}").scenario))
+        exchange = send_once(
+            validate(parse_command(f"autocannon -E {expected} {server.url}/a/../b").scenario)
+        )
+    assert exchange.request_text.startswith("GET /b ")
     assert (exchange.reply_body, not exchange.error) == ("ok", passes)

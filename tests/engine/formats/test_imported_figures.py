@@ -60,6 +60,8 @@ def near(value):
         ("vegeta_reset.csv", "open", (20, 15), 30.02, {"max": 32.807}),
         ("k6.csv", None, (10, 9), ..., {"min": 4.1, "mean": 9.75, "max": 31}),
         ("k6_export.json", None, (10, 9), 4.5, {"p50": 4.65, "mean": 9.75, "p95": 30.775, "p99": None}),
+        ("oha.json", None, (40, 36), 155.06, {"min": 4.905, "mean": 10.762, "p99.9": 32.822}),
+        ("oha_dropped.json", None, (242, 180), 179.52, {"p50": 5.507}),
         ("java.hlog", None, (60, None), ..., {"min": 5.37, "p50": 7.864, "max": 41.943}),
         ("java.hgrm", None, (None, None), None, {"mean": 13.14, "p50": 7.86, "p99": None, "max": 41.94}),
     ],

@@ -175,6 +175,10 @@ def log_line(cookie, payload):
         ((FIXTURES / "vegeta.bin").read_bytes(), "vegeta encode"),
         ((FIXTURES / "wrk_report.txt").read_text() * 2, "several reports"),
         ("NaN" + (FIXTURES / "vegeta.csv").read_text()[19:], "line 1 .* 'NaN'"),
+        (JMETER.replace("elapsed", "time"), "JMeter's columns timeStamp and elapsed"),
+        ("timestamp,metric_value\n1700000000,1\n", "k6's columns"),
+        ('[\n{"code": 200, "latency": 1, "timestamp": "2024-01-01T00:00:00Z"}\n]', "one JSON array"),
+        ("request-start,DNS,DNS+dialup\n0.1,0,0\n", "oha's CSV"),
         (JMETER.encode("utf-16"), "UTF-16"),
         (JMETER.replace("1700000002500", "1.7E+12"), "a spreadsheet has rounded"),
         (JMETER.replace("1700000003000", "1700090000000"), "24 hours"),
@@ -183,7 +187,7 @@ def log_line(cookie, payload):
         (log_line(0x1C849314, bytes(2**24)), "unpacks to far more"),
         (gzip.compress(JMETER.encode() + b" " * 2**25), "a line of more than"),
     ],
-    ids=range(12),
+    ids=range(16),
 )
 def test_refusals_name_the_cause_and_leave_nothing(tmp_path, home, content, cause):
     path = tmp_path / "results"

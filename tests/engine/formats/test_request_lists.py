@@ -120,3 +120,12 @@ def test_a_har_files_other_bodies_and_its_cookies(tmp_path):
     assert (request.name, request.body) == ("POST /up", "a=b+c%26")
     assert request.headers == ("Cookie: a=b c&", "Content-Type: application/x-www-form-urlencoded")
     assert replayed(tmp_path, postData={"text": "Y2Fm6Q==", "encoding": "base64"}).body == "caf{{bytes e9}}"
+
+
+def test_other_columns_never_become_part_of_a_url(tmp_path):
+    with pytest.raises(InputError, match=r"line 2 .* several columns"):
+        parse_url_list("url,weight\nhttp://127.0.0.1/a,5")
+    assert parse_url_list("Shop, main pages\nhttp://127.0.0.1/a,5")[0].request.url.endswith("a,5")
+    path = tmp_path / "results.csv"
+    path.write_text("URL,timeStamp,elapsed\nhttp://127.0.0.1/a,1700000000000,5\n")
+    assert not is_request_list(path)

@@ -5,7 +5,7 @@ import re
 from urllib.parse import quote
 
 from ....model.errors import InputError
-from ..tool_options import Options
+from ..tool_options import Options, without_dot_segments
 from .body import url_encoded
 
 # What curl would refuse as a pattern, such as filter[name], is sent as it stands.
@@ -18,11 +18,11 @@ _PARTS = re.compile(r"((?:\w+://)?[^/?#]*)([^?#]*)(\?[^#]*)?.*", re.DOTALL)
 def url_of(options: Options, data: str) -> str:
     """`data` is what -G moves into the query."""
     url = options.url(*options.all("--url"))
-    match = _PARTS.fullmatch(url if "-g" in options else _GLOB.sub(_without_glob, url))
+    if "-g" not in options:
+        url = _GLOB.sub(_without_glob, url)
+    match = _PARTS.fullmatch(url if "--path-as-is" in options else without_dot_segments(url))
     assert match
     start, path, query = match.groups("")
-    if "--path-as-is" not in options:
-        path = _without_dots(path)
     if "-T" in options and (path.endswith("/") or not path):
         path = (path or "/") + quote(os.path.basename(options.path("-T") or ""), safe="")
     # Data from -G takes the place of --url-query.
@@ -42,17 +42,3 @@ def _without_glob(match: re.Match[str]) -> str:
             "out and then type a template such as {{random 1 9}}"
         )
     return match[0][1:]
-
-
-def _without_dots(path: str) -> str:
-    """RFC 3986, 5.2.4. urljoin would also merge slashes."""
-    kept: list[str] = []
-    segments = path.split("/")[1:]
-    for segment in segments:
-        if segment == "..":
-            del kept[-1:]
-        elif segment != ".":
-            kept.append(segment)
-    if segments[-1:] in (["."], [".."]):
-        kept.append("")
-    return "".join(f"/{segment}" for segment in kept)
