@@ -13,7 +13,7 @@ Choice = tuple[str | bool | None, str]  # a value, and what it is called
 
 TEMPLATES = (
     "Templates: {{counter}}, {{random 1 100}}, {{zipf 1 1000}}, {{uuid}}, {{data COLUMN}}, {{env NAME}}, "
-    "{{var NAME}}."
+    "{{var NAME}}, and {{braces}} for a plain {{."
 )
 _FOLD_OF_SECTION = {
     "request": scenario.CONTENT,

@@ -53,7 +53,7 @@ def overridden(scenario: Scenario, changes: Mapping[str, Any]) -> Scenario:
     A new kind of load replaces the old one, a header replaces one of the same name, and None unsets a key.
     """
     top: Table = {}
-    for section, change in _top_level(changes).items():
+    for section, change in _top_level({key: value for key, value in changes.items() if value != {}}).items():
         if not isinstance(change, Mapping) or section not in ("vars", *SECTIONS):
             top[section] = change
         elif section == "vars":
@@ -64,7 +64,7 @@ def overridden(scenario: Scenario, changes: Mapping[str, Any]) -> Scenario:
             scenario = replace(scenario, requests=tuple(requests))
         elif section == "load":
             scenario = replace(scenario, load=_changed_load(scenario.load, _plain_keys(change, section)))
-        elif change:
+        else:
             table = getattr(scenario, section) or SECTIONS[section]()
             scenario = replace(scenario, **{section: _changed(table, change, section)})
     if not top.get("request", True):

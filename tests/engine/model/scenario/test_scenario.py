@@ -205,6 +205,12 @@ def test_variants_replace_the_load_and_headers():
     assert apply_variant(header, variants_of(header)[0]).requests[0].headers == ("B: 1", "a: 2")
 
 
+def test_an_override_may_be_empty_or_give_headers_as_a_table():
+    base = from_data({"request": {"url": URL, "headers": ["A: 1", "B: 1"]}})
+    assert overridden(base, {"tag": {}, "server": {}, "request": {}}) == base
+    assert overridden(base, {"request": {"headers": {"a": 2}}}).requests[0].headers == ("B: 1", "a: 2")
+
+
 def test_addresses():
     url = parse_url(" Me:p%40ss@Bücher.test:8000?x#y ")
     assert (url.origin.authority, url.target, url.user) == ("xn--bcher-kva.test:8000", "/?x", "Me:p@ss")
