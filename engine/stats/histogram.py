@@ -1,5 +1,6 @@
 """A sparse HdrHistogram of nanoseconds: three significant digits, merged without loss."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -95,11 +96,15 @@ class Histogram:
         """The middle of each bin."""
         return (lowest_ns(self.bins) + highest_ns(self.bins)) / 2
 
+    @cached_property
+    def _ranks(self) -> Ints:
+        return self.counts.cumsum()
+
     def percentiles(self, percents: Sequence[float] | NDArray[np.float64]) -> NDArray[np.float64]:
         """The top of the bin that holds each rank, as HdrHistogram reports it; NaN when empty."""
         if not self.count:
             return np.full(len(percents), np.nan)
-        found = np.searchsorted(self.counts.cumsum(), rank_of(percents, self.count))
+        found = self._ranks.searchsorted(rank_of(percents, self.count))
         return highest_ns(self.bins[found]).astype(np.float64)
 
     def count_between(self, low_ns: float, high_ns: float) -> int:
@@ -115,17 +120,17 @@ class Histogram:
 
     @property
     def max(self) -> float | None:
-        return self.percentile(100)
+        return float(highest_ns(self.bins[-1:])[0]) if self.count else None
 
-    @property
+    @cached_property
     def mean(self) -> float | None:
-        return float(np.average(self.values_ns, weights=self.counts)) if self.count else None
+        return float((self.values_ns * self.counts).sum()) / self.count if self.count else None
 
     @property
     def stdev(self) -> float | None:
         if (mean := self.mean) is None:
             return None
-        return float(np.sqrt(np.average((self.values_ns - mean) ** 2, weights=self.counts)))
+        return math.sqrt(float(((self.values_ns - mean) ** 2 * self.counts).sum()) / self.count)
 
 
 EMPTY = Histogram.of([])

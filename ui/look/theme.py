@@ -1,6 +1,7 @@
 """The application's colours, fonts and style sheet: light or dark, at desk or presentation size."""
 
 from dataclasses import dataclass
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from string import Template
@@ -55,6 +56,11 @@ def colour(which: Colour, opacity: float = 1.0) -> QColor:
 
 def font(size: float = 1.0, *, bold: bool = False, tabular: bool = False) -> QFont:
     """`size` is relative to the application's. Tabular digits keep live figures from jittering."""
+    return QFont(_font(size, bold, tabular))
+
+
+@cache
+def _font(size: float, bold: bool, tabular: bool) -> QFont:
     made = QApplication.font()
     made.setPointSizeF(made.pointSizeF() * size)
     if bold:
@@ -83,6 +89,7 @@ def apply(mode: Mode | None = None, *, presentation: bool | None = None) -> None
     scaled.setPointSizeF(scaled.pointSizeF() * scale())
     application.setStyleSheet("")  # styled widgets would keep their old font
     application.setFont(scaled)
+    _font.cache_clear()
     application.setPalette(_qt_palette(current()))
     application.setStyleSheet(
         fill("".join((_FOLDER / name).read_text("utf-8") for name in ("style.qss", "shell.qss")))

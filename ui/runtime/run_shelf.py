@@ -71,12 +71,12 @@ class RunShelf(QObject):
         self._keep_open(run)
         return run
 
-    def hold(self, run: Run) -> None:
-        """Lists a run at once: a live one, one that could not be saved, or a file from elsewhere."""
-        listed = self.entry(run.info.id)
-        if listed and listed.info.id not in self._held and listed.info.status == run.info.status:
-            return
-        self._held[run.info.id] = run
+    def hold(self, *runs: Run) -> None:
+        """Lists runs at once: live ones, those that could not be saved, or files from elsewhere."""
+        for run in runs:
+            listed = self.entry(run.info.id)
+            if not listed or listed.info.id in self._held or listed.info.status != run.info.status:
+                self._held[run.info.id] = run
         self._publish()
 
     def swap_in(self, *runs: Run) -> None:

@@ -56,8 +56,7 @@ class Viewing(QObject):
 
     def compare(self, runs: Sequence[Run]) -> None:
         """Ticks these runs and no others."""
-        for run in runs:
-            self._shelf.hold(run)
+        self._shelf.hold(*runs)
         self.ticks.clear()
         self.add_trials(runs, "")
 

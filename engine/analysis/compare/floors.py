@@ -42,7 +42,6 @@ def _wander(name: Figure, trial: Trial) -> float:
     if len(logs) < _LEAST_SLICES:
         return 0.0
     # One disturbed slice moves a run's tail, but hardly its median.
-    low, high = np.percentile(logs, (25, 75))
-    deviation = float((high - low) / 1.35 if name == "p50" else logs.std(ddof=1))
+    deviation = float(np.ptp(np.percentile(logs, (25, 75))) / 1.35 if name == "p50" else logs.std(ddof=1))
     each = (trial.counts.scheduled or 0) / len(logs)
     return deviation * math.sqrt(min(max(each / _STEADY_COUNT, 1 / len(logs)), 1))

@@ -86,8 +86,8 @@ def timeline_for(question: Question) -> GrowingTimeline:
     return GrowingTimeline(question.run, question.selection, question.zoom_s, _MOST_POINTS)
 
 
-def read_run(question: Question, followed: Timeline | None = None) -> RunView:
-    """A caller that follows a live run's timeline gives it, and it is not read again until the run ends."""
+def read_run(question: Question, before: RunView | None = None) -> RunView:
+    """The timeline of the view `before` is kept if it still serves. While a run is live, the caller grows it."""
     run, selection, zoom_s = question.run, question.selection, question.zoom_s
     info = run.info  # first, so that a run seen as ended is seen whole
     selected = select(run, selection)
@@ -107,7 +107,9 @@ def read_run(question: Question, followed: Timeline | None = None) -> RunView:
         info=info,
         warming_up=warming_up,
         summary=summary,
-        timeline=followed if followed and info.status == "running" else timeline_for(question).read(),
+        timeline=before.timeline
+        if before and _same_timeline(before, question, info)
+        else timeline_for(question).read(),
         trend=examined.patterns.line if summary.trend else None,
         heatmap=distributions.heatmap(run, selection, zoom_s) if question.heatmap else None,
         samples=samples(run, selection, zoom_s, _MOST_SAMPLES) if question.samples else None,
@@ -128,6 +130,15 @@ def read_run(question: Question, followed: Timeline | None = None) -> RunView:
         if baseline and not warming_up
         else BaselineChanges({}),
     )
+
+
+def _same_timeline(view: RunView, question: Question, info: RunInfo) -> bool:
+    """A time window changes the figures, but not the timeline."""
+    old, new = (
+        (each.run, each.zoom_s, each.selection.request, each.selection.outcome, each.selection.label)
+        for each in (view.question, question)
+    )
+    return old == new and view.info.status == info.status
 
 
 def _baseline(question: Question) -> Baseline | None:

@@ -76,5 +76,5 @@ class LiveFeed(QObject):
 def _read_figures(view: RunView) -> tuple[RunView, float]:
     """With the time at which to read them again."""
     began_s, cpu_s = time.monotonic(), time.thread_time()
-    view = read_run(view.question, view.timeline)
+    view = read_run(view.question, view)
     return view, began_s + max(_FIGURES_S, (time.thread_time() - cpu_s) / _MOST_FIGURES_SHARE)

@@ -114,7 +114,8 @@ class RunPage(QWidget):
         shown = self.plots["latency"].views.current
         question = Question(self.run, self.selection, self._zoom_s, self._baseline)
         question = replace(question, heatmap=shown == "Heatmap", samples=shown == "Samples")
-        self._work.run(lambda: read_run(question), self._begin, self._fail)
+        before = self.view
+        self._work.run(lambda: read_run(question, before), self._begin, self._fail)
 
     def _begin(self, view: RunView | None) -> None:
         self._feed.follow(view)
