@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import msgspec
 from PySide6.QtCore import Signal
+from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from ....engine.analysis.plots.charts.over_time import OVER_TIME
@@ -116,6 +117,13 @@ class RunPage(QWidget):
         question = replace(question, heatmap=shown == "Heatmap", samples=shown == "Samples")
         before = self.view
         self._work.run(lambda: read_run(question, before), self._begin, self._fail)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._feed.watched = True
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        """Also when the window is minimised."""
+        self._feed.watched = False
 
     def _begin(self, view: RunView | None) -> None:
         self._feed.follow(view)
