@@ -1,7 +1,6 @@
 """The real window through one long run at 10,000/s and then many short ones. Nothing may keep growing.
 
-Needs a display; use xvfb-run where there is none. Frame time is the GUI thread's CPU time for each frame
-drawn, so other programs on the machine disturb it little.
+Needs a display; use xvfb-run where there is none. The GUI thread's CPU is in percent of one core.
 """
 
 import argparse
@@ -26,7 +25,7 @@ READINGS = 10
 
 
 def wait_until(condition):
-    """Looks seldom, so that looking is no part of the frame time."""
+    """Looks seldom, so that looking is no part of the GUI thread's CPU."""
     loop, timer = QEventLoop(), QTimer(interval=100)
     timer.timeout.connect(lambda: condition() and loop.quit())
     timer.start()
@@ -34,13 +33,9 @@ def wait_until(condition):
 
 
 class Gauge:
-    def __init__(self, window):
+    def __init__(self):
         self.readings = []
-        self._frames, self._cpu_s = 0, time.thread_time()
-        window.views.page("run").drawn.connect(self._count)
-
-    def _count(self):
-        self._frames += 1
+        self._read_s, self._cpu_s = time.monotonic(), time.thread_time()
 
     def read(self, when):
         process = psutil.Process()
@@ -50,9 +45,9 @@ class Gauge:
             "worker MB": sum(worker.memory_info().rss for worker in workers) / 1e6,
             "descriptors": process.num_fds(),
             "threads": process.num_threads(),
-            "frame ms": (time.thread_time() - self._cpu_s) * 1000 / max(self._frames, 1),
+            "GUI CPU %": (time.thread_time() - self._cpu_s) * 100 / (time.monotonic() - self._read_s),
         }
-        self._frames, self._cpu_s = 0, time.thread_time()
+        self._read_s, self._cpu_s = time.monotonic(), time.thread_time()
         self.readings.append(reading)
         print(f"{when:<12}" + "".join(f"{value:8.1f} {name}" for name, value in reading.items()), flush=True)
 
@@ -76,7 +71,7 @@ def long_run(window, gauge, url, minutes):
     run = window.shown_run()
     counts = summarize(run).requests
     print(f"{run.info.scenario.engine.pacing} pacing: {counts}; file {run.path.stat().st_size / 1e6:.0f} MB")
-    gauge.conclude("long run", {"window MB": 10, "worker MB": 10, "descriptors": 10, "frame ms": 50})
+    gauge.conclude("long run", {"window MB": 10, "worker MB": 10, "descriptors": 10, "GUI CPU %": 50})
 
 
 def short_runs(window, gauge, url, count):
@@ -87,7 +82,7 @@ def short_runs(window, gauge, url, count):
         wait_until(lambda: not window.jobs.busy and not window.views.page("run").busy)
         if number % (count // READINGS) == 0:
             gauge.read(f"{number} runs")
-    gauge.conclude("short runs", {"window MB": 10, "descriptors": 25, "frame ms": 50})
+    gauge.conclude("short runs", {"window MB": 10, "descriptors": 25, "GUI CPU %": 50})
 
 
 def main():
@@ -102,7 +97,7 @@ def main():
             window.resize(1280, 720)
             pacing = window.form.rows["engine.pacing"].editor
             pacing.setCurrentIndex(pacing.findData(options.pacing))
-            gauge = Gauge(window)
+            gauge = Gauge()
             long_run(window, gauge, server.url, options.minutes)
             short_runs(window, gauge, server.url, options.runs)
 
