@@ -205,7 +205,10 @@ def generated_command(random, ports, redirected):
         flags.append(["-L"])
         path = pick(["/end?k=a%2Fb%3Ac", "../../end", "/a/../end"])
         for _ in range(pick([1, 1, 2])):
-            other = pick([each for host in hosts for port in ports if (each := f"{host}:{port}") != origin])
+            others = [f"{host}:{port}" for host in hosts for port in ports if f"{host}:{port}" != origin]
+            if ["-H", "Host: other.test"] in flags:  # versions of curl differ when only the port changes
+                others = [other for other in others if other.split(":")[0] != origin.split(":")[0]]
+            other = pick(others)
             start = pick(["", f"http://{other}"]) if path[0] == "/" else ""
             location = "".join(f"%{byte:02X}" for byte in (start + path).encode())
             path = f"/go/{pick([301, 302, 303, 307, 308])}/{location}"
@@ -248,7 +251,8 @@ def _routes(random, ports):
         )
     for _ in range(pick([0, 0, 1, 2, 3])):
         parts = (pick(["", *hosts]), pick(["", *ports]), pick(["", *hosts]), pick(["", *ports]))
-        flags.append(["--connect-to", ":".join(map(str, parts))])
+        if any(parts[2:]):  # versions of curl differ on a rule that leads nowhere
+            flags.append(["--connect-to", ":".join(map(str, parts))])
     return flags
 
 

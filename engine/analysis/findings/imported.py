@@ -26,7 +26,8 @@ def import_findings(run: Examination) -> list[Finding]:
             "count as connection errors here. After each one it times later replies from an earlier request, so its "
             "latencies are too high. Find out why the server closes connections."
         )
-        findings.append(Finding("lost_requests", "warning", message))
+        many = doubts.lost >= 0.01 * (run.counts.scheduled or 0)
+        findings.append(Finding("lost_requests", "error" if many else "warning", message))
     if doubts.dropped_iterations:
         counted = "Their requests count as unsent" if info.reported else "They are in no figure here"
         message = (

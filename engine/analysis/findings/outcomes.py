@@ -35,6 +35,8 @@ def errors(run: Examination) -> Iterator[Finding]:
     counts = run.counts
     if not counts.failed or counts.error_share is None:
         return
+    if counts.failed == run.info.doubts.lost:  # an import's own finding says more
+        return
     causes = sorted(run.info.errors, key=lambda error: -error.count)
     if sum(error.count for error in causes) == counts.failed:
         listed = [f"{error.count:,} × {error.cause} ({error.example})" for error in causes[:3]]

@@ -117,7 +117,8 @@ class SecretHider:
         fields = fields_in(value)
         self._secret_vars.update(field.argument for field in fields if field.kind == "var")
         self.columns.update(field.argument for field in fields if field.kind == "data")
-        if fields and not _SCHEME_OR_NAME.sub("", FIELD.sub("\0", value)):
+        spelled_out = any(field.kind == "bytes" for field in fields)
+        if fields and not spelled_out and not _SCHEME_OR_NAME.sub("", FIELD.sub("\0", value)):
             return value  # nothing but templates
         stem = key = re.sub(r"[^A-Za-z0-9]+", "_", unquote(name)).strip("_").upper() or "SECRET"
         if (stem, value) not in self._names:

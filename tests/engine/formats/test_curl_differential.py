@@ -1,6 +1,6 @@
 """Real curl, through real bash, against Loadlens: the same requests have to arrive at the same servers.
 
-To explore further: CURL_CASES=5000 pytest tests/engine/formats/test_curl_differential.py
+To explore further: CURL_CASES=5000 pytest --timeout 0 tests/engine/formats/test_curl_differential.py
 """
 
 import os

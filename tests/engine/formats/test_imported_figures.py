@@ -133,7 +133,8 @@ def test_requests_that_autocannon_lost_are_counted(imported):
         140,
         46,
     )
-    assert "sent 46 requests" in doubts(summary)["lost_requests"]
+    assert [finding.code for finding in summary.findings] == ["lost_requests", "few_samples"]
+    assert "sent 46 requests" in summary.findings[0].message
 
 
 def test_autocannons_other_sample_lengths_and_old_keys(imported):

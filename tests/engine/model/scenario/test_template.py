@@ -95,3 +95,8 @@ def test_bytes_that_are_not_utf8():
     assert request.body.pieces == dict(request.headers)["A"].pieces == (b"{{caf\xe9\xff}",)
     with pytest.raises(InputError, match="from 80 to ff"):
         parse("{{bytes 0d0a}}", "headers")
+
+
+def test_a_secret_that_is_nothing_but_bytes_is_taken_out():
+    scenario = from_data({"request": {"url": "127.0.0.1:9", "cookie": ["sid={{bytes e9}}"]}})
+    assert "e9" not in scenario_text(scenario)
