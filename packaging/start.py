@@ -36,6 +36,8 @@ def main(arguments: list[str]) -> NoReturn:
     if arguments[:1] == ["--test"]:
         prepare("dev", system_packages.WINDOW + system_packages.TESTS)
         os.chdir(ROOT)
+        # Where PYTHONDONTWRITEBYTECODE is set, each of the tests' many processes would compile the source anew.
+        subprocess.run([str(PYTHON), "-m", "compileall", "-q", "app", "engine", "ui"])
         become("-P", "-m", "pytest", "-n", str(TEST_PROCESSES), "--dist", "worksteal", *arguments[1:])
     if arguments == ["--bundle"]:
         prepare("bundle", system_packages.WINDOW + system_packages.BUNDLE)

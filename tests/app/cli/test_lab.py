@@ -26,7 +26,11 @@ def test_capacity_against_a_served_demo():
         finally:
             server.send_signal(signal.SIGINT)
     assert server.returncode == 130
-    assert (result["capacity"], result["fails_at"], len(result["runs"])) == (None, 1, 1)
+    assert (result["capacity"], result["fails_at"], len(result["runs"])) == (
+        None,
+        1,
+        2,
+    )  # a failure is repeated
 
 
 def test_doctor_reports_checks_canaries_and_a_ceiling(home):
