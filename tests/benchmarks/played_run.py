@@ -67,7 +67,7 @@ class PlayedRun(threading.Thread):
             self._report([next(self._present)])
 
     def _report(self, ticks):
-        recorder, first, rows = self._recorder, self._tick, binning.joined(ticks)
+        recorder, first, rows = self._recorder, self._tick, binning.joined(ticks).copy()
         self._tick += len(ticks)
         shift_ns = np.repeat(np.arange(first, self._tick), len(ticks[0])) * TICK_NS
         for column in _TIMES:
