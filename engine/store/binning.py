@@ -1,11 +1,13 @@
 """Turns rows of single requests into tallies and samples."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from ..model.run.records import ROW, TICK_NS, Group, Metric, Outcome, Tally
 from ..stats.histogram import Histogram, Ints, add_counts, bins_of
+
+Columns = Mapping[str, np.ndarray]  # the fields of rows, each in one piece of memory
 
 _OPAQUE = np.dtype((np.void, ROW.itemsize))
 _BIN_BITS = 16
@@ -55,13 +57,13 @@ def histograms_by(keys: Ints, values_ns: Ints, counts: Ints, wanted: np.ndarray)
     return {key: Histogram(bins[start:end], totals[start:end]) for key, start, end in edges}
 
 
-def measures(rows: np.ndarray) -> dict[Metric, tuple[Ints, np.ndarray]]:
+def measures(rows: Columns) -> dict[Metric, tuple[Ints, np.ndarray]]:
     """Each metric's values, and which rows have it."""
-    due, sent, first, done = (rows[name].copy() for name in ("due_ns", "sent_ns", "first_byte_ns", "done_ns"))
+    due, sent, first, done = (rows[name] for name in ("due_ns", "sent_ns", "first_byte_ns", "done_ns"))
     was_sent, queued = sent >= 0, rows["queued"] > 0
     answered = (first >= 0) & (rows["outcome"] < int(Outcome.CONNECTION_ERROR))
     return {
-        "response": (done - due, np.ones(len(rows), bool)),
+        "response": (done - due, np.ones(len(due), bool)),
         "service": (done - sent, was_sent),
         "lag_engine": (sent - due, was_sent & ~queued),
         "lag_connection": (sent - due, was_sent & queued),
@@ -76,37 +78,40 @@ def tallies_by_slot(rows: np.ndarray, level: int, span_starts_ns: Ints) -> Itera
     """A tally for each slot of `level` ticks and each group, by due time."""
     if not len(rows):
         return
-    slots = rows["due_ns"] // (TICK_NS * level)
-    spans = np.maximum(span_starts_ns.searchsorted(rows["due_ns"], "right") - 1, 0)
+    columns = {name: np.ascontiguousarray(rows[name]) for name in ROW.names or ()}
+    slots = columns["due_ns"] // (TICK_NS * level)
+    spans = span_starts_ns[1:].searchsorted(columns["due_ns"], "right")
     keys = (slots - slots.min()) << 11 | spans
     for name, bits in (("request", 10), ("outcome", 3), ("status", 10), ("label", 5)):
-        keys = keys << bits | np.minimum(rows[name], 2**bits - 1)
-    order = keys.argsort(kind="stable")  # quick on rows that are nearly in order
-    rows = picked(rows, order)
-    firsts, ends = runs_of(keys[order])
-    owners = np.repeat(np.arange(len(firsts)), ends - firsts)
-    counts = rows["count"].astype(np.int64)
+        keys <<= bits
+        keys |= np.minimum(columns[name], 2**bits - 1)
+    # Rows that are alike mostly follow each other, so runs of them are grouped, and no row is moved.
+    starts, ends = runs_of(keys)
+    _, first_runs, run_owners = np.unique(keys.take(starts), return_index=True, return_inverse=True)
+    owners, firsts = np.repeat(run_owners, ends - starts), starts.take(first_runs)
+    counts = columns["count"].astype(np.int64)
 
     def reduced(operation: np.ufunc, values: np.ndarray) -> list[int]:
-        return operation.reduceat(values, firsts).tolist()
+        results = np.zeros(len(firsts), np.int64) if operation is np.add else values.take(firsts)
+        operation.at(results, run_owners, operation.reduceat(values, starts))
+        return results.tolist()
 
     totals = zip(
         reduced(np.add, counts),
-        reduced(np.add, counts * (rows["sent_ns"] >= 0)),
-        reduced(np.add, counts * rows["bytes_sent"]),
-        reduced(np.add, counts * rows["bytes_received"]),
-        reduced(np.minimum, rows["done_ns"]),
-        reduced(np.maximum, rows["done_ns"]),
-        reduced(np.maximum, rows["sent_ns"]),
+        reduced(np.add, counts * (columns["sent_ns"] >= 0)),
+        reduced(np.add, counts * columns["bytes_sent"]),
+        reduced(np.add, counts * columns["bytes_received"]),
+        reduced(np.minimum, columns["done_ns"]),
+        reduced(np.maximum, columns["done_ns"]),
+        reduced(np.maximum, columns["sent_ns"]),
         strict=True,
     )
     found: dict[Metric, dict[int, Histogram]] = {
-        metric: histograms_by(owners, values, counts, has) for metric, (values, has) in measures(rows).items()
+        metric: histograms_by(owners, values, counts, has)
+        for metric, (values, has) in measures(columns).items()
     }
-    columns = [rows[name][firsts].tolist() for name in ("request", "outcome", "status", "label")]
-    described = zip(
-        slots[order[firsts]].tolist(), spans[order[firsts]].tolist(), *columns, totals, strict=True
-    )
+    kinds = (slots, spans, *(columns[name] for name in ("request", "outcome", "status", "label")))
+    described = zip(*(column.take(firsts).tolist() for column in kinds), totals, strict=True)
     for owner, (slot, span, request, outcome, status, label, total) in enumerate(described):
         own: dict[str, Histogram] = {m: each[owner] for m, each in found.items() if owner in each}
         yield slot, Tally(Group(span, request, Outcome(outcome), status, label), *total, histograms=own)

@@ -141,12 +141,13 @@ class Recorder:
         shown.flags.writeable = False
         self.file.show_ticks(shown)
 
-    def write(self, settled_ns: int, pending: np.ndarray | None = None) -> None:
+    def write(self, settled_ns: int, pending: np.ndarray | None = None, until_ns: int | None = None) -> None:
         """Saves all that is new. No request due before `settled_ns` may be added later.
 
         `pending` are the requests that have not ended, which count if this write turns out to be the last.
+        Those due from `until_ns` on wait for the next write, so that most intervals are packed only once.
         """
-        chunks = self._take_rows()
+        chunks = self._take_rows(until_ns)
         if pending is not None:
             chunks.append((lost_requests.SERIES, 0, 0, pending))
         settled = self._settled = max(self._settled, settled_ns // TICK_NS)
@@ -171,11 +172,16 @@ class Recorder:
         self.show(self._used)
         self.write(_END * TICK_NS, blank_rows(0))
 
-    def _take_rows(self) -> list[Chunk]:
+    def _take_rows(self, until_ns: int | None) -> list[Chunk]:
         """Tallies and samples the rows that came since the last write; returns their raw chunks."""
-        if not self._rows:
+        parts, self._rows = self._rows, []
+        for number, part in enumerate(parts):
+            if until_ns is not None and (later := part["due_ns"] >= until_ns).any():
+                parts[number] = binning.picked(part, ~later)
+                self._rows.append(binning.picked(part, later))
+        if not any(map(len, parts)):
             return []
-        rows, self._rows = binning.joined(self._rows), []
+        rows = binning.joined(parts)
         fine = rows["due_ns"] < self.file.info.fine_ticks * TICK_NS
         added: dict[tuple[int, int], list[Tally]] = {}
         for level, part in ((_FINE, binning.picked(rows, fine)), (_SECOND, binning.picked(rows, ~fine))):

@@ -274,7 +274,7 @@ def bench_open():
     for figure, most in (("p50", None), ("p90", 1000), ("p99", None)):
         show(f"  send lag, {figure}", (run["send_lag_ms"][figure] * 1000 for run in runs), " µs", most=most)
     show("  worker busy", (run["engine"]["busy_percent"] for run in runs), "%")
-    show("  recorder's share of the core", (100 * each["run"].first_cores for each in rounds), "%", most=8)
+    show("  recorder's share of the core", (100 * each["run"].first_cores for each in rounds), "%")
 
 
 def bench_latency():

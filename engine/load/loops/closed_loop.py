@@ -11,7 +11,7 @@ from ..transports.pool import Channel, Pool
 from .driver import Queue
 
 _STARTS_AT_ONCE = 32
-_LONGEST_BURST = 32
+_LONGEST_BURST = 16
 _FEW_USERS = 8  # up to this many, waiting for a burst would only add to their times
 
 

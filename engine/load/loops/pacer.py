@@ -15,6 +15,7 @@ from typing import Protocol
 from ...model.scenario.schedule import NEVER_NS
 
 _LONGEST_IDLE_TURN_NS = 20_000
+_LAST_WAIT_NS = 4000  # another turn of the event loop would overshoot it
 
 
 class Timer(Protocol):
@@ -102,6 +103,8 @@ class Pacer:
         now_ns = perf_counter_ns()
         if now_ns - self._turn_ns < _LONGEST_IDLE_TURN_NS and len(self._activity) == self._seen:
             self.spun_ns += now_ns - self._turn_ns
+        while 0 < self._due_ns - now_ns < _LAST_WAIT_NS:
+            now_ns = perf_counter_ns()
         if now_ns >= self._due_ns:
             self._spinning, self._due_ns = True, NEVER_NS
             self._due_ns = min(self._release(now_ns), self._due_ns)

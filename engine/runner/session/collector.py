@@ -129,16 +129,18 @@ class Collector:
             return
         reports = [self._latest[worker] for worker in self._running]
         complete = (min(report.at_ns for report in reports) - self._start_ns) // TICK_NS
-        if complete > self._planned_ticks:
-            self._add_held()
-        self._plan_ticks(complete)
-        self._recorder.show(complete)
-        if complete == 1 or complete >= self._written_tick + _WRITE_EVERY_TICKS:
-            self._written_tick = complete - complete % _WRITE_EVERY_TICKS
-            self._write()
-
-    def _write(self) -> None:
+        if complete <= self._planned_ticks:
+            return
         self._add_held()
+        self._plan_ticks(complete)
+        # The newest tick is left for the next write: a few of its replies are always still to come.
+        if complete == 2 or complete - 1 >= self._written_tick + _WRITE_EVERY_TICKS:
+            self._written_tick = (complete - 1) // _WRITE_EVERY_TICKS * _WRITE_EVERY_TICKS
+            self._recorder.show(complete - 1)
+            self._write((complete - 1) * TICK_NS)
+        self._recorder.show(complete)
+
+    def _write(self, until_ns: int) -> None:
         unended = {worker: report for worker, report in self._latest.items() if report.end_ns is None}
         # A tick's grace, for a reply that a transport had stamped but not yet handed over.
         oldest_ns = min(report.oldest_due_ns for report in unended.values()) - self._start_ns - TICK_NS
@@ -149,7 +151,8 @@ class Collector:
             self._pending.rows(worker, report, self.schedule, report.at_ns - self._start_ns)
             for worker, report in unended.items()
         ]
-        self._recorder.write(self._settled_ns, binning.joined(pending))
+        rows = binning.joined(pending)
+        self._recorder.write(self._settled_ns, rows[rows["due_ns"] < until_ns], until_ns)
 
     def _plan_ticks(self, end: int) -> None:
         for tick in range(self._planned_ticks, end):

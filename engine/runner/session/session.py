@@ -4,6 +4,7 @@ import os
 import queue
 import time
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol, TypeVar
 
@@ -27,6 +28,7 @@ from ..planning.run_plan import default_name, for_worker, make_plan, remote_host
 from ..planning.run_secrets import scrubber_for
 from ..probes.server_watch import ServerWatch
 from .collector import Collector
+from .giving_way import giving_way
 from .workers import Workers
 
 __all__ = ["RunProgress", "RunningServer", "Session", "StoppedEarly", "default_name", "remote_hosts"]
@@ -224,11 +226,13 @@ class Session:
     ) -> bool:
         """Until every worker has ended. Returns whether it was cut short."""
         stop_by = None
+        crowded = collector.schedule and workers.take_every_core  # a closed loop has no due times to keep
         while not collector.done:
             worker, answer = workers.receive(0.05) or (None, None)
             if isinstance(answer, Report):
-                collector.take(worker or 0, answer)
-                sample()
+                with giving_way(answer.at_ns) if crowded else nullcontext():
+                    collector.take(worker or 0, answer)
+                    sample()
             elif isinstance(answer, Failed):
                 self._failure = self._failure or self._scrub(answer.reason)
             elif worker is not None:

@@ -12,6 +12,7 @@ from typing import IO, Self
 
 from ...child import child_command
 from ...load.protocol import ANSWERS, Answer, Failed, Message, framed, read_message
+from ..planning.worker_count import usable_cores
 
 _WORKER = "loadlens.engine.load.worker.worker"
 _PIPE_BYTES = 2**20  # the most that Linux gives without privileges
@@ -34,6 +35,7 @@ class Workers:
         self._threads: list[threading.Thread] = []
         self._count = count
         self._closing = False
+        self.take_every_core = usable_cores() <= (len(set(pinned)) or count)
 
     def __enter__(self) -> Self:
         if self._pinned and sys.platform == "linux":

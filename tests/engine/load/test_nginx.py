@@ -12,10 +12,11 @@ from loadlens.engine.model.errors import InputError, RunError
 from loadlens.engine.runner.session.send_once import send_once
 from loadlens.engine.runner.session.session import Session, remote_hosts
 from support.nginx import HELLO, free_port, nginx
-from support.scripted import OK, measure, reply, running, scenario_for, scripted, wait_until
+from support.scripted import CLOSE, OK, measure, reply, running, scenario_for, scripted, wait_until
 
 BOTH = pytest.mark.parametrize("transport", ["fast", "aiohttp"])
 LOAD = {"rate": 400, "requests": 120}
+UP = "client_body_buffer_size 1m; location /up { proxy_pass $UPSTREAM; proxy_max_temp_file_size 0; }"
 
 
 def logging(fields, server=HELLO, **options):
@@ -242,3 +243,18 @@ def test_send_once_sends_one_request_of_a_mix(pem):
     assert "Authorization: Basic bWU6cHc=" in exchange.request_text
     assert (exchange.status, exchange.reply_body) == (200, "ok")
     assert "expected text" in exchange.error
+
+
+@BOTH
+def test_large_bodies_both_ways_over_tls(transport, pem):
+    page = b"HTTP/1.0 200 OK\r\n\r\n" + b"a" * 900_000 + b"needle"
+    with (
+        scripted(reply(page, CLOSE)) as upstream,
+        secure(pem, "$request_length $bytes_sent", UP.replace("$UPSTREAM", upstream.url)) as server,
+    ):
+        request = {"method": "POST", "body": "x" * 900_000, "expect_body": "needle"}
+        url, load = server.url.replace("http", "https") + "up", {"concurrency": 1, "requests": 3}
+        summary = measure(url, load, transport, {"cacert": pem["ca"]}, **request)
+        sizes = [list(map(int, line.split())) for line in logged(server, 3)]
+    assert (summary.requests.ok, summary.phases_ms["connect"].count) == (3, 1)
+    assert [summary.bytes.sent, summary.bytes.received] == [sum(each) for each in zip(*sizes, strict=True)]
