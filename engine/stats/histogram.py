@@ -48,12 +48,12 @@ def add_counts(keys: Ints, counts: Ints) -> tuple[Ints, Ints]:
         return keys, counts
     # Sorting values is several times faster than sorting indexes, and faster still in 32 bits.
     if (counts == 1).all():
-        keys = keys.astype(np.int32 if keys.max() < 2**31 else np.int64)
-        keys.sort()
+        ordered = keys.astype(np.int32 if keys.max() < 2**31 else np.int64)
+        ordered.sort()
         changes = np.ones(len(keys) + 1, bool)
-        np.not_equal(keys[1:], keys[:-1], out=changes[1:-1])
+        np.not_equal(ordered[1:], ordered[:-1], out=changes[1:-1])
         edges = changes.nonzero()[0]
-        return keys.take(edges[:-1]).astype(np.int64), edges[1:] - edges[:-1]
+        return ordered.take(edges[:-1]).astype(np.int64), edges[1:] - edges[:-1]
     order = keys.argsort()
     keys = keys[order]
     starts = np.concatenate(([0], (keys[1:] != keys[:-1]).nonzero()[0] + 1))

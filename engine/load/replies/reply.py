@@ -7,24 +7,22 @@ Fields = Sequence[tuple[bytes, bytes]]
 
 
 class Reply:
-    """A status and headers. A transport that keeps them in a form of its own decodes only what is read."""
+    """A status and headers. Each protocol keeps them in its own form, and decodes only what is read."""
 
-    __slots__ = ("_fields", "_line", "status")
-
-    def __init__(self, status: int, line: str, fields: Fields) -> None:
-        self.status, self._line, self._fields = status, line, fields
+    __slots__ = ("status",)
+    status: int
 
     def line(self) -> str:
         """Such as `HTTP/1.1 404 Not Found`."""
-        return self._line
+        raise NotImplementedError
 
     def fields(self) -> Fields:
         """Each header's name, as the server spelt it, and its value."""
-        return self._fields
+        raise NotImplementedError
 
     def header(self, name: bytes) -> tuple[bytes, ...]:
         """The value of each line with this name, which is given in lower case."""
-        return tuple([value for each, value in self.fields() if each.lower() == name])
+        raise NotImplementedError
 
 
 class Receiver(Protocol):

@@ -3,11 +3,18 @@
 import pytest
 
 from loadlens.engine.load.replies.labels import AGE_ZERO, AGED_MISS, Labeler
-from loadlens.engine.load.replies.reply import Reply, TextReply
+from loadlens.engine.load.replies.reply import TextReply
+from loadlens.engine.load.transports.http2.fields import BlockReply, encoded_string
 from loadlens.engine.model.run.records import HIT, MISS, NO_LABEL
 from support.apache import apache
 from support.nginx import nginx
 from support.scripted import codes, measure, scripted, wait_until
+
+
+def block(fields):
+    return BlockReply(
+        200, [name.lower() for name, _ in fields], [encoded_string(value) for _, value in fields]
+    )
 
 
 @pytest.mark.parametrize(
@@ -43,7 +50,7 @@ from support.scripted import codes, measure, scripted, wait_until
 def test_cache_headers_are_read_in_the_head_alone(lines, label):
     fields = [tuple(line.encode().split(b": ", 1)) for line in lines.split("|")]
     texts = [f"HTTP/1.1 200 OK|{lines}||||X-Cache-Status: HIT|".replace("|", end) for end in ("\r\n", "\n")]
-    for reply in (Reply(200, "", fields), *(TextReply(200, text.encode()) for text in texts)):
+    for reply in (block(fields), *(TextReply(200, text.encode()) for text in texts)):
         labeler = Labeler("")
         assert [labeler.label(reply) for _ in range(30)] == [label] * 30
 
@@ -51,10 +58,10 @@ def test_cache_headers_are_read_in_the_head_alone(lines, label):
 def test_a_header_that_comes_late_is_noticed_at_the_next_beat():
     labeler = Labeler("")
     while labeler.wanted:
-        assert labeler.label(Reply(200, "", [])) == NO_LABEL
+        assert labeler.label(block([])) == NO_LABEL
     labeler.search_again()
-    assert {labeler.label(Reply(200, "", [(b"x-CACHE", b"HIT")])) for _ in range(100)} == {HIT}
-    assert labeler.wanted and labeler.header == "x-CACHE"
+    assert {labeler.label(block([(b"x-CACHE", b"HIT")])) for _ in range(100)} == {HIT}
+    assert labeler.wanted and labeler.header == "x-cache"
 
 
 CHAIN = """
