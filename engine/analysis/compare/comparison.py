@@ -14,6 +14,7 @@ from ...stats.distances import ks_distance
 from ...stats.histogram import Histogram
 from ...stats.modes import MIN_SAMPLES
 from ...stats.trials import DEFAULT_MARGIN, MIN_TRIALS, trials_needed
+from ..run.patterns import TURN_MS
 from ..run.selection import WHOLE, Selection
 from . import caveats
 from .differences import CanaryChange, Difference, differences_between, moved_canaries
@@ -210,7 +211,8 @@ def _shape(baseline: TrialSet, candidate: TrialSet) -> Shape:
     gap, scaled = ks_distance(*pair), ks_distance(*pair, scaled=True)
     assert gap
     gap_ms, noise_ms = _shape_gap_ms(first, second), max(baseline.noise_ms, candidate.noise_ms)
-    least = _SHAPES_DIFFER if gap_ms > noise_ms else _CLOSE_SHAPES_DIFFER
+    # On a busy machine the scheduler shapes everything within its reach.
+    least = _SHAPES_DIFFER if gap_ms > noise_ms else _CLOSE_SHAPES_DIFFER if noise_ms < TURN_MS else 1.0
     by_chance = _KS_99 * math.sqrt(1 / first.count + 1 / second.count)
     return Shape(
         ks=round(gap.distance, 4),
@@ -222,9 +224,9 @@ def _shape(baseline: TrialSet, candidate: TrialSet) -> Shape:
 
 
 def _shape_gap_ms(first: Histogram, second: Histogram) -> float:
-    """How far apart the bodies of two distributions are, once scaled to one median."""
+    """How far apart the bodies of two distributions are, once scaled to one median; at most their width."""
     a, b = (np.maximum(histogram.percentiles((50, 5, 25, 75, 95)), 1) for histogram in (first, second))
-    return float(np.abs(a / a[0] - b / b[0]).max() * max(a[0], b[0])) / 1e6
+    return float(min(np.abs(a / a[0] - b / b[0]).max() * max(a[0], b[0]), max(a[-1], b[-1]))) / 1e6
 
 
 def _more_trials(

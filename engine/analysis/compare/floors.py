@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..run.patterns import CONTENDED_PERCENT, TURN_MS
 from .trial_groups import Figure, Trial
 
 FLOORS: dict[Figure, float] = {
@@ -18,6 +19,7 @@ FLOORS: dict[Figure, float] = {
 # Beside a fast server, a few wake-ups that wait out another program's 4 ms on a core make the whole tail.
 _LEAST_MS: dict[Figure, float] = {"mean": 0.25, "p90": 1.5, "p95": 2.5, "p99": 4.0}
 _LAGS_IN_A_REPLY = 4  # what delays our send also delays the server, and our reading
+_PACING_MS = 1.5  # gentle pacing alone is up to a millisecond late
 _DEVIATIONS = 2
 _LEAST_SLICES = 4
 _STEADY_COUNT = 200  # a slice of fewer requests varies mostly by the luck of the draw
@@ -33,7 +35,17 @@ def own_noise(name: Figure, baseline: Sequence[Trial], candidate: Sequence[Trial
         return math.expm1(wander)
     lags_ms = [max(trial.engine_lag.figure(name) or 0.0 for trial in side) for side in (baseline, candidate)]
     late_ms = 2 * abs(lags_ms[0] - lags_ms[1]) if name == "p50" else _LAGS_IN_A_REPLY * max(lags_ms)
-    return max(math.expm1(wander), max(late_ms, _LEAST_MS.get(name, 0.0)) / lower_ms)
+    crowded_ms = max(map(_crowded_ms, (*baseline, *candidate)))
+    return max(math.expm1(wander), max(late_ms, crowded_ms, _LEAST_MS.get(name, 0.0)) / lower_ms)
+
+
+def _crowded_ms(trial: Trial) -> float:
+    """How long a server beside the engine may have waited for a core. What a hypervisor takes shows only as lag."""
+    waiting, lag_ms = trial.selected.waiting_percent, trial.engine_lag.p90 or 0.0
+    return max(
+        waiting / 100 * TURN_MS if waiting >= CONTENDED_PERCENT else 0.0,
+        min(lag_ms, 5 * TURN_MS) if lag_ms > _PACING_MS else 0.0,
+    )
 
 
 def _wander(name: Figure, trial: Trial) -> float:

@@ -8,6 +8,7 @@ from ...model.run.finding import Finding
 from ...model.run.follow_ups import more_workers
 from ...model.run.records import TICK_S, Outcome
 from ...model.units import format_ms, format_rate, format_seconds, format_share
+from ..run.patterns import CONTENDED_PERCENT
 from ..run.selection import Selected
 from .examination import Examination
 
@@ -73,7 +74,7 @@ def engine_stalled(run: Examination) -> Iterator[Finding]:
 
 def cpu_contention(run: Examination) -> Iterator[Finding]:
     waiting = run.selected.waiting_percent
-    if waiting < 10:
+    if waiting < CONTENDED_PERCENT:
         return
     rivals = "the server, the window or another program" if run.info.local_target else "other programs"
     yield Finding(

@@ -20,8 +20,9 @@ from .timeline import timeline
 
 _LEAST_BEYOND = 10  # samples above a percentile
 _TIMER_MS = 1.0  # event loops round their waits to this
-_TURN_MS = 10.0  # a process that has to wait its turn for a core loses a few slices of 3 or 4 ms
-_BUSY_WAITING_PERCENT, _CROWDED_WAITING_PERCENT = 2, 30
+TURN_MS = 10.0  # a process that has to wait its turn for a core loses a few slices of 3 or 4 ms
+# Of the engine's time spent waiting for a core: single requests feel it, it is worth telling, the median moves.
+_BUSY_WAITING_PERCENT, CONTENDED_PERCENT, _CROWDED_WAITING_PERCENT = 2, 10, 30
 
 
 class ModeFigures(Struct, frozen=True):
@@ -55,7 +56,7 @@ class Patterns:
     def noise_ms(self) -> float:
         """How far this machine alone may have moved single latencies, going by how it treated the engine."""
         busy = self._selected.waiting_percent >= _BUSY_WAITING_PERCENT
-        return max(_TURN_MS if busy else 0.0, self._median_noise_ms)
+        return max(TURN_MS if busy else 0.0, self._median_noise_ms)
 
     @cached_property
     def _median_noise_ms(self) -> float:
@@ -65,7 +66,7 @@ class Patterns:
         worst = max(map(np.mean, np.array_split(waiting, 10))) if len(waiting) >= 10 else 0.0
         lag_ms = (self._selected.histogram("lag_engine").percentile(90) or 0) / 1e6
         crowded = min(float(worst) / _CROWDED_WAITING_PERCENT, 1)
-        return max(_TIMER_MS, crowded * _TURN_MS, min(2 * lag_ms, 5 * _TURN_MS))
+        return max(_TIMER_MS, crowded * TURN_MS, min(2 * lag_ms, 5 * TURN_MS))
 
     @cached_property
     def peaks(self) -> list[Peak]:
@@ -130,7 +131,7 @@ def notable_peaks(peaks: Sequence[Peak], noise_ms: float = 0.0) -> list[Peak]:
     """Joins those that a timer or the scheduler alone puts side by side, and that come and go between runs."""
 
     def least_gap_ns(peak: Peak) -> float:
-        floor_ms = 2.5 * _TIMER_MS if peak.share >= 0.1 else _TURN_MS
+        floor_ms = 2.5 * _TIMER_MS if peak.share >= 0.1 else TURN_MS
         return max(max(floor_ms, noise_ms) * 1e6, 0.1 * peak.center_ns)
 
     return merge_close(peaks, least_gap_ns)

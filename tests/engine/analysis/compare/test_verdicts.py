@@ -19,7 +19,7 @@ from loadlens.engine.model.run.records import Outcome
 from loadlens.engine.model.run.run import Batch, ErrorCause
 from loadlens.engine.model.scenario.scenario import Request, Scenario
 from loadlens.engine.store.library import Library
-from support.simulated import messages, simulated_search
+from support.simulated import messages, simulate, simulated_search
 from support.synthetic import make_run
 
 SHAPE = np.random.default_rng(0).lognormal(0, 0.1, 300)
@@ -146,6 +146,23 @@ def test_a_steady_run_does_not_narrow_the_floors_and_an_unsteady_one_widens_them
 
     assert reach(np.full(3200, 50.0)) == pytest.approx(FLOORS)
     assert reach(np.repeat([50, 80, 40, 60, 90, 45, 70, 55], 400))["p50"] > 2 * FLOORS["p50"]
+
+
+@pytest.mark.parametrize(
+    ("before_ms", "waiting", "verdict"), [(0.2, 0, "worse"), (0.2, 30, None), (10, 30, "worse")]
+)
+def test_a_crowded_machine_hides_a_doubling_only_within_its_reach(before_ms, waiting, verdict):
+    runs = [
+        simulate(lambda _, ms=ms: ms / 1000, rate_per_s=100, waiting=waiting)
+        for ms in (before_ms, 2 * before_ms)
+    ]
+    assert decided(compare(*runs)).get("p50") == verdict
+
+
+def test_so_does_a_hypervisor_that_makes_the_engine_late():
+    late = {"sent_ns": np.arange(300) * 1e7 + 4e6 * (np.arange(300) % 5 == 0)}
+    slower = make_run(2 * SHAPE + 4 * (np.arange(300) % 5 == 0), columns=late)
+    assert decided(compare(run(0.3), slower)) == {}
 
 
 def test_a_late_engine_is_not_a_slower_server():
