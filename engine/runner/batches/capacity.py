@@ -14,7 +14,6 @@ from ...analysis.compare.capacity import (
     capacity_of,
     describe_level,
     probe_of,
-    probes_of,
 )
 from ...model import limits
 from ...model.errors import InputError, RunError
@@ -27,8 +26,6 @@ from ...store.library import Library
 from ..session.session import default_name
 from .batch import BatchProgress, BatchRunner
 from .servers import check_server
-
-__all__ = ["CapacitySearch", "next_load", "probes_of"]
 
 RESOLUTION = 0.05
 MAX_PROBES = 80

@@ -5,12 +5,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 from PySide6.QtWidgets import QLineEdit
 
+from ....engine.analysis.compare.capacity import By
 from ....engine.analysis.compare.trial_groups import FIGURES
 from ....engine.model.errors import InputError
 from ....engine.model.scenario.requirement import parse_requirement
 from ....engine.model.scenario.scenario import Experiment, Scenario
 from ....engine.model.units import parse_duration, parse_quantity
-from ....engine.runner.batches.capacity import By
 from ...state.experiment_plan import NAMED, ExperimentPlan, Varied
 from ...widgets.controls import choice_box
 from .field_strip import FieldStrip, text_field
