@@ -12,7 +12,8 @@ from ...requests.requests import Builder, Outgoing, RequestKind
 from ..dialer import Dialer
 from ..pool import Channel, Pool, raise_faults
 from . import frames
-from .link import MOST_STREAMS, Link, Stream
+from .link import MOST_STREAMS, Link
+from .stream import Stream
 
 _due_of = attrgetter("due_ns")
 

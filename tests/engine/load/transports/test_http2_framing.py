@@ -21,7 +21,8 @@ from loadlens.engine.load.replies.reply_body import keep_body
 from loadlens.engine.load.requests.mix import Mix
 from loadlens.engine.load.requests.requests import RequestKind
 from loadlens.engine.load.transports.http2.fields import BlockReply, FieldReader, encoded_field
-from loadlens.engine.load.transports.http2.link import Link, Stream
+from loadlens.engine.load.transports.http2.link import Link
+from loadlens.engine.load.transports.http2.stream import Stream
 from loadlens.engine.load.transports.targets import pools_for
 from loadlens.engine.model.run.records import ROW, Outcome
 from loadlens.engine.runner.planning.run_plan import make_plan
