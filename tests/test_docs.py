@@ -164,3 +164,23 @@ def test_every_limit_is_documented(name):
     else:
         written = f"{value // 3600} h" if name.endswith("_S") and "_PER_" not in name else f"{value:,}"
     assert re.search(rf"\| {written}(?![\d,])", text_of("limits.md"))
+
+
+def test_the_architecture_shows_the_tree_as_it_is():
+    text = (ROOT / "docs" / "architecture.md").read_text()
+    shown, above = set(), []
+    for line in text.split("```")[1].strip().splitlines():
+        depth = (len(line) - len(line.lstrip())) // 2
+        names = re.match(r"\s*((?:\w+/ *)*)", line)[1].split()
+        shown |= {"".join([*above[:depth], name]) for name in names}
+        above[depth:] = names[-1:]
+    files = [
+        path for folder in ("app", "engine", "ui", "resources") for path in (ROOT / folder).rglob("*.py")
+    ]
+    assert shown == {f"{path.parent.relative_to(ROOT).as_posix()}/" for path in files}
+
+
+def test_source_files_that_the_manual_names_exist():
+    text = "".join(page.read_text() for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")))
+    named = re.findall(r"`((?:app|engine|ui|tests|packaging|resources)/[\w/.-]*)`", text)
+    assert len(named) > 20 and [name for name in named if not (ROOT / name).exists()] == []
