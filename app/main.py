@@ -18,7 +18,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         from .cli.application import dispatch
-        from .cli.streams import prepare_streams
+        from .cli.terminal.streams import prepare_streams
 
         prepare_streams()
         sys.exit(dispatch(arguments))

@@ -18,7 +18,7 @@ from loadlens.engine.model import limits
 from loadlens.engine.model.run import records
 from loadlens.engine.model.scenario import scenario, template
 from loadlens.engine.model.scenario.validation import validate
-from loadlens.engine.store import schema
+from loadlens.engine.store.run import schema
 from loadlens.engine.store.scenario_file import parse_scenario
 from support.cli import environment
 from support.nginx import nginx

@@ -52,14 +52,14 @@ def dispatch(arguments: list[str]) -> int:
     except SystemExit as done:
         return int(done.code or 0)
     except (InputError, RunError) as error:
-        from .output import print_error
+        from .terminal.output import print_error
 
         print_error(str(error))
         return BAD_INPUT if isinstance(error, InputError) else RUN_FAILED
     except OSError as error:  # even asking whether a path exists fails, if it is too long or forbidden
         if not error.filename:
             raise
-        from .output import print_error
+        from .terminal.output import print_error
 
         print_error(f"{error.filename} cannot be used: {error.strerror}")
         return RUN_FAILED

@@ -25,7 +25,7 @@ def with_scenario_flags(
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(command)
         def wrapper(target: str | None, curl: str | None, **arguments: Any) -> None:
-            from .flagged_scenario import build_scenario
+            from .work.flagged_scenario import build_scenario
 
             given = {key: arguments.pop(_parameter_name(key)) for key in flags}
             command(scenario=build_scenario(target, curl, given), **arguments)

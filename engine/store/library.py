@@ -12,8 +12,8 @@ import platformdirs
 
 from ..model.errors import InputError, RunError
 from ..model.run.run import Run, RunInfo
-from .run_file import open_run, read_info
-from .schema import SUFFIX, journal_of
+from .run.run_file import open_run, read_info
+from .run.schema import SUFFIX, journal_of
 
 _TRASH_DAYS = 30
 _SHORTEST_PREFIX = 6  # a shorter word, such as "a" or "beef", is more likely a name

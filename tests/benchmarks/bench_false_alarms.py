@@ -25,8 +25,8 @@ from loadlens.engine.model.run.run import Run, new_id
 from loadlens.engine.model.scenario.scenario import Engine, Load, Request, Scenario
 from loadlens.engine.runner.session.session import Session
 from loadlens.engine.store.library import Library
-from loadlens.engine.store.recorder import record_requests
-from loadlens.engine.store.run_file import open_run
+from loadlens.engine.store.run.recorder import record_requests
+from loadlens.engine.store.run.run_file import open_run
 from support.nginx import nginx
 
 RUNS = 10

@@ -23,7 +23,7 @@ import tomlkit
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from loadlens.engine.analysis.summary import summarize
-from loadlens.engine.store.run_file import open_run
+from loadlens.engine.store.run.run_file import open_run
 from support import known_servers
 from support.known_servers import CASES, DURATION_S
 from support.nginx import nginx

@@ -26,9 +26,9 @@ from loadlens.engine.model.run.run import RunInfo, new_id
 from loadlens.engine.model.scenario.scenario import Load, Request, Scenario
 from loadlens.engine.model.scenario.span import lay_out
 from loadlens.engine.store.library import Library
-from loadlens.engine.store.recorder import Recorder
-from loadlens.engine.store.run_file import edit_info, open_run
-from loadlens.engine.store.run_writer import RunWriter
+from loadlens.engine.store.run.recorder import Recorder
+from loadlens.engine.store.run.run_file import edit_info, open_run
+from loadlens.engine.store.run.run_writer import RunWriter
 from support.synthetic import rows_of
 
 RATE_PER_S = 10_000

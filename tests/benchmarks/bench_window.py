@@ -25,7 +25,7 @@ from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QApplication
 
 from loadlens.engine.analysis.summary import summarize
-from loadlens.engine.store.run_file import open_run
+from loadlens.engine.store.run.run_file import open_run
 from loadlens.ui.application import open_window
 from support.nginx import nginx
 from support.window import type_into

@@ -29,7 +29,7 @@ with open_window() as window:
 
 
 def fill(folder):
-    from loadlens.engine.store.run_file import edit_info
+    from loadlens.engine.store.run.run_file import edit_info
     from support.synthetic import make_run
 
     first = make_run([5] * 100, folder=folder).path

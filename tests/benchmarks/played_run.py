@@ -10,9 +10,9 @@ from loadlens.engine.model.run.records import TICK_NS, TICK_S
 from loadlens.engine.model.run.run import Run, RunInfo
 from loadlens.engine.model.scenario.scenario import Load, Request, Scenario
 from loadlens.engine.model.scenario.span import lay_out
-from loadlens.engine.store import binning
-from loadlens.engine.store.recorder import Recorder
-from loadlens.engine.store.run_writer import RunWriter
+from loadlens.engine.store.run import binning
+from loadlens.engine.store.run.recorder import Recorder
+from loadlens.engine.store.run.run_writer import RunWriter
 from support.synthetic import rows_of
 
 RATE_PER_S = 20_000

@@ -6,8 +6,8 @@ from loadlens.engine.model.run.records import TICK_NS, TICK_S
 from loadlens.engine.model.run.run import Run, RunInfo
 from loadlens.engine.model.scenario.scenario import Load
 from loadlens.engine.model.scenario.span import lay_out
-from loadlens.engine.store.recorder import Recorder
-from loadlens.engine.store.run_writer import RunWriter
+from loadlens.engine.store.run.recorder import Recorder
+from loadlens.engine.store.run.run_writer import RunWriter
 
 
 class LiveRun:

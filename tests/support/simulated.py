@@ -11,8 +11,8 @@ from loadlens.engine.model.scenario.schedule import Schedule
 from loadlens.engine.model.scenario.span import lay_out
 from loadlens.engine.model.scenario.tables import from_data
 from loadlens.engine.runner.batches.capacity import CapacitySearch
-from loadlens.engine.store.recorder import Recorder
-from loadlens.engine.store.run_writer import RunWriter
+from loadlens.engine.store.run.recorder import Recorder
+from loadlens.engine.store.run.run_writer import RunWriter
 
 
 def simulate(

@@ -8,7 +8,7 @@ from loadlens.engine.model.run.run import Run, RunInfo
 from loadlens.engine.model.scenario.scenario import Load, Request, Scenario
 from loadlens.engine.model.scenario.span import lay_out
 from loadlens.engine.store.library import Library
-from loadlens.engine.store.recorder import record_requests
+from loadlens.engine.store.run.recorder import record_requests
 
 
 def rows_of(latencies_ms, rate_per_s=100.0, **columns):

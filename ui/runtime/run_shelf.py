@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from ...engine.model.run.run import Run, RunInfo
 from ...engine.store.library import Entry, Library, Listing
-from ...engine.store.run_file import open_run
+from ...engine.store.run.run_file import open_run
 from .background import Latest
 
 _POLL_MS = 2000  # so that runs made by another instance, or by the command line, appear

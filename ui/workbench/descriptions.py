@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QWidget
 from ...engine.model.errors import LoadlensError, LockedError
 from ...engine.model.run.run import Run, RunInfo
 from ...engine.store.library import Entry
-from ...engine.store.run_file import edit_info, open_run
+from ...engine.store.run.run_file import edit_info, open_run
 from ..dialogs.describe_run import DescribeRun
 from ..panels.notices import Notices
 from ..runtime.background import Latest

@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QWidget
 
 from ...engine.model.errors import InputError
 from ...engine.model.run.run import Run
-from ...engine.store.run_file import open_run
-from ...engine.store.schema import SUFFIX
+from ...engine.store.run.run_file import open_run
+from ...engine.store.run.schema import SUFFIX
 from ..dialogs.files import FileChooser
 from ..dialogs.waiting import Waiting
 from ..panels.notices import Notices

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 from ...engine.model.errors import LoadlensError
 from ...engine.model.run.run import Run
 from ...engine.store.library import Entry
-from ...engine.store.run_file import open_run
+from ...engine.store.run.run_file import open_run
 from ..dialogs.waiting import Waiting
 from ..panels.notices import Notices
 from ..runtime.run_shelf import RunShelf

@@ -20,6 +20,6 @@ def command(
     are written in ab's formats. Flags that only change what ab prints are accepted.
     """
     exit_with_help_if_asked(context, arguments)
-    from ..ab import execute
+    from ..work.ab import execute
 
     execute(arguments, name, out, as_json)

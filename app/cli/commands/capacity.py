@@ -21,6 +21,6 @@ def command(
 
     The search starts at --rate or --concurrency, and each probe lasts --duration.
     """
-    from ..capacity import execute
+    from ..work.capacity import execute
 
     execute(scenario, by, most, allow_commands, as_json)

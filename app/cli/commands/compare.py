@@ -31,6 +31,6 @@ def command(
 
     Name one probe each of two capacity searches to compare the searches.
     """
-    from ..compare import execute
+    from ..work.compare import execute
 
     execute(references, margin, fail_if_worse, html, as_json)

@@ -13,6 +13,6 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Run a demo against its built-in server, save its runs and explain them."""
-    from ..demo import execute
+    from ..work.demo import execute
 
     execute(name, settings, as_json)

@@ -23,6 +23,6 @@ def command(
 
     csv has a row for each second, and raw-csv one for each request of a run made with --raw.
     """
-    from ..export import execute
+    from ..work.export import execute
 
     execute(reference, out, key, as_json)

@@ -14,6 +14,6 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Show all runs with this run's requests and load, oldest first, and where the results changed."""
-    from ..history import execute
+    from ..work.history import execute
 
     execute(reference, as_json)

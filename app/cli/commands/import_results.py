@@ -38,6 +38,6 @@ def command(
 
     A HAR file or a list of URLs becomes a scenario file instead. Nothing is sent.
     """
-    from ..import_results import execute
+    from ..work.import_results import execute
 
     execute(file, out, unit.value if unit else None, name, host, assets, as_json)

@@ -5,6 +5,6 @@ from .shared import AsJson
 
 def command(as_json: AsJson = False) -> None:
     """List the runs in the library, newest first."""
-    from ..list import execute
+    from ..work.list import execute
 
     execute(as_json)

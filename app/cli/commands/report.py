@@ -21,6 +21,6 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Show a run's figures and findings, for all of it or for a time window."""
-    from ..report import execute
+    from ..work.report import execute
 
     execute(reference, start, end, require, html, as_json)

@@ -24,6 +24,6 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Send load to a URL, or run a scenario file, and save the result. Flags override the file."""
-    from ..run import execute
+    from ..work.run import execute
 
     execute(scenario, allow_commands, once, out, as_json)

@@ -15,6 +15,6 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Start a built-in server on loopback, print its URL, and serve until Ctrl+C."""
-    from ..serve import execute
+    from ..work.serve import execute
 
     execute(name, port, settings, as_json)

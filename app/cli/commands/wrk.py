@@ -20,6 +20,6 @@ def command(
     loop. --latency is accepted. Lua scripts are not.
     """
     exit_with_help_if_asked(context, arguments)
-    from ..wrk import execute
+    from ..work.wrk import execute
 
     execute(arguments, name, out, as_json)

@@ -8,7 +8,7 @@ from ...model.run.finding import Finding, worst_first
 from ...model.run.run import Run, RunInfo
 from ...stats.trials import Verdict
 from ...store.library import Entry
-from ...store.run_file import open_run
+from ...store.run.run_file import open_run
 from .capacity import (
     By,
     Capacity,

@@ -17,7 +17,7 @@ from ...model.units import format_ms, format_rate, format_share
 from ...stats.histogram import Histogram
 from ...stats.trials import MIN_TRIALS, noise, one_way_anova
 from ...store.library import Entry
-from ...store.run_file import open_run
+from ...store.run.run_file import open_run
 from ..run.distributions import Curve, curve_of, latency_curve
 from ..run.figures import MOSTLY_FAILED, Counts, Distribution, Rates, distribution_of, main_figures
 from ..run.intervals import slices

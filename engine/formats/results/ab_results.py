@@ -9,7 +9,7 @@ import numpy as np
 from ...analysis.run.selection import select
 from ...model.run.records import Outcome
 from ...model.run.run import Doubts, Reported, Run
-from ...store.run_writer import RunWriter
+from ...store.run.run_writer import RunWriter
 from ..raw_rows import raw_rows
 from .reading.delimited import batches, find_header
 from .reading.imported import Import, ok_rate, points

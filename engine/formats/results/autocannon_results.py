@@ -6,7 +6,7 @@ from datetime import datetime
 from msgspec import Struct, field
 
 from ...model.run.run import Doubts, Reported
-from ...store.run_writer import RunWriter
+from ...store.run.run_writer import RunWriter
 from .reading.imported import Import, ok_rate, points
 from .reading.timestamps import moment
 

@@ -8,7 +8,7 @@ from ...analysis.run.figures import PERCENTILES
 from ...analysis.run.selection import select
 from ...model.run.run import Reported, Run
 from ...stats.histogram import BIN_COUNT, bins_of, highest_ns
-from ...store.run_writer import RunWriter
+from ...store.run.run_writer import RunWriter
 from .reading.imported import UNIT_NS, Import, points
 from .reading.result_file import ResultFile
 

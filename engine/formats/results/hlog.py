@@ -15,8 +15,8 @@ from ...model.run.records import FINE_TICKS, TICK_NS
 from ...model.run.run import Run
 from ...stats import histogram_codec
 from ...stats.histogram import HIGHEST_NS, Histogram
-from ...store.recorder import Recorder
-from ...store.run_writer import RunWriter
+from ...store.run.recorder import Recorder
+from ...store.run.run_writer import RunWriter
 from ...version import VERSION
 from .reading.imported import UNIT_NS, Import
 from .reading.request_log import foreign_text

@@ -7,8 +7,8 @@ from ...analysis.summary import headline_of
 from ...model.errors import InputError
 from ...model.run.run import Run, RunInfo
 from ...store.library import Library
-from ...store.run_file import open_run
-from ...store.run_writer import RunWriter
+from ...store.run.run_file import open_run
+from ...store.run.run_writer import RunWriter
 from . import ab_results, autocannon_results, hgrm, hlog, jmeter, k6, oha, vegeta, wrk_results
 from .reading.imported import Import, Reader, Unit
 from .reading.request_log import foreign_text

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from ...model.run.records import UNKNOWN, Outcome
-from ...store.run_writer import RunWriter
+from ...store.run.run_writer import RunWriter
 from .reading.delimited import RowBlock, batches, find_header, find_rows
 from .reading.imported import Import
 from .reading.request_log import RequestLog, failure_of

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from ...model.run.records import Outcome
 from ...model.run.run import Doubts, Reported
-from ...store.run_writer import RunWriter
+from ...store.run.run_writer import RunWriter
 from .reading.delimited import RowBlock, batches, find_header
 from .reading.imported import Import, json_start, ok_rate, points
 from .reading.request_log import RequestLog, failure_of

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from ...model.run.records import Outcome
 from ...model.run.run import ErrorCause, Reported
-from ...store.run_writer import RunWriter
+from ...store.run.run_writer import RunWriter
 from .reading.imported import Import, points
 from .reading.request_log import failure_of, foreign_text
 

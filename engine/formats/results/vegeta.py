@@ -11,7 +11,7 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from ...model.run.records import Outcome
-from ...store.run_writer import RunWriter
+from ...store.run.run_writer import RunWriter
 from .reading.delimited import batches, find_rows
 from .reading.imported import Import, json_start
 from .reading.request_log import RequestLog, failure_of

@@ -5,7 +5,7 @@ import re
 from msgspec.structs import replace
 
 from ...model.run.run import Reported
-from ...store.run_writer import RunWriter
+from ...store.run.run_writer import RunWriter
 from . import hgrm
 from .reading.imported import Import, ok_rate, points
 

@@ -10,7 +10,7 @@ from ...host.processes import ProcessTree, find_listener
 from ...load.protocol import Address, Plan
 from ...model.errors import InputError
 from ...model.scenario.address import is_loopback
-from ...store.recorder import Recorder
+from ...store.run.recorder import Recorder
 
 _EVERY_S = 0.45  # CPU time is counted in 10 ms steps, so shorter readings would be mostly rounding
 

@@ -11,8 +11,8 @@ from ...load.protocol import Plan, Report
 from ...model.run.records import ROW, TICK_NS, TICK_S, UNKNOWN
 from ...model.run.run import ErrorCause, Stall
 from ...model.scenario.schedule import Schedule
-from ...store import binning
-from ...store.recorder import Recorder
+from ...store.run import binning
+from ...store.run.recorder import Recorder
 from .pending import PendingRequests
 from .reply_labels import ReplyLabels
 

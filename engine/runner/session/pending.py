@@ -9,7 +9,7 @@ from ...load.protocol import Plan, Report
 from ...load.requests.mix import Mix
 from ...model.run.records import UNKNOWN, Outcome, blank_rows
 from ...model.scenario.schedule import Schedule
-from ...store import binning
+from ...store.run import binning
 
 _MOST_ROWS = 2000  # for each worker and target; beyond it, one row stands for several
 

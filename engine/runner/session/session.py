@@ -21,8 +21,8 @@ from ...model.scenario.secrets import without_secrets
 from ...model.secrecy.scrubber import Scrubber
 from ...model.units import format_rate
 from ...store.library import Library
-from ...store.recorder import Recorder
-from ...store.run_writer import RunWriter
+from ...store.run.recorder import Recorder
+from ...store.run.run_writer import RunWriter
 from ...version import VERSION
 from ..planning.run_plan import default_name, for_worker, make_plan, remote_hosts, request_names
 from ..planning.run_secrets import scrubber_for

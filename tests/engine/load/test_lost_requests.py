@@ -10,8 +10,8 @@ import pytest
 from loadlens.engine.analysis.run.selection import Selection
 from loadlens.engine.analysis.summary import summarize
 from loadlens.engine.model.run.records import Outcome, blank_rows
-from loadlens.engine.store.binning import condensed
-from loadlens.engine.store.run_file import open_run
+from loadlens.engine.store.run.binning import condensed
+from loadlens.engine.store.run.run_file import open_run
 from support.cli import COMMAND, environment, loadlens
 from support.scripted import OK, codes, running, scenario_for, scripted, wait_until
 

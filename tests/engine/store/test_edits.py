@@ -10,9 +10,9 @@ from loadlens.engine.analysis.summary import summarize
 from loadlens.engine.model.errors import InputError, LockedError
 from loadlens.engine.model.run.run import Batch, Marker, RunInfo
 from loadlens.engine.store.library import Library
-from loadlens.engine.store.recorder import Recorder
-from loadlens.engine.store.run_file import edit_info, open_run, read_info
-from loadlens.engine.store.run_writer import RunWriter
+from loadlens.engine.store.run.recorder import Recorder
+from loadlens.engine.store.run.run_file import edit_info, open_run, read_info
+from loadlens.engine.store.run.run_writer import RunWriter
 from support.cli import loadlens
 from support.run_files import meta_of, set_meta
 from support.synthetic import make_run, rows_of

@@ -12,10 +12,10 @@ import pytest
 from loadlens.engine.analysis.summary import summarize
 from loadlens.engine.model.run.records import FIRST_LABELS
 from loadlens.engine.model.run.run import Marker, RunInfo
-from loadlens.engine.store import chunks, run_file
-from loadlens.engine.store.recorder import Recorder
-from loadlens.engine.store.run_file import open_run
-from loadlens.engine.store.run_writer import RunWriter
+from loadlens.engine.store.run import chunks, run_file
+from loadlens.engine.store.run.recorder import Recorder
+from loadlens.engine.store.run.run_file import open_run
+from loadlens.engine.store.run.run_writer import RunWriter
 from support.cli import COMMAND, environment
 from support.scripted import scripted, wait_until
 from support.synthetic import rows_of
@@ -88,7 +88,7 @@ DIES_IN_A_COMMIT = """
 import os, sys
 from pathlib import Path
 from loadlens.engine.model.run.run import RunInfo
-from loadlens.engine.store.run_writer import RunWriter
+from loadlens.engine.store.run.run_writer import RunWriter
 file = RunWriter(Path(sys.argv[1]), RunInfo(name="dies"))
 print(flush=True)
 input()

@@ -14,7 +14,7 @@ from loadlens.engine.model.run.run import Marker
 from loadlens.engine.model.scenario.validation import validate
 from loadlens.engine.model.scenario.variants import apply_variant
 from loadlens.engine.store.library import Library
-from loadlens.engine.store.run_file import edit_info, open_run
+from loadlens.engine.store.run.run_file import edit_info, open_run
 from loadlens.engine.store.scenario_file import read_scenario
 from support.run_files import FORMAT_1 as FOLDER
 from support.run_files import meta_of, query

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from loadlens.engine.analysis.run.selection import Selection, select
 from loadlens.engine.analysis.summary import summarize
 from loadlens.engine.model.run.run import ClockAnchor, Marker
-from loadlens.engine.store.run_file import open_run
+from loadlens.engine.store.run.run_file import open_run
 from support.run_files import FORMAT_1, FORMAT_2, query
 
 

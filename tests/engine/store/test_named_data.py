@@ -14,10 +14,10 @@ from loadlens.engine.model.run import records
 from loadlens.engine.model.run.records import Group, Outcome, Tally
 from loadlens.engine.model.run.run import ClockAnchor, RunInfo
 from loadlens.engine.stats.histogram import Histogram
-from loadlens.engine.store import binning, chunks
-from loadlens.engine.store.recorder import Recorder
-from loadlens.engine.store.run_file import open_run
-from loadlens.engine.store.run_writer import RunWriter
+from loadlens.engine.store.run import binning, chunks
+from loadlens.engine.store.run.recorder import Recorder
+from loadlens.engine.store.run.run_file import open_run
+from loadlens.engine.store.run.run_writer import RunWriter
 from support.run_files import FORMAT_1, changed, query
 from support.synthetic import make_run, rows_of
 

@@ -13,9 +13,9 @@ from loadlens.engine.model.errors import InputError
 from loadlens.engine.model.run.records import Outcome
 from loadlens.engine.model.run.run import Run, RunInfo
 from loadlens.engine.store.library import Library
-from loadlens.engine.store.recorder import Recorder
-from loadlens.engine.store.run_file import edit_info, open_run
-from loadlens.engine.store.run_writer import RunWriter
+from loadlens.engine.store.run.recorder import Recorder
+from loadlens.engine.store.run.run_file import edit_info, open_run
+from loadlens.engine.store.run.run_writer import RunWriter
 from support.run_files import changed
 from support.synthetic import make_run, rows_of
 

@@ -5,8 +5,8 @@ import pytest
 
 from loadlens.engine.model.run.records import HIT, TICK_NS, UNKNOWN, Outcome, blank_rows
 from loadlens.engine.model.run.run import RunInfo
-from loadlens.engine.store.recorder import Recorder
-from loadlens.engine.store.run_writer import RunWriter
+from loadlens.engine.store.run.recorder import Recorder
+from loadlens.engine.store.run.run_writer import RunWriter
 
 
 @pytest.mark.parametrize("seed", range(3))

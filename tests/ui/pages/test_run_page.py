@@ -6,8 +6,8 @@ from loadlens.engine.model.run.records import HIT, MISS, Outcome
 from loadlens.engine.model.run.run import Marker, Reported, Run, RunInfo
 from loadlens.engine.model.scenario.scenario import Load, Request, Scenario
 from loadlens.engine.model.scenario.span import lay_out
-from loadlens.engine.store.recorder import Recorder
-from loadlens.engine.store.run_writer import RunWriter
+from loadlens.engine.store.run.recorder import Recorder
+from loadlens.engine.store.run.run_writer import RunWriter
 from loadlens.ui.pages.run.run_page import RunPage
 from support.plots import drag, labels, settle, shown
 from support.synthetic import make_run, rows_of

@@ -1,7 +1,7 @@
 import gc
 
 from loadlens.engine.store.library import Library
-from loadlens.engine.store.run_file import RunFile
+from loadlens.engine.store.run.run_file import RunFile
 from loadlens.ui.runtime.run_shelf import RunShelf
 from support.synthetic import make_run
 from support.window import until

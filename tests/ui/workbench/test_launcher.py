@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QLineEdit, QPlainTextEdit
 from loadlens.engine.analysis.summary import summarize
 from loadlens.engine.runner.batches.batch import BatchProgress
 from loadlens.engine.store.library import Library
-from loadlens.engine.store.run_file import open_run
+from loadlens.engine.store.run.run_file import open_run
 from support.nginx import HELLO, free_port, nginx
 from support.window import (
     accept,

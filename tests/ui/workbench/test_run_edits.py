@@ -13,7 +13,7 @@ from loadlens.engine.model.errors import RunError
 from loadlens.engine.model.run.run import Batch
 from loadlens.engine.store.atomic import replacing
 from loadlens.engine.store.library import Library
-from loadlens.engine.store.run_file import open_run
+from loadlens.engine.store.run.run_file import open_run
 from loadlens.ui.dialogs.waiting import Waiting
 from loadlens.ui.runtime import run_shelf
 from loadlens.ui.workbench import descriptions

@@ -7,15 +7,7 @@ import numpy as np
 from ....engine.analysis.plots.chart import Chart, ChartKind
 from ....engine.analysis.plots.marks import Dots, Line, Mark
 from ....engine.analysis.plots.run_view import RunView
-from ....engine.analysis.plots.scales import (
-    BYTES,
-    PERCENT,
-    RATE,
-    SECONDS,
-    LogScale,
-    Scale,
-    value_scale,
-)
+from ....engine.analysis.plots.scales import BYTES, PERCENT, RATE, SECONDS, LogScale, Scale, value_scale
 from ....engine.analysis.summary import Summary
 from ...plots.plot import Plot
 

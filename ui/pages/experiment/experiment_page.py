@@ -22,7 +22,7 @@ from ....engine.model.scenario.scenario import Scenario
 from ....engine.runner.batches.capacity import CapacitySearch
 from ....engine.runner.batches.experiment import ExperimentRunner
 from ....engine.store.library import Entry, Library
-from ....engine.store.run_file import open_run
+from ....engine.store.run.run_file import open_run
 from ...runtime.background import Latest
 from ...widgets.card import ViewSwitch
 from ...widgets.controls import choice_box, plain_label

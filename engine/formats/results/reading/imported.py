@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from ....model import limits
 from ....model.run.run import Reported, RunInfo
-from ....store.run_writer import RunWriter
+from ....store.run.run_writer import RunWriter
 from .result_file import OnProgress, ResultFile
 
 Unit = Literal["ns", "us", "ms"]

@@ -11,8 +11,8 @@ from ....model import limits
 from ....model.run.records import FINE_TICKS, ROW, Outcome, blank_rows
 from ....model.run.run import ErrorCause, RunInfo
 from ....stats.histogram import Ints
-from ....store.recorder import record_requests
-from ....store.run_writer import RunWriter
+from ....store.run.recorder import record_requests
+from ....store.run.run_writer import RunWriter
 from .result_file import OnProgress, ResultFile
 from .timestamps import Timestamps, moment
 

@@ -4,7 +4,7 @@ from loadlens.engine.analysis.compare.capacity import bracket, capacity_of, prob
 from loadlens.engine.model.errors import InputError
 from loadlens.engine.model.scenario.tables import from_data
 from loadlens.engine.runner.batches.capacity import CapacitySearch, next_load
-from loadlens.engine.store.run_file import open_run
+from loadlens.engine.store.run.run_file import open_run
 from support.simulated import simulated_search
 
 

@@ -1,0 +1,173 @@
+"""A run's summary in the terminal, and the pieces that other results share."""
+
+from collections.abc import Iterable, Sequence
+
+from rich.cells import cell_len
+from rich.segment import Segment, Segments
+from rich.table import Table
+from rich.text import Text
+
+from ....engine.analysis.run.figures import Counts, Distribution
+from ....engine.analysis.run.patterns import describe_modes
+from ....engine.analysis.summary import Part, Summary, describe_course
+from ....engine.model.run.finding import Finding
+from ....engine.model.run.records import Outcome
+from ....engine.model.units import NO_DATA, format_bytes, format_ms, format_rate, format_seconds, format_share
+from .output import console, plain
+
+_SEVERITY_STYLES = {"error": "bold red", "warning": "yellow", "info": "cyan"}
+_WIDEST = 40
+_COLUMNS = ("mean", "p50", "p90", "p95", "p99", "p99.9", "max")
+
+
+def print_summary(summary: Summary) -> None:
+    title = f"{summary.name} / {summary.variant}" if summary.variant else summary.name
+    console.print(Text.assemble((plain(title), "bold"), (f"  {plain(summary.id[:8])}", "dim")))
+    print_facts(_facts(summary))
+    _print_latencies(summary)
+    for heading, parts in (
+        ("Stage", summary.stages),
+        ("Request", summary.by_request),
+        ("Header value", summary.by_header),
+        ("Outcome", summary.by_outcome),
+    ):
+        if len(parts) > 1:
+            _print_parts(heading, parts)
+    if summary.requirements:
+        console.print()
+    for result in summary.requirements:
+        state = ("met    ", "green") if result.met else ("NOT MET", "bold red")
+        value = "unknown" if result.value is None else f"{result.value:,.6g}"
+        console.print(Text.assemble(state, f"  {plain(result.expression)} (measured: {value})"))
+    print_findings(summary.findings)
+    if summary.file:
+        console.print(f"\nFile: {plain(summary.file)}", style="dim", soft_wrap=True)
+
+
+def print_findings(findings: Sequence[Finding]) -> None:
+    if findings:
+        console.print()
+        print_facts((Text(f.severity, _SEVERITY_STYLES[f.severity]), f.message) for f in findings)
+
+
+def print_facts(facts: Iterable[tuple[str | Text, str]]) -> None:
+    """Labels, each with text that wraps beside it. Those without text are left out."""
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(no_wrap=True)
+    grid.add_column(overflow="fold")
+    for label, text in facts:
+        if text:
+            grid.add_row(Text(plain(label), "dim") if isinstance(label, str) else label, Text(plain(text)))
+    console.print(grid)
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]], text_columns: int = 1) -> None:
+    """The first columns hold text, and the rest figures. One line a row, however narrow the terminal.
+
+    Rich's own table would take seconds over a large library.
+    """
+    table = [headings, *rows]
+    lines = [[_one_line(str(cell)) for cell in row] for row in table]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    segments = [Segment.line()]
+    for number, (row, line) in enumerate(zip(table, lines, strict=True)):
+        for index, (cell, text, width) in enumerate(zip(row, line, widths, strict=True)):
+            gap = " " * (width - cell_len(text))
+            style = cell.style if isinstance(cell, Text) else "" if number else "bold"
+            padded = "  " * bool(index) + (text + gap if index < text_columns else gap + text)
+            segments.append(Segment(padded, console.get_style(style) if style else None))
+        segments.append(Segment.line())
+    console.print(Segments(segments), crop=False)
+
+
+def _one_line(text: str) -> str:
+    text = " ".join(plain(text).split())
+    return text if len(text) <= _WIDEST else text[: _WIDEST - 1] + "…"
+
+
+def _joined(*parts: object) -> str:
+    return ", ".join(str(part) for part in parts if part)
+
+
+def _facts(summary: Summary) -> Iterable[tuple[str, str]]:
+    rate, engine, size, cache = summary.rate, summary.engine, summary.bytes, summary.cache
+    window = summary.window_s
+    loop = {"open": "open loop", "closed": "closed loop (waits for replies, so it understates stalls)"}
+    yield "Run", _joined(
+        summary.status,
+        loop.get(summary.loop or ""),
+        window and f"{format_seconds(window[0])} to {format_seconds(window[1])}",
+        summary.source != "loadlens" and f"imported from {summary.source}",
+    )  # fmt: skip
+    yield "Requests", _requests(summary.requests)
+    yield "Statuses", _joined(*(f"{count:,} × {status}" for status, count in summary.status_codes.items()))
+    rates = (("ok", rate.completed), ("sent", rate.sent), ("asked for", rate.target))
+    yield (
+        "Throughput",
+        _joined(*(f"{format_rate(value)} {name}" for name, value in rates if value is not None)),
+    )
+    if size.received is not None:
+        per_reply = size.per_reply and f"{format_bytes(size.per_reply)} a reply"
+        per_s = size.received_per_s and f"{format_bytes(size.received_per_s)}/s"
+        yield "Received", _joined(format_bytes(size.received), per_reply, per_s)
+    if engine.transport:
+        workers = f"{engine.workers} {'worker' if engine.workers == 1 else 'workers'}"
+        used = (
+            engine.cpu_percent is not None
+            and f"CPU {engine.cpu_percent:.0f}%, busy {engine.busy_percent:.0f}%"
+        )
+        resent = engine.resent and f"{engine.resent:,} unprocessed and sent again"
+        yield "Engine", _joined(f"{engine.transport} transport", workers, used, resent, *engine.addresses)
+    yield "Limited by", summary.limited_by or ""
+    if cache:
+        yield "Cache", f"{format_share(cache.hit_ratio)} hits, by {cache.header}"
+    if summary.window_s and summary.by_outcome:
+        yield "Modes", describe_modes(summary.modes) or "not enough data"
+    yield "Trend", describe_course(summary)
+
+
+def _requests(counts: Counts) -> str:
+    if counts.scheduled is None:
+        return ""
+    outcomes = _joined(
+        *(f"{n:,} {o.key.replace('_', ' ')}" for o in Outcome if (n := getattr(counts, o.key)))
+    )
+    return f"{counts.scheduled:,}" + (f": {outcomes}" if outcomes else "")
+
+
+def _cell(distribution: Distribution, name: str) -> str:
+    return ("≥" if name in distribution.at_least else "") + format_ms(distribution.figure(name))
+
+
+def _print_latencies(summary: Summary) -> None:
+    rows = {"Response": summary.response_ms, "Service": summary.service_ms, "Send lag": summary.send_lag_ms}
+    rows |= {"TLS" if name == "tls" else name.title(): phase for name, phase in summary.phases_ms.items()}
+    if summary.cache:
+        rows |= {"Hits": summary.cache.hit_ms, "Misses": summary.cache.miss_ms}
+    cells = [[name, *(_cell(row, column) for column in _COLUMNS)] for name, row in rows.items()]
+    cells = [row for row in cells if set(row[1:]) != {NO_DATA}]
+    if not cells:
+        return
+    print_table(["", *(name + "*" * (name in summary.few_samples) for name in _COLUMNS)], cells)
+    notes = [
+        summary.few_samples and "* rests on fewer than ten requests",
+        summary.response_ms.at_least and "≥ at least: some requests got no reply",
+    ]
+    if any(notes):
+        console.print("   ".join(str(note) for note in notes if note), style="dim")
+
+
+def _print_parts(heading: str, parts: Sequence[Part]) -> None:
+    print_table(
+        [heading, "requests", "errors", "ok", "p50", "p99", "max"],
+        (
+            [
+                part.name,
+                f"{part.requests.scheduled:,}",
+                format_share(part.requests.error_share),
+                format_rate(part.rate.completed),
+                *(_cell(part.response_ms, name) for name in ("p50", "p99", "max")),
+            ]
+            for part in parts
+        ),
+    )

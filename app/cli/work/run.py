@@ -1,0 +1,80 @@
+"""`loadlens run`: a scenario or an experiment, without a window."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import typer
+
+from ....engine.analysis.summary import summarize
+from ....engine.model.run.run import Run
+from ....engine.model.scenario.scenario import Scenario
+from ....engine.runner.batches.experiment import ExperimentRunner
+from ....engine.runner.session.send_once import send_once
+from ..exit_codes import NOT_MET
+from ..terminal.drive import ask_secrets, describe_session, drive
+from ..terminal.output import console, plain, print_json, print_note
+from ..terminal.show_experiment import print_experiment
+from ..terminal.show_summary import print_summary
+from .batches import conclude, describe_batch, on_disk
+
+
+def execute(scenario: Scenario, allow_commands: bool, once: bool, out: Path | None, as_json: bool) -> None:
+    if once:
+        _show_exchanges(scenario, as_json)
+    else:
+        run_scenario(scenario, out=out, as_json=as_json, allow_commands=allow_commands)
+
+
+def run_scenario(
+    scenario: Scenario, *, out: Path | None = None, as_json: bool = False, allow_commands: bool = False
+) -> list[Run]:
+    """Runs and prints. Returns only if the exit code is to be 0."""
+    runner = ExperimentRunner(scenario, secrets=ask_secrets(scenario), allow_commands=allow_commands, out=out)
+    several = len(runner.planned) > 1
+
+    def describe() -> str:
+        return (
+            describe_batch(runner.progress(), runner.session) if several else describe_session(runner.session)
+        )
+
+    _, interrupted = drive(runner.execute, runner.stop, describe)
+    runs = on_disk(runner)
+    if runs and several:
+        print_experiment(runs, as_json)
+    elif runs:
+        (print_json if as_json else print_summary)(summarize(runs[0]))
+    conclude(runner, interrupted)
+    _enforce_requirements(runs)
+    return runs
+
+
+def _enforce_requirements(runs: Sequence[Run]) -> None:
+    unmet = [
+        f"{run.info.variant}: {result.expression}" if run.info.variant else result.expression
+        for run in runs
+        if run.info.scenario and run.info.scenario.require
+        for result in summarize(run).requirements
+        if not result.met
+    ]
+    if unmet:
+        print_note(f"Not met: {'; '.join(dict.fromkeys(unmet))}")
+        raise typer.Exit(NOT_MET)
+
+
+def _show_exchanges(scenario: Scenario, as_json: bool) -> None:
+    secrets = ask_secrets(scenario)
+    exchanges = [
+        send_once(scenario, number, secrets) for number, each in enumerate(scenario.requests) if each.weight
+    ]
+    if as_json:
+        print_json({"exchanges": exchanges})
+    for exchange in () if as_json else exchanges:
+        console.print(plain(exchange.request_text.rstrip("\n")), style="cyan", soft_wrap=True)
+        if exchange.status:
+            console.print(plain(f"\n{exchange.reply_head}\n\n{exchange.reply_body}".rstrip()), soft_wrap=True)
+        verdict = exchange.error or "ok"
+        print_note(
+            f"\n{verdict}, after {exchange.elapsed_ms:.3g} ms, at {exchange.address} ({exchange.transport})\n"
+        )
+    if any(exchange.error for exchange in exchanges):
+        raise typer.Exit(NOT_MET)

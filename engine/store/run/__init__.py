@@ -1,0 +1,1 @@
+"""The run file: recording, writing and reading."""
