@@ -118,8 +118,7 @@ def odd_server():
 def test_we_accept_what_curl_accepts(number, odd_server):
     url, sound = f"{odd_server.url}{number}", number < len(ODD)
     curl = subprocess.run(["curl", "-qs", "--noproxy", "*", url], capture_output=True)
-    assert sound or curl.returncode  # newer ones refuse some of the odd replies, too
-    assert curl.returncode or curl.stdout == b"ok"
+    assert (curl.returncode == 0 and curl.stdout == b"ok") == sound
     for transport in ("fast", "aiohttp"):
         exchange = send_once(scenario_for(url, None, transport))
         assert (exchange.status, exchange.reply_body) == ((200, "ok") if sound else (None, ""))

@@ -59,18 +59,28 @@ def test_hpack_reads_what_we_encode(fields):
     assert hpack.Decoder().decode(b"".join(encoded_field(*field) for field in fields), raw=True) == fields
 
 
-@given(st.binary(max_size=40))
-def test_any_block_is_read_as_hpack_does_or_refused(block):
-    try:
-        expected = hpack.Decoder().decode(block, raw=True)
-    except hpack.HPACKError:
-        expected = None
-    try:
-        found = BlockReply(200, *FieldReader().read(block)).fields()
-    except BadReplyError:
-        assert expected is None
-    else:
-        assert expected is None or found == [field for field in expected if field[0][:1] != b":"]
+def test_a_damaged_block_that_hpack_still_reads_is_read_alike():
+    fields = [(b"server", b"nginx"), (b"x-a", b"b" * 130), (b"etag", b"1"), (b"x-a", b"b" * 130)]
+    sound, draw, compared = hpack.Encoder().encode(fields, huffman=False), random.Random(1), 0
+    for _ in range(500):
+        block = bytearray(sound)
+        block[draw.randrange(len(block))] = draw.randrange(256)
+        try:
+            expected = hpack.Decoder().decode(bytes(block), raw=True)
+        except hpack.HPACKError:
+            continue
+        found = BlockReply(200, *FieldReader().read(bytes(block))).fields()
+        assert found == [field for field in expected if field[0][:1] != b":"]
+        compared += 1
+    assert compared > 300
+
+
+@pytest.mark.parametrize("block", [b"\x80", b"\xbe", b"\x0f", b"\x00\x01a\x05bc", b"\xff" * 9])
+def test_a_block_that_points_nowhere_or_is_cut_short_is_refused(block):
+    with pytest.raises(hpack.HPACKError):
+        hpack.Decoder().decode(block, raw=True)
+    with pytest.raises(BadReplyError):
+        FieldReader().read(block)
 
 
 class Wire:
