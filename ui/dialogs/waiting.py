@@ -75,7 +75,8 @@ class Waiting(Dialog):
         text = "Loadlens quits as soon as this is done."
         dialog = Dialog(self.parentWidget(), self.heading.text(), text, "Quit without it", cautious=True)
         dialog.refuse_button.setText("Do not quit")
-        dialog.body.addWidget(QProgressBar(textVisible=False, maximum=0, accessibleName=text))
+        dialog.body.addWidget(bar := QProgressBar(textVisible=False, maximum=0))
+        bar.setAccessibleName(text)
         dialog.accept_button.clicked.connect(self._cancelled.set)
         self.ended.connect(dialog.done)  # true is Accepted
         return dialog.ask()

@@ -4,6 +4,7 @@ from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPen, QPolygonF
 from PySide6.QtWidgets import QWidget
 
+from ....engine.analysis.plots.colours import Role
 from ...look import theme
 from ...state.load_outline import Outline
 
@@ -42,7 +43,7 @@ class LoadPreview(QWidget):
                 for x, y in outline.points
             ]
             edge = box.left() + outline.warmup_share * box.width() if outline.warmup_share else 0
-            parts: tuple[tuple[theme.Role, float, float], ...] = (
+            parts: tuple[tuple[Role, float, float], ...] = (
                 ("faint", 0, edge),
                 ("accent", edge, self.width()),
             )
