@@ -75,7 +75,9 @@ class ScenarioFile:
 
 def read_scenario(path: Path) -> Scenario:
     """Reads keys and types; `validation.validate` checks the meaning once flags have been applied."""
-    return parse_scenario(read_text(path, limits.SCENARIO_FILE_BYTES), path.absolute().parent, str(path))
+    scenario = ScenarioFile.read(path).scenario
+    assert scenario
+    return scenario
 
 
 def parse_scenario(text: str, folder: Path, name: str = "the scenario") -> Scenario:

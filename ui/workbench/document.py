@@ -46,7 +46,7 @@ class Document(QObject):
         if not (scenario := self._editor.scenario()):
             return
         if self._file:
-            self._save_over(self._file, scenario)
+            self._save_over(scenario)
         else:
             self.save_as()
 
@@ -58,7 +58,7 @@ class Document(QObject):
         if not (path := self._files.to_save("Save the scenario", name, ".toml")):
             return
         if file and path.resolve() == file.path.resolve():
-            self._save_over(file, scenario)
+            self._save_over(scenario)
         else:
             self._write(ScenarioFile(path), scenario)
 
@@ -110,9 +110,11 @@ class Document(QObject):
             self._file = now
         return self._file is not now
 
-    def _save_over(self, file: ScenarioFile, scenario: Scenario) -> None:
-        if not self._conflicts():
-            self._write(self._file or file, scenario)
+    def _save_over(self, scenario: Scenario) -> None:
+        conflict, file = self._conflicts(), self._file  # in this order: looking may take over new comments
+        assert file
+        if not conflict:
+            self._write(file, scenario)
             return
         answer = ask_about_changes(self._parent, file.path.name)
         if answer == "reload":
@@ -148,7 +150,7 @@ class Document(QObject):
         self._use(file)
 
     def _use(self, file: ScenarioFile | None) -> None:
-        self._file, self._seen, self._unedited = file, None, self._editor.as_typed()
+        self._file, self._unedited = file, self._editor.as_typed()
         self._notices.clear(_TOPIC)
         self._retitle()
         if file:
