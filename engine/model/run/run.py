@@ -15,6 +15,7 @@ from ..scenario.scenario import Loop, Scenario
 from ..scenario.span import Span
 from .environment import Environment
 from .records import FINE_TICKS, FIRST_LABELS, METRICS, Series, Tally
+from .stacks import Profiling
 
 Status = Literal["running", "complete", "stopped", "failed", "interrupted"]
 NamedData = Literal["histograms", "series", "lists"]
@@ -165,6 +166,7 @@ class RunInfo(Struct, frozen=True, kw_only=True):
     errors: tuple[ErrorCause, ...] = ()
     server_name: str = ""  # the watched process
     server_output: str = ""
+    profiling: Profiling | None = None  # if a profile was asked for
     headline: Headline = Headline()
 
     @property

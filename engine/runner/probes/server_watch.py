@@ -9,6 +9,7 @@ import psutil
 from ...host.processes import ProcessTree, find_listener
 from ...load.protocol import Address, Plan
 from ...model.errors import InputError
+from ...model.run.run import ClockAnchor
 from ...model.scenario.address import is_loopback
 from ...store.run.recorder import Recorder
 
@@ -28,22 +29,35 @@ class ServerWatch:
         self._pids = {address: pid or _listener(address) for address in plan.targets[self._target].addresses}
         self._tree: ProcessTree | None = None
         self._sampled_s: float | None = None
-        self.name = ""
+        self._recorder: Recorder | None = None
+        self._name = ""
 
-    def settle(self, reached: Sequence[Address]) -> None:
-        """Takes the address at which each target answered: a name may have several, with a server on each."""
+    @property
+    def pids(self) -> list[int]:
+        """Once prepared, the top of each tree of processes that is watched; the server's is first."""
+        return [self._tree.pid] if self._tree else []
+
+    def prepare(self, reached: Sequence[Address]) -> None:
+        """A name may have several addresses, with a server on each."""
         if pid := self._pids[reached[self._target]]:
             self._tree = ProcessTree(pid)
             with suppress(psutil.Error):
-                self.name = f"{psutil.Process(pid).name()} ({pid})"
+                self._name = f"{psutil.Process(pid).name()} ({pid})"
 
-    def sample(self, recorder: Recorder, at_s: float) -> None:
-        if self._tree and (self._sampled_s is None or at_s - self._sampled_s >= _EVERY_S):
+    def begin(self, recorder: Recorder, clock: ClockAnchor) -> None:
+        self._recorder = recorder
+        recorder.file.update(server_name=self._name)
+
+    def sample(self, at_s: float) -> None:
+        if self._recorder and self._tree and (self._sampled_s is None or at_s - self._sampled_s >= _EVERY_S):
             reading = self._tree.sample()
             # The first reading's CPU time would include the wait before the run.
             if reading and self._sampled_s is not None:
-                recorder.add_gauge("server", (at_s, *reading))
+                self._recorder.add_gauge("server", (at_s, *reading))
             self._sampled_s = at_s
+
+    def close(self) -> None:
+        self._tree = None
 
 
 def _is_local(address: Address) -> bool:

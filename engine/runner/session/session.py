@@ -3,8 +3,8 @@
 import os
 import queue
 import time
-from collections.abc import Callable, Mapping
-from contextlib import nullcontext
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol, TypeVar
 
@@ -26,6 +26,7 @@ from ...store.run.run_writer import RunWriter
 from ...version import VERSION
 from ..planning.run_plan import default_name, for_worker, make_plan, remote_hosts, request_names
 from ..planning.run_secrets import scrubber_for
+from ..probes.probe import ServerProbe
 from ..probes.server_watch import ServerWatch
 from .collector import Collector
 from .giving_way import giving_way
@@ -133,27 +134,28 @@ class Session:
             plan = make_plan(self.scenario, self._values, self._secrets, self._data_notes.append)
             self._scrub = scrubber_for(self.scenario, self._secrets)
             environment = describe_machine()  # before the workers, whose start would disturb its canaries
-            with Workers(plan.workers, plan.cpus[: plan.workers]) as workers:
+            with Workers(plan.workers, plan.cpus[: plan.workers]) as workers, ExitStack() as watching:
                 for number in range(plan.workers):
                     workers.send(for_worker(plan, number), number)
-                started_pid = self._server.pid if self._server else None
-                watch = ServerWatch(self.scenario.engine.watch_pid or started_pid, plan)
+                probes = self._probes(plan)
                 for _ in range(plan.workers):
                     self._await(workers, Ready)
                 workers.send(Reach(), 0)
                 addresses = self._await(workers, Reached).addresses
-                watch.settle(addresses)
-                file = self._create_file(plan, addresses, environment, watch.name)
+                for probe in probes:
+                    watching.callback(probe.close)
+                    probe.prepare(addresses)
+                file = self._create_file(plan, addresses, environment)
                 recorder = Recorder(file, raw=self.scenario.engine.raw)
                 self._start_ns = time.perf_counter_ns() + _LEAD_NS
                 workers.send(Start(self._start_ns, addresses))
                 clock = ClockAnchor.at(self._start_ns)
                 file.update(clock=clock, started=clock.moment)
+                for probe in probes:
+                    probe.begin(recorder, clock)
                 self._collector = collector = Collector(plan, recorder, self._start_ns, self._scrub)
                 self.run = run = Run(file)
-                stopped = self._record(
-                    workers, collector, file, lambda: watch.sample(recorder, self._elapsed_s())
-                )
+                stopped = self._record(workers, collector, file, probes)
             collector.close()
             self._finish(
                 run, file, collector, "failed" if self._failure else "stopped" if stopped else "complete"
@@ -163,6 +165,10 @@ class Session:
             raise RunError(f"The engine could not run: {error.strerror or error}") from error
         finally:
             self._done = True
+
+    def _probes(self, plan: Plan) -> list[ServerProbe]:
+        started_pid = self._server.pid if self._server else None
+        return [ServerWatch(self.scenario.engine.watch_pid or started_pid, plan)]
 
     def _elapsed_s(self) -> float:
         return max(time.perf_counter_ns() - self._start_ns, 0) / 1e9 if self._start_ns else 0.0
@@ -193,9 +199,7 @@ class Session:
             raise StoppedEarly("The run was stopped before it began")
         raise RunError(f"A worker process did not start in {_START_S:g} s")
 
-    def _create_file(
-        self, plan: Plan, addresses: tuple[Address, ...], environment: Environment, server_name: str
-    ) -> RunWriter:
+    def _create_file(self, plan: Plan, addresses: tuple[Address, ...], environment: Environment) -> RunWriter:
         info = RunInfo(
             name=default_name(self.scenario),
             variant=self._variant,
@@ -214,7 +218,6 @@ class Session:
             addresses=tuple(dict.fromkeys(map(str, addresses))),
             local_target=any(not address.port or is_loopback(address.host) for address in addresses),
             environment=environment,
-            server_name=server_name,
         )
         path = self._out or self._library.path_for(info)
         if path.exists():  # it is replaced only by a run that completes
@@ -222,7 +225,7 @@ class Session:
         return RunWriter(path, info)
 
     def _record(
-        self, workers: Workers, collector: Collector, file: RunWriter, sample: Callable[[], None]
+        self, workers: Workers, collector: Collector, file: RunWriter, probes: Sequence[ServerProbe]
     ) -> bool:
         """Until every worker has ended. Returns whether it was cut short."""
         stop_by = None
@@ -232,7 +235,8 @@ class Session:
             if isinstance(answer, Report):
                 with giving_way(answer.at_ns) if crowded else nullcontext():
                     collector.take(worker or 0, answer)
-                    sample()
+                    for probe in probes:
+                        probe.sample(self._elapsed_s())
             elif isinstance(answer, Failed):
                 self._failure = self._failure or self._scrub(answer.reason)
             elif worker is not None:
