@@ -49,7 +49,7 @@ def in_code(text):
 
 
 def keys_of(struct):
-    return {field.encode_name for field in msgspec.structs.fields(struct)}
+    return {field.encode_name for field in msgspec.structs.fields(struct)} - {"explicit"}
 
 
 def flags_of(name):
@@ -86,7 +86,11 @@ def test_toml_examples_are_valid_scenarios(tmp_path):
     examples = [block["code"] for name in PAGES for block in blocks_of(name) if block["language"] == "toml"]
     assert examples
     for code in examples:
-        request = "" if "request" in tomllib.loads(code) else '\n[[request]]\nurl = "http://127.0.0.1:8000/"'
+        request = (
+            ""
+            if tomllib.loads(code).keys() & {"request", "journey"}
+            else '\n[[request]]\nurl = "http://127.0.0.1:8000/"'
+        )
         validate(parse_scenario(code + request, tmp_path))
 
 
@@ -130,6 +134,9 @@ def test_every_flag_is_documented(command):
     ("page", "heading", "keys"),
     [
         ("scenarios.md", "request", keys_of(scenario.Request)),
+        ("scenarios.md", "defaults", keys_of(scenario.Defaults) - keys_of(scenario.Request)),
+        ("scenarios.md", "setup", keys_of(scenario.SetupStep) - keys_of(scenario.Request)),
+        ("scenarios.md", "journey", keys_of(scenario.JourneyStep) - keys_of(scenario.Request)),
         ("scenarios.md", "load", keys_of(scenario.Load) | keys_of(scenario.Stage)),
         ("scenarios.md", "connection", keys_of(scenario.Connection)),
         ("scenarios.md", "engine", keys_of(scenario.Engine)),

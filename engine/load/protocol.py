@@ -4,15 +4,19 @@ Plan → Ready; Reach → Reached; Start → a Report each tick until the last. 
 Times are `perf_counter_ns`, which all processes on a machine share.
 """
 
-from typing import IO, Any
+from typing import IO, Any, Literal
 
 import msgspec
 from msgspec import Struct
 
 from ..model.run.run import ErrorCause, Stall
 from ..model.scenario.address import Origin
+from ..model.scenario.capture import CaptureKind
 from ..model.scenario.scenario import Connection
 from ..model.scenario.span import Span
+
+# Where a value lands. `json_string` is between a string's quotes, and `json_value` stands by itself.
+Encoding = Literal["text", "path", "query", "header", "cookie", "json_string", "json_value", "form", "xml"]
 
 
 class Message(Struct, frozen=True, tag=True):
@@ -20,11 +24,15 @@ class Message(Struct, frozen=True, tag=True):
 
 
 class Slot(Struct, frozen=True):
-    """A template field. For `data`, the values are its column, already encoded for where they land."""
+    """A template field. For `data`, the values are its column, already encoded for where they land.
+
+    `captured` is a value of the same journey and `shared` one from set-up. Their argument is its name.
+    """
 
     kind: str
     arguments: tuple[str, ...] = ()
     values: tuple[bytes, ...] = ()
+    encoding: Encoding = "text"
 
 
 class Text(Struct, frozen=True):
@@ -34,10 +42,17 @@ class Text(Struct, frozen=True):
     slots: tuple[Slot, ...] = ()
 
 
+class CapturePlan(Struct, frozen=True):
+    name: str
+    kind: CaptureKind
+    expression: str
+    secret: bool  # its values are to be scrubbed from whatever is kept
+
+
 class RequestPlan(Struct, frozen=True, kw_only=True):
     title: str  # for error examples; holds no secret
     target: int
-    weight: float
+    weight: float  # of its arrivals: a journey's first step has the journey's, and the others none
     method: str
     path: Text  # with the query
     headers: tuple[tuple[str, Text], ...]  # all but Content-Length
@@ -45,6 +60,14 @@ class RequestPlan(Struct, frozen=True, kw_only=True):
     expect_status: tuple[int, ...]
     expect_body: bytes
     exact_body: bool = False
+    listen_s: float = 0.0  # 0 waits for a stream's end
+    captures: tuple[CapturePlan, ...] = ()
+    think_s: tuple[float, float] = (0.0, 0.0)  # the least and the most, before this step
+
+
+class JourneyPlan(Struct, frozen=True):
+    name: str
+    steps: tuple[int, ...]  # indexes in `Plan.requests`
 
 
 class Address(Struct, frozen=True):
@@ -67,7 +90,8 @@ class Target(Struct, frozen=True):
 class Plan(Message, frozen=True, kw_only=True):
     worker: int = 0
     workers: int = 1
-    requests: tuple[RequestPlan, ...]
+    requests: tuple[RequestPlan, ...]  # the plain ones, then each journey's steps
+    journeys: tuple[JourneyPlan, ...] = ()
     targets: tuple[Target, ...]
     spans: tuple[Span, ...]
     closed_loop: bool

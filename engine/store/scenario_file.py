@@ -1,5 +1,6 @@
 """Scenarios as TOML files. Paths are relative in a file and absolute in memory."""
 
+import json
 import os
 import re
 import tomllib
@@ -16,12 +17,15 @@ from msgspec.structs import replace
 from ..model import limits
 from ..model.errors import InputError
 from ..model.scenario import template
-from ..model.scenario.keys import ScenarioKey, with_texts
+from ..model.scenario.form import upload_in
+from ..model.scenario.keys import ScenarioKey, json_text, with_texts
 from ..model.scenario.scenario import Scenario
 from ..model.scenario.secrets import split_secrets, without_secrets
 from ..model.scenario.tables import Table, from_data, to_data
 from .atomic import replacing
 from .user_files import read_text
+
+_INLINE_CHARS = 200
 
 
 @dataclass(frozen=True)
@@ -95,10 +99,14 @@ def parse_scenario(text: str, folder: Path, name: str = "the scenario") -> Scena
 def scenario_text(scenario: Scenario, folder: Path | None = None, *, keep_secrets: bool = False) -> str:
     """TOML for a file in `folder`. Secrets become `{{secret NAME}}` unless they are to be kept."""
     data = _file_data(scenario if keep_secrets else without_secrets(scenario), folder)
-    # tomli-w would put short requests on one line each, which is hard to edit.
-    requests = [f"[[request]]\n{tomli_w.dumps(request)}" for request in data.pop("request")]
+    lists = [f"[defaults]\n{_request_text(data.pop('defaults'))}"] if "defaults" in data else []
+    for heading in ("setup", "request"):
+        lists += (f"[[{heading}]]\n{_request_text(request)}" for request in data.pop(heading, ()))
+    for journey in data.pop("journey", ()):
+        steps = [f"[[journey.step]]\n{_request_text(step)}" for step in journey.pop("step", ())]
+        lists += (f"[[journey]]\n{tomli_w.dumps(journey)}", *steps)
     tables = {key: data.pop(key) for key, value in list(data.items()) if isinstance(value, dict)}
-    return "\n".join([tomli_w.dumps(data), *requests, tomli_w.dumps(tables)]).rstrip() + "\n"
+    return "\n".join([tomli_w.dumps(data), *lists, tomli_w.dumps(tables)]).rstrip() + "\n"
 
 
 def write_scenario(scenario: Scenario, path: Path) -> None:
@@ -111,7 +119,40 @@ def _file_data(scenario: Scenario, folder: Path | None) -> Table:
         path = Path(text).absolute()
         return str(path.relative_to(folder) if folder and path.is_relative_to(folder) else path)
 
-    return to_data(_with_paths(scenario, relative))
+    data = to_data(_with_paths(scenario, relative))
+    steps = (step for journey in data.get("journey", ()) for step in journey.get("step", ()))
+    for request in (data.get("defaults", {}), *data.get("setup", ()), *data.get("request", ()), *steps):
+        if "json" in request:
+            request["json"] = _as_table(request["json"])
+    return data
+
+
+def _as_table(text: str) -> Table | str:
+    """The table that stands for exactly this JSON, if TOML has one that is short enough to read."""
+    with suppress(ValueError, TypeError, RecursionError, InputError):
+        table = json.loads(text) if len(text) <= _INLINE_CHARS else None
+        if isinstance(table, dict) and json_text(table, "") == text and tomli_w.dumps({"json": table}):
+            return table
+    return text
+
+
+def _request_text(request: Table) -> str:
+    """tomli-w would put a short request on one line, and give each table in it a heading."""
+    return "".join(
+        f"{key} = {_inline(value)}\n" if key in ("json", "capture", "think") else tomli_w.dumps({key: value})
+        for key, value in request.items()
+    )
+
+
+def _inline(value: Any) -> str:
+    if isinstance(value, dict):
+        pairs = (tomli_w.dumps({key: 0}).removesuffix("0\n") + _inline(item) for key, item in value.items())
+        return f"{{ {', '.join(pairs)} }}" if value else "{}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_inline, value))}]"
+    if isinstance(value, str) and re.search(r'["\\]', value) and value.isprintable() and "'" not in value:
+        return f"'{value}'"
+    return tomli_w.dumps({"v": value}).removeprefix("v = ").rstrip("\n")
 
 
 def _odd_character(text: str, message: str) -> str:
@@ -130,7 +171,13 @@ def _with_paths(scenario: Scenario, change: Callable[[str], str]) -> Scenario:
         # A path that starts with a variable may turn out absolute, so it is left alone.
         return change(path) if path and not re.match(template.FIELD, path) else path
 
+    def in_form(line: str) -> str:
+        upload = upload_in(line)
+        return upload._replace(file=changed(upload.file)).line if upload else line
+
     def of_key(value: Any, key: ScenarioKey) -> Any:
+        if key.option.syntax == "form":
+            return tuple(map(in_form, value))
         if not key.is_path:
             return value
         return tuple(map(changed, value)) if key.is_list else changed(value)

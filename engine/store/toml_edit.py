@@ -9,6 +9,7 @@ from tomlkit.container import Container
 from tomlkit.items import AoT, Array, Comment, Null, Table, Whitespace
 
 Data = dict[str, Any]
+_VALUES = ("json", "capture")  # tables that are one value, and get no heading
 _ONE_LINE_CHARS = 80  # a longer list gets a line for each item
 
 
@@ -66,12 +67,13 @@ def _change_table(table: MutableMapping[str, Any], old: Data, new: Data) -> None
         spelled = key if key in table else spelling.get(key, key)
         if spelled in old and spelled != key:  # both are meant, as with variables `N` and `n`
             spelled = key
-        if key not in new and isinstance(old[key], dict) and isinstance(table.get(spelled), Table):
+        emptied = key not in new and key not in _VALUES and isinstance(old[key], dict)
+        if emptied and isinstance(table.get(spelled), Table):
             _change_table(table[spelled], old[key], {})  # its header and comments stay
         elif key not in new:
             table.pop(spelled, None)
         elif spelled not in table or not _change(table[spelled], old.get(key), new[key]):
-            table[spelled] = _item(new[key], inline=not _takes_headers(table))
+            table[spelled] = _item(new[key], inline=key in _VALUES or not _takes_headers(table))
 
 
 def _takes_headers(table: object) -> bool:

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QCheckBox, QSpinBox, QWidget
 
 from ...engine.analysis.plots.sides import distinct_names
 from ...engine.model.run.run import RunInfo
+from ...engine.model.scenario.effective import work_of
 from ..widgets.controls import plain_item
 from ..widgets.field_row import Row
 from .dialog import Dialog
@@ -42,4 +43,4 @@ def _replaces(later: RunInfo, earlier: RunInfo) -> bool:
     a, b = later.scenario, earlier.scenario
     if not (a and b and later.started and earlier.started and later.started > earlier.started):
         return False
-    return (a.requests, a.load, a.vars, a.server) == (b.requests, b.load, b.vars, b.server)
+    return (work_of(a), a.load, a.vars, a.server) == (work_of(b), b.load, b.vars, b.server)

@@ -6,6 +6,7 @@ from datetime import datetime
 from statistics import median
 
 from ...engine.model.run.run import RunInfo
+from ...engine.model.scenario.effective import measured_requests
 from ...engine.model.scenario.span import describe_load
 from ...engine.model.units import format_ms, format_share
 from ...engine.store.library import Entry
@@ -41,7 +42,8 @@ def describe(info: RunInfo) -> str:
     """A few lines for a tooltip."""
     lines = [info.name + (f" / {info.variant}" if info.variant else "")]
     if scenario := info.scenario:
-        first, more = scenario.requests[0], len(scenario.requests) - 1
+        requests = measured_requests(scenario)
+        first, more = requests[0].request, len(requests) - 1
         lines.append(f"{first.method} {first.url[:120]}" + (f" and {more} more" if more else ""))
     lines.append(f"p50 {format_ms(info.headline.p50_ms)}, p99 {format_ms(info.headline.p99_ms)}")
     return "\n".join(filter(None, [*lines, info.failure, info.note[:500]]))
@@ -115,7 +117,7 @@ def _when(info: RunInfo, today: datetime) -> str:
 
 
 def _searched(info: RunInfo) -> str:
-    urls = [request.url for request in info.scenario.requests] if info.scenario else []
+    urls = [each.request.url for each in measured_requests(info.scenario)] if info.scenario else []
     tags = [f"#{tag}" for tag in info.tags]
     parts = [info.name, info.variant or "", info.note, info.source, info.status, _load(info), *tags, *urls]
     return " ".join(parts).casefold()

@@ -146,7 +146,13 @@ class Launcher(QObject):
     def _follow_up(self, run: Run, typed: Scenario, scenario: Scenario) -> bool:
         if not run.info.variant:  # the saved run lacks the secrets that were just typed
             scenario = replace(
-                scenario, requests=typed.requests, connection=typed.connection, vars=typed.vars
+                scenario,
+                defaults=typed.defaults,
+                setup=typed.setup,
+                requests=typed.requests,
+                journeys=typed.journeys,
+                connection=typed.connection,
+                vars=typed.vars,
             )
         return self.run_scenario(scenario, lambda runs: runs and self.comparison_asked.emit([run, *runs]))
 

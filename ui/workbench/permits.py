@@ -4,6 +4,7 @@ import hashlib
 
 from PySide6.QtWidgets import QWidget
 
+from ...engine.model.scenario.effective import all_requests
 from ...engine.model.scenario.scenario import Scenario
 from ...engine.model.scenario.secrets import missing_secrets, secret_values
 from ..dialogs.consent import ask_secrets, confirm_commands, confirm_hosts
@@ -30,7 +31,8 @@ class Permits:
     def secrets(self, scenario: Scenario) -> dict[str, str] | None:
         """None if the user would not give them."""
         # A secret typed for one server must not go to another that asks by the same name.
-        destination = ([request.url for request in scenario.requests], scenario.connection, scenario.vars)
+        urls = [each.request.url for each in all_requests(scenario)]
+        destination = (urls, scenario.connection, scenario.vars)
         if destination != self._secrets_for:
             self._secrets, self._secrets_for = {}, destination
         if names := missing_secrets(scenario, self._secrets):

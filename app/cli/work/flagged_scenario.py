@@ -6,7 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from ....engine.model.errors import InputError
+from ....engine.model.scenario.effective import BODY_KEYS, measured_requests
+from ....engine.model.scenario.form import upload_in
 from ....engine.model.scenario.keys import VARS, ScenarioKey
+from ....engine.model.scenario.request_checks import check_base_is_used
 from ....engine.model.scenario.scenario import Request, Scenario
 from ....engine.model.scenario.tables import LOAD_KINDS, overridden
 from ....engine.model.scenario.validation import validate
@@ -18,10 +21,11 @@ def build_scenario(target: str | None, curl: str | None, given: dict[ScenarioKey
     for key, value in given.items():
         if value not in (None, False, []):
             (changes.setdefault(key.section, {}) if key.section else changes).update(_setting(key, value))
-    scenario = _starting_point(target, curl)
+    based = "base_url" in changes.get("defaults", {})
+    scenario = _starting_point(target, curl, based)
     request = changes.get("request", {})
-    if ("body" in request or "body_file" in request) and all(
-        each.method == "GET" for each in scenario.requests
+    if request.keys() & set(BODY_KEYS) and all(
+        each.request.method == "GET" for each in measured_requests(scenario)
     ):
         request.setdefault("method", "POST")
     if "vary" in changes.get("experiment", {}):
@@ -29,6 +33,8 @@ def build_scenario(target: str | None, curl: str | None, given: dict[ScenarioKey
     scenario = validate(overridden(scenario, changes))
     if "vary" in changes.get("experiment", {}):
         _check_one_load(changes.get("load", {}), scenario)
+    if based:
+        check_base_is_used(scenario, "--base-url")
     return scenario
 
 
@@ -48,6 +54,14 @@ def _setting(key: ScenarioKey, value: Any) -> dict[str, Any]:
         return {key.name: dict(text.split("=", 1) for text in value)}
     if key.name == "body" and value.startswith("@"):
         return {"body_file": os.path.abspath(value[1:])}
+    if key.name == "form":
+        uploads = map(upload_in, value)
+        return {
+            key.name: [
+                upload._replace(file=os.path.abspath(upload.file)).line if upload else line
+                for line, upload in zip(value, uploads, strict=True)
+            ]
+        }
     if key.is_switch:
         return {key.name: not key.flag_negates}
     if key.option.repeats:
@@ -57,7 +71,7 @@ def _setting(key: ScenarioKey, value: Any) -> dict[str, Any]:
     return {key.name: value}
 
 
-def _starting_point(target: str | None, curl: str | None) -> Scenario:
+def _starting_point(target: str | None, curl: str | None, based: bool) -> Scenario:
     if (target is None) == (curl is None):
         raise InputError("give one of a URL, a scenario file and --curl")
     if curl is not None:
@@ -80,6 +94,6 @@ def _starting_point(target: str | None, curl: str | None) -> Scenario:
         from ....engine.store.scenario_file import read_scenario
 
         return read_scenario(Path(target))
-    if os.path.isdir(target):
+    if os.path.isdir(target) and not (based and target.startswith("/")):
         raise InputError(f"{target} is a folder; give a scenario file, or a URL that starts with http://")
     return Scenario(requests=(Request(url=target),))

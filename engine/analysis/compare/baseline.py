@@ -6,6 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ...model.run.run import RunInfo
+from ...model.scenario.effective import all_requests
 from ...model.scenario.scenario import Scenario
 from .comparison import can_be_trusted, judge_sets
 from .trial_groups import FIGURES, Figure, TrialSet, loads_of
@@ -43,7 +44,9 @@ def _unlike(first: RunInfo, second: RunInfo) -> str:
 
 def _sent(scenario: Scenario) -> object:
     """What reaches the server. Variables count only if a request uses them, for others may set up the server."""
-    requests = [replace(each, name="", expect_status=(), expect_body="") for each in scenario.requests]
+    requests = [
+        replace(each.request, name="", expect_status=(), expect_body="") for each in all_requests(scenario)
+    ]
     names = set(re.findall(r"\{\{\s*var\s+([^\s}]+)", repr(requests)))
     used = {name: value for name, value in scenario.vars.items() if name in names}
     return requests, used, scenario.connection.connect_to, scenario.connection.unix_socket

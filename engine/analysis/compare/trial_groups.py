@@ -12,6 +12,7 @@ from ...model.errors import InputError
 from ...model.figure_names import FIGURES, Figure
 from ...model.run.finding import Finding
 from ...model.run.run import Run, RunInfo
+from ...model.scenario.effective import work_of
 from ...model.scenario.secrets import without_secrets
 from ...model.units import format_ms, format_rate, format_share
 from ...stats.histogram import Histogram
@@ -192,8 +193,8 @@ def same_work(first: RunInfo, second: RunInfo) -> bool:
     if not first.scenario or not second.scenario or first.scenario.load != second.scenario.load:
         return False
     if bool(first.clock) != bool(second.clock):  # one is from 1.0.0, which left some secrets in
-        return without_secrets(first.scenario).requests == without_secrets(second.scenario).requests
-    return first.scenario.requests == second.scenario.requests
+        return work_of(without_secrets(first.scenario)) == work_of(without_secrets(second.scenario))
+    return work_of(first.scenario) == work_of(second.scenario)
 
 
 def find_repeats(info: RunInfo, entries: Sequence[Entry]) -> list[Run]:

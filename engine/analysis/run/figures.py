@@ -7,6 +7,7 @@ from msgspec import Struct, convert, field
 from msgspec.structs import replace
 
 from ...model.run.records import TICK_S, Metric, Outcome
+from ...model.scenario.effective import measured_requests
 from ...stats.histogram import Histogram, highest_ns, rank_of
 from .selection import Selected
 
@@ -188,8 +189,7 @@ def _target_per_s(selected: Selected) -> float | None:
         planned = planned[np.arange(len(planned)).clip(whole[0], whole[-1])]
     target = float(np.average(planned, weights=overlap))
     if selected.selection.request is not None and info.scenario:
-        weights = [request.weight for request in info.scenario.requests]
-        target *= weights[selected.selection.request] / sum(weights)
+        target *= measured_requests(info.scenario)[selected.selection.request].share
     return float(f"{target:.6g}")
 
 

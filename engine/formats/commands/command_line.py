@@ -4,16 +4,23 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
+from msgspec.structs import replace
+
 from ...model.errors import InputError
+from ...model.scenario.effective import BODY_KEYS, measured_requests
 from ...model.scenario.keys import OPTIONS, VARS, ScenarioKey
-from ...model.scenario.scenario import Scenario
+from ...model.scenario.scenario import Defaults, Scenario
 from ...model.scenario.secrets import without_secrets
 from ...model.scenario.tables import to_data
 
 
 def command_line(scenario: Scenario) -> str:
     """Raises InputError for what only a scenario file can say."""
-    request = scenario.requests[0]
+    if scenario.setup or scenario.journeys:
+        raise InputError(
+            "flags cannot say set-up or journeys; save the scenario, and use loadlens run FILE.toml"
+        )
+    request = measured_requests(scenario)[0].request
     only_in_files = {
         "a mix of requests": len(scenario.requests) > 1,
         "a list of stages": scenario.load.stages,
@@ -24,12 +31,12 @@ def command_line(scenario: Scenario) -> str:
     }
     if what := next((what for what, used in only_in_files.items() if used), ""):
         raise InputError(f"flags cannot say {what}; save the scenario, and use loadlens run FILE.toml")
-    data = to_data(without_secrets(scenario))
+    data = to_data(without_secrets(replace(scenario, defaults=Defaults(), requests=(request,))))
     [sent] = data.pop("request")
     words = ["loadlens", "run", sent["url"].strip()]
     if request.body_file:
         sent["body"] = f"@{request.body_file}"
-    if "body" in sent:
+    if sent.keys() & set(BODY_KEYS):
         sent.setdefault("method", "GET")  # a body alone would mean POST
     tables = data | {"request": sent, "": data}
     for key in OPTIONS.values():

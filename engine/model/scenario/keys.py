@@ -1,5 +1,6 @@
 """The keys that `scenario.py` declares, as data, and a way to visit their values."""
 
+import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -8,16 +9,21 @@ from typing import Any, TypeVar
 from msgspec import inspect
 from msgspec.structs import fields, replace
 
+from ..errors import InputError
 from .option import Option
 from .scenario import (
     Connection,
+    Defaults,
     Engine,
     Experiment,
+    Journey,
+    JourneyStep,
     Load,
     Request,
     Scenario,
     Server,
     Settings,
+    SetupStep,
     Stage,
     Variant,
 )
@@ -27,12 +33,15 @@ S = TypeVar("S", bound=Settings)
 SECTIONS: dict[str, type[Settings]] = {
     "load": Load,
     "request": Request,
+    "defaults": Defaults,
     "connection": Connection,
     "engine": Engine,
     "experiment": Experiment,
     "server": Server,
     "": Scenario,
 }
+# Tables that stand only in lists, and that no flag or variant names.
+PARTS: dict[str, type[Settings]] = {"setup": SetupStep, "journey": Journey, "step": JourneyStep}
 _UNDECLARED = Option("", "", flag=None, fold=None)
 
 
@@ -102,9 +111,11 @@ class ScenarioKey:
 
 @cache
 def keys_of(table: type[Settings]) -> Mapping[str, ScenarioKey]:
-    section = next((name for name, kind in SECTIONS.items() if kind is table), "")
+    section = next((name for name, kind in (SECTIONS | PARTS).items() if kind is table), "")
     keys = {}
     for field in fields(table):
+        if field.name == "explicit":
+            continue
         [option] = getattr(field.type, "__metadata__", [_UNDECLARED])
         if table is Stage and (alike := keys_of(Load).get(field.encode_name)):
             option = alike.option
@@ -127,9 +138,12 @@ def _literals(annotation: Any) -> tuple[str, ...]:
     return tuple(value for inner in getattr(annotation, "__args__", ()) for value in _literals(inner))
 
 
-# By their paths, such as `load.rate`.
+# By their paths, such as `load.rate`. A request's keys are not listed again for [defaults].
 OPTIONS = {
-    key.path: key for table in SECTIONS.values() for key in keys_of(table).values() if key.option.label
+    key.path: key
+    for table in SECTIONS.values()
+    for key in keys_of(table).values()
+    if key.option.label and not (table is Defaults and key.name in keys_of(Request))
 }
 VARS = OPTIONS["vars"]
 
@@ -162,11 +176,36 @@ def with_unread_text(value: Any, key: ScenarioKey | None, change: Callable[[Any,
     if not key or not key.holds_text or value is None:
         return value
     items = value if isinstance(value, list | tuple) else [value]
-    if isinstance(value, Mapping):
-        items = [f"{name}: {text}" for name, text in value.items()]
+    if key.option.syntax == "json":
+        items = [json_text(value, key.path)]
+    elif isinstance(value, Mapping):
+        items = lines_of(value, key)
     old = tuple(map(str, items))
     new = change(old, key) if key.is_list else tuple(change(text, key) for text in old)
     return value if new == old else list(new) if key.is_list or len(new) != 1 else new[0]
+
+
+def lines_of(table: Mapping[str, Any], key: ScenarioKey) -> list[str]:
+    """Of headers or a form, written as a table. A form's field is repeated for each value of a list."""
+    if key.option.syntax != "form":
+        return [f"{name}: {text}" for name, text in table.items()]
+    lines = []
+    for name, value in table.items():
+        for item in value if isinstance(value, list | tuple) else [value]:
+            if isinstance(item, Mapping | list | tuple) or "=" in name:
+                raise InputError('write each field as name = "text" or name = "@FILE"', key.path)
+            lines.append(f"{name}={str(item).lower() if isinstance(item, bool) else item}")
+    return lines
+
+
+def json_text(value: Any, path: str) -> str:
+    """Text is taken to be JSON already. TOML's dates and times become strings."""
+    if isinstance(value, str):
+        return value
+    try:
+        return json.dumps(value, ensure_ascii=False, allow_nan=False, default=lambda time: time.isoformat())
+    except (ValueError, TypeError, AttributeError, RecursionError) as error:
+        raise InputError("this holds a value that JSON cannot, such as inf or nan", path) from error
 
 
 def texts_of(table: Settings) -> list[tuple[str, ScenarioKey]]:

@@ -10,6 +10,8 @@ Syntax = Literal[
     "folder",
     "exact",  # one line, whose spaces count
     "body",  # any text
+    "json",  # any text, or in a file also a table or list, which stands for its JSON
+    "form",  # lines, or in a file also a table; the paths of its uploads are like those of "file"
     "capitals",
     "headers",  # lines, or in a file also a table
     "words",  # between commas in the form
@@ -21,6 +23,7 @@ Secret = Literal[
     "password",  # NAME:PASSWORD
     "url",  # its password, and parameters with a secret's name
     "header",
+    "field",  # of a form
     "text",  # values with a secret's name, in a form, JSON, XML or GraphQL
     "command",
 ]

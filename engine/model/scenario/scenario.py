@@ -32,7 +32,7 @@ class Settings(Struct, frozen=True, omit_defaults=True):
 # fmt: off
 class Request(Settings, frozen=True, kw_only=True):
     url: Annotated[str, Option(
-        "URL", "Where to send the request.", secret="url", templates=True, flag=None, fold=None)]
+        "URL", "Where to send the request.", secret="url", templates=True, flag=None, fold=None)] = ""
     name: Annotated[str, Option(
         "Name", "Results are split by this name.", flag=None, fold=MIX, example="optional")] = ""
     method: Annotated[str, Option(
@@ -46,6 +46,12 @@ class Request(Settings, frozen=True, kw_only=True):
         metavar="TEXT|@FILE", example='e.g. {"id": "{{uuid}}"}')] = ""
     body_file: Annotated[str, Option(
         "Body file", "A file to send in place of the text above.", syntax="file", flag=None)] = ""
+    json: Annotated[str, Option(
+        "JSON", "A JSON body. It sets Content-Type.", syntax="json", secret="text", templates=True,
+        flag="json-body", metavar="TEXT", example='e.g. {"id": {{random 1 50}}}')] = ""
+    form: Annotated[tuple[str, ...], Option(
+        "Form", "A form's field, or with @ a file to upload. It sets Content-Type.", syntax="form",
+        secret="field", templates=True, metavar="NAME=TEXT|NAME=@FILE", example="e.g. photo=@cat.png")] = ()
     user: Annotated[str, Option(
         "Basic", "Basic authentication.", secret="password",
         metavar="NAME:PASSWORD", fold=IDENTITY, example="NAME:PASSWORD")] = ""
@@ -69,9 +75,50 @@ class Request(Settings, frozen=True, kw_only=True):
     exact_body: Annotated[bool, Option(
         "Body is exactly that", "The reply's body must be the expected text and nothing else.",
         fold=CHECKS)] = False
+    listen_s: Annotated[float, Option(
+        "Listen for", "End a stream of events as ok after this long.", syntax="duration",
+        limit=(0, limits.TIMEOUT_S), fold=CHECKS, example="until it ends")] = field(default=0.0, name="listen")
     templates: Annotated[bool | None, Option(
         "Templates", "Without templates, {{…}} is sent as it is.", flag="no-templates",
         choices=((None, "On, but not in files"), (True, "On"), (False, "Off: send as typed")))] = None
+    # No key: those that were written with their default value, such as GET, and so win over [defaults].
+    explicit: tuple[str, ...] = ()
+
+
+class Defaults(Request, frozen=True, kw_only=True):
+    """What a request has unless it says otherwise. `effective.py` puts the two together."""
+
+    base_url: Annotated[str, Option(
+        "Base URL", "Goes before each URL that starts with /.", secret="url",
+        metavar="URL", fold=MIX, example="e.g. http://127.0.0.1:8000/api")] = ""
+
+
+_CAPTURE = Option(
+    "Capture", "Values to take from the reply for {{captured NAME}}: each is $.PATH, header:NAME, cookie:NAME "
+    "or regex:PATTERN.", syntax="toml", flag=None, example='e.g. token = "$.access_token"')
+
+
+class SetupStep(Request, frozen=True, kw_only=True):
+    capture: Annotated[dict[str, str], _CAPTURE] = {}
+    every_s: Annotated[float | None, Option(
+        "Repeat every", "Send it again this often during the run, to renew what it captures.", syntax="duration",
+        limit=(0.1, limits.RUN_S), flag=None, example="only before the run")] = field(default=None, name="every")
+
+
+class JourneyStep(Request, frozen=True, kw_only=True):
+    think_s: Annotated[tuple[float, float], Option(
+        "Think", "A pause before this step, or a range such as 100ms..1s.", syntax="duration",
+        limit=(0, limits.TIMEOUT_S), flag=None, example="none")] = field(default=(0.0, 0.0), name="think")
+    capture: Annotated[dict[str, str], _CAPTURE] = {}
+
+
+class Journey(Settings, frozen=True, kw_only=True):
+    name: Annotated[str, Option(
+        "Name", "Its steps are named NAME/STEP in the results.", flag=None, example="e.g. buy")] = ""
+    weight: Annotated[float, Option(
+        "Weight", "This journey's share of the arrivals, against other journeys and requests.",
+        limit=(0, limits.WEIGHT), flag=None, example="1")] = 1
+    steps: tuple[JourneyStep, ...] = field(default=(), name="step")
 
 
 class Stage(Settings, frozen=True, kw_only=True):
@@ -213,6 +260,7 @@ class Variant(Settings, frozen=True, kw_only=True):
 
     name: str
     vars: dict[str, Value] = {}
+    defaults: dict[str, Any] = {}
     request: dict[str, Any] = {}
     load: dict[str, Any] = {}
     connection: dict[str, Any] = {}
@@ -253,7 +301,10 @@ class Scenario(Settings, frozen=True, kw_only=True):
     vars: Annotated[dict[str, Value], Option(
         "Variables", "The value of {{var NAME}}.", syntax="toml",
         flag="var", metavar="NAME=VALUE", fold=TRIALS, example="e.g. level = 1")] = {}
-    requests: tuple[Request, ...] = field(name="request")
+    defaults: Defaults = Defaults()
+    setup: tuple[SetupStep, ...] = ()
+    requests: tuple[Request, ...] = field(default=(), name="request")
+    journeys: tuple[Journey, ...] = field(default=(), name="journey")
     load: Load = Load()
     connection: Connection = Connection()
     engine: Engine = Engine()

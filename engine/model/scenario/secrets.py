@@ -14,8 +14,10 @@ from ..secrecy import places
 from ..secrecy.names import is_secret_name, is_switch
 from ..secrecy.places import Place
 from ..secrecy.scrubber import REMOVED, Scrubber
+from .effective import all_requests
+from .form import upload_in
 from .keys import OPTIONS, VARS, ScenarioKey, texts_of, with_texts
-from .scenario import Scenario, Value
+from .scenario import Defaults, Scenario, Value
 from .template import FIELD, Placeholder, fields_in, substitute, unescape
 
 ENVIRONMENT_PREFIX = "LOADLENS_SECRET_"
@@ -211,9 +213,13 @@ def _places_in(text: str, key: ScenarioKey) -> Sequence[Place]:
         case "password":
             return places.in_credentials(text)
         case "url":
-            return places.in_url(text, "password" if key.name == "url" else f"{key.name}_password")
+            return places.in_url(
+                text, "password" if key.name in ("url", "base_url") else f"{key.name}_password"
+            )
         case "header":
             return places.in_header(text)
+        case "field":
+            return [] if upload_in(text) else places.in_field(text)
         case _:
             return places.in_text(text)
 
@@ -232,8 +238,9 @@ def _replaced(text: str, found: Sequence[Place], stand_in: Callable[[str, str], 
 
 def _fields(scenario: Scenario) -> Iterator[tuple[Placeholder, ScenarioKey]]:
     """The `env` and `secret` fields that a run fills."""
-    tables = [(request, request.templates is not False) for request in scenario.requests]
-    for table, templated in (*tables, (replace(scenario, requests=()), True)):
+    tables = [(each.request, each.request.templates is not False) for each in all_requests(scenario)]
+    rest = replace(scenario, defaults=Defaults(), setup=(), requests=(), journeys=())
+    for table, templated in (*tables, (rest, True)):
         for text, key in texts_of(table):
             for field in fields_in(text) if key.name not in _SHOWN_ONLY else ():
                 if field.argument and (field.kind == "secret" or (field.kind == "env" and templated)):

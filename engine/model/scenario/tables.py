@@ -3,8 +3,8 @@
 import difflib
 import math
 import re
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import inspect
@@ -12,15 +12,23 @@ from msgspec.structs import replace
 
 from ..errors import InputError
 from ..units import duration_text, parse_duration, parse_quantity
-from .keys import OPTIONS, SECTIONS, S, ScenarioKey, keys_of
-from .scenario import FORMAT, Load, Request, Scenario, Server
+from .effective import BODY_KEYS, header_name
+from .keys import PARTS, SECTIONS, S, ScenarioKey, json_text, keys_of, lines_of
+from .scenario import FORMAT, Journey, Load, Request, Scenario, Server
 
 Table = dict[str, Any]
+R = TypeVar("R", bound=Request)
 
 LOAD_KINDS = ("rate", "ramp", "steps", "concurrency", "stages")
-_DURATIONS = {key.name for key in OPTIONS.values() if key.option.syntax == "duration"}
+_DURATIONS = {
+    key.name
+    for table in (SECTIONS | PARTS).values()
+    for key in keys_of(table).values()
+    if key.option.syntax == "duration"
+}
+_HEADINGS = {"request": "[[request]]", "setup": "[[setup]] or [[journey.step]]", "step": "[[journey.step]]"}
 _NOT_TEXT = re.compile("[\ud800-\udfff]")
-_NO_REQUEST = "a scenario needs a [[request]] with a url"
+_NO_REQUEST = "a scenario needs a [[request]] with a url, or a [[journey]]"
 _KINDS = {
     inspect.StrType: "text",
     inspect.IntType: "a whole number",
@@ -37,19 +45,33 @@ def from_data(data: Mapping[str, Any]) -> Scenario:
     Only keys and types are checked here; `validation.validate` checks the meaning.
     """
     table = _top_level(data)
-    if not table.get("request"):
+    if not table.get("request") and not table.get("journey"):
         raise InputError(_NO_REQUEST, "request")
-    return _without_blank_server(_read_table(table, Scenario, ""))
+    scenario = _read_table(table, Scenario, "")
+
+    def with_url(request: R, path: str) -> R:
+        if not (request.url or "url" in request.explicit or scenario.defaults.url):
+            raise InputError("this is required", f"{path}.url")
+        return request
+
+    return _tidied(_with_requests(scenario, with_url, with_url))
 
 
 def to_data(scenario: Scenario) -> Table:
     """Tables that `from_data` reads back, without the settings that are at their defaults."""
-    return {"format": FORMAT} | _written(msgspec.to_builtins(scenario), "")
+    data = msgspec.to_builtins(scenario)
+    steps = (step for journey in data.get("journey", ()) for step in journey.get("step", ()))
+    for request in (*data.get("setup", ()), *data.get("request", ()), *steps):
+        request |= {name: keys_of(Request)[name].default for name in request.pop("explicit", ())}
+        if not scenario.defaults.url:
+            request.setdefault("url", "")
+    return {"format": FORMAT} | _written(data, "")
 
 
 def overridden(scenario: Scenario, changes: Mapping[str, Any]) -> Scenario:
-    """`changes` is shaped like a scenario file, but its `request` is one table for every request.
+    """`changes` is shaped like a scenario file, but its `request` is one table for every request and step.
 
+    Of that table, set-up takes only the headers that it has none of.
     A new kind of load replaces the old one, a header replaces one of the same name, and None unsets a key.
     """
     top: Table = {}
@@ -59,17 +81,19 @@ def overridden(scenario: Scenario, changes: Mapping[str, Any]) -> Scenario:
         elif section == "vars":
             top[section] = scenario.vars | dict(change)
         elif section == "request":
-            change = _plain_keys(change, section)
-            requests = (_changed_request(one, change, n) for n, one in enumerate(scenario.requests, 1))
-            scenario = replace(scenario, requests=tuple(requests))
+            scenario = _changed_requests(scenario, _plain_keys(change, section))
+        elif section == "defaults":
+            defaults = _changed_request(scenario.defaults, _plain_keys(change, section), section)
+            scenario = replace(scenario, defaults=defaults)
         elif section == "load":
             scenario = replace(scenario, load=_changed_load(scenario.load, _plain_keys(change, section)))
         else:
             table = getattr(scenario, section) or SECTIONS[section]()
             scenario = replace(scenario, **{section: _changed(table, change, section)})
-    if not top.get("request", True):
+    scenario = _changed(scenario, top, "")
+    if not scenario.requests and not scenario.journeys:
         raise InputError(_NO_REQUEST, "request")
-    return _without_blank_server(_changed(scenario, top, ""))
+    return _tidied(scenario)
 
 
 def check_text(text: str, key: ScenarioKey, path: str) -> None:
@@ -85,7 +109,40 @@ def _top_level(data: Mapping[str, Any]) -> Table:
     return table
 
 
-def _without_blank_server(scenario: Scenario) -> Scenario:
+def _with_requests(
+    scenario: Scenario, measured: Callable[[Any, str], Any], setup: Callable[[Any, str], Any]
+) -> Scenario:
+    """Each change gets a request and the place where it is written."""
+
+    def each(tables: tuple[Any, ...], change: Callable[[Any, str], Any], path: str) -> tuple[Any, ...]:
+        return tuple(change(table, f"{path}[{number}]") for number, table in enumerate(tables, 1))
+
+    def of_journey(journey: Journey, path: str) -> Journey:
+        return replace(journey, steps=each(journey.steps, measured, f"{path}.step"))
+
+    return replace(
+        scenario,
+        setup=each(scenario.setup, setup, "setup"),
+        requests=each(scenario.requests, measured, "request"),
+        journeys=each(scenario.journeys, of_journey, "journey"),
+    )
+
+
+def _tidied(scenario: Scenario) -> Scenario:
+    """Drops what changes nothing, so that scenarios that mean the same are equal."""
+    defaults = replace(scenario.defaults, explicit=())
+    given = {
+        name for name, key in keys_of(Request).items() if getattr(defaults, key.attribute) != key.default
+    }
+    if given.intersection(BODY_KEYS):
+        given.update(BODY_KEYS)
+    if given & {"user", "bearer"} or "authorization" in map(header_name, defaults.headers):
+        given.update(("user", "bearer"))
+
+    def tidy(request: R, _: str) -> R:
+        return replace(request, explicit=tuple(sorted(given.intersection(request.explicit) - {"url"})))
+
+    scenario = _with_requests(replace(scenario, defaults=defaults), tidy, tidy)
     return replace(scenario, server=None) if scenario.server == Server() else scenario
 
 
@@ -105,19 +162,26 @@ def _changed_load(load: Load, change: Table) -> Load:
     return _changed(load, dict.fromkeys(lifted) | change, "load")
 
 
-def _changed_request(request: Request, change: Table, number: int) -> Request:
-    if "body" in change or "body_file" in change:
-        change = {"body": None, "body_file": None} | change
-    changed = _changed(request, change, f"request[{number}]")
+def _changed_requests(scenario: Scenario, change: Table) -> Scenario:
+    headers = _changed(Request(), {"headers": change.get("headers")}, "request[1]").headers
+
+    def in_setup(step: R, _: str) -> R:
+        own = set(map(header_name, step.headers))
+        own.update(["content-type"], ["authorization"] if step.user or step.bearer else [])
+        return replace(step, headers=(*step.headers, *(h for h in headers if header_name(h) not in own)))
+
+    return _with_requests(scenario, lambda request, path: _changed_request(request, change, path), in_setup)
+
+
+def _changed_request(request: R, change: Table, path: str) -> R:
+    if change.keys() & set(BODY_KEYS):
+        change = dict.fromkeys(BODY_KEYS) | change
+    changed = _marked(_changed(request, change, path), change)
     if not change.get("headers"):
         return changed
-    replaced = {_header_name(line) for line in changed.headers}
-    kept = (line for line in request.headers if _header_name(line) not in replaced)
+    replaced = set(map(header_name, changed.headers))
+    kept = (line for line in request.headers if header_name(line) not in replaced)
     return replace(changed, headers=(*kept, *changed.headers))
-
-
-def _header_name(line: str) -> str:
-    return line.partition(":")[0].strip().lower()
 
 
 def _plain_keys(table: Mapping[str, Any], path: str) -> Table:
@@ -129,6 +193,8 @@ def _plain_keys(table: Mapping[str, Any], path: str) -> Table:
 
 
 def _read(value: Any, kind: inspect.Type, key: ScenarioKey, path: str) -> Any:
+    if key.option.syntax == "json":
+        value = json_text(value, path)
     if isinstance(kind, inspect.UnionType):
         return _read_either(value, kind, key, path)
     if isinstance(kind, inspect.StructType) and isinstance(value, Mapping):
@@ -176,7 +242,17 @@ def _read_either(value: Any, kind: inspect.UnionType, key: ScenarioKey, path: st
 def _read_table(value: Mapping[str, Any], table: type[S], path: str) -> S:
     required = dict.fromkeys(name for name, key in keys_of(table).items() if key.required)
     given = _plain_keys(value, path)
-    return table(**_attributes(given | {name: given.get(name) for name in required}, table, path))
+    read = table(**_attributes(given | {name: given.get(name) for name in required}, table, path))
+    return _marked(read, given) if isinstance(read, Request) else read
+
+
+def _marked(request: R, given: Table) -> R:
+    """Notes the keys that were given their default value, which the value alone cannot tell."""
+    named = (set(request.explicit) | given.keys()) - {name for name in given if given[name] is None}
+    keys = (key for key in keys_of(Request).values() if key.name in named)
+    return replace(
+        request, explicit=tuple(k.name for k in keys if getattr(request, k.attribute) == k.default)
+    )
 
 
 def _attributes(value: Mapping[str, Any], table: type[S], path: str) -> Table:
@@ -185,18 +261,21 @@ def _attributes(value: Mapping[str, Any], table: type[S], path: str) -> Table:
     for name, item in _plain_keys(value, path).items():
         field = f"{path}.{name}" if path else name
         if not (key := keys.get(name)):
-            raise InputError(_unknown_key(name, list(keys)), field)
+            raise InputError(_unknown_key(name, table), field)
         if item is None and key.required:
             raise InputError("this is required", field)
         attributes[key.attribute] = key.default if item is None else _read(item, key.type, key, field)
     return attributes
 
 
-def _unknown_key(name: str, known: list[str]) -> str:
-    for section, table in SECTIONS.items():
-        if section and name in keys_of(table):
-            brackets = "[[request]]" if section == "request" else f"[{section}]"
-            return f"unknown key here; it belongs under {brackets}"
+def _unknown_key(name: str, table: type[S]) -> str:
+    known = list(keys_of(table))
+    if table is Journey and name == "steps":
+        return "unknown key; did you mean step?"
+    for section, other in ({"step": PARTS["step"]} if table is Journey else SECTIONS | PARTS).items():
+        if section not in ("", "journey") and name in keys_of(other):
+            heading = "[[setup]]" if name == "every" else _HEADINGS.get(section, f"[{section}]")
+            return f"unknown key here; it belongs under {heading}"
     nearest = difflib.get_close_matches(name, known, 1, cutoff=0.5)
     return f"unknown key; did you mean {nearest[0]}?" if nearest else f"unknown key; use {', '.join(known)}"
 
@@ -206,9 +285,14 @@ def _read_list(value: Any, key: ScenarioKey, path: str) -> tuple[Any, ...]:
         raise InputError('write a command as a list of arguments, like ["nginx", "-c", "my.conf"]', path)
     if isinstance(value, str) and key.separator:
         value = re.split(r":|\.\." if key.separator == ":" else ",", value)
-    elif isinstance(value, Mapping) and key.option.syntax == "headers":
-        value = [f"{name}: {text}" for name, text in value.items()]
+    elif isinstance(value, Mapping) and key.option.syntax in ("headers", "form"):
+        try:
+            value = lines_of(value, key)
+        except InputError as error:
+            raise InputError(error.reason, path) from error
     items = value if isinstance(value, list | tuple) else [value]
+    if key.name == "think" and len(items) == 1:
+        items = [*items, *items]
     if isinstance(key.type, inspect.TupleType) and len(items) != 2:
         raise InputError(
             "a ramp is two rates, FROM:TO" if key.name == "ramp" else "give two, as FROM:TO", path
@@ -235,11 +319,17 @@ def _read_number(value: str | float, whole: bool, key: ScenarioKey, path: str) -
 
 
 def _written(value: Any, key: str) -> Any:
-    if key == "vars" or (key == "headers" and isinstance(value, dict)):  # their keys are the user's
-        return value
+    if key in ("vars", "capture", "json") or (key in ("headers", "form") and isinstance(value, dict)):
+        return value  # their keys are the user's
+    if key == "think" and isinstance(value, tuple) and value[0] == value[1]:
+        return duration_text(value[0])
     if isinstance(value, dict):
         written = {name: _written(item, name) for name, item in value.items()}
-        return {name: item for name, item in written.items() if item != {} and item is not None}
+        return {
+            name: item
+            for name, item in written.items()
+            if item is not None and (item != {} or name == "json")
+        }
     if isinstance(value, list | tuple):
         return [_written(item, key) for item in value]
     if key in _DURATIONS and isinstance(value, int | float):

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from .. import limits
 from ..errors import InputError
+from .capture import NAME
 from .scenario import Value
 
 # A field starts with a letter, so JSON such as {"a":{"b":1}} is left alone.
@@ -23,6 +24,7 @@ _USAGE = {
     "zipf": (rf"{_INTEGER} +{_INTEGER}( +\d(\.\d+)?)?", "{{zipf LOW HIGH}} or {{zipf LOW HIGH EXPONENT}}"),
     "uuid": ("", "{{uuid}}"),
     "data": (".+", "{{data COLUMN}}"),
+    "captured": (NAME, "{{captured NAME}}"),
     "env": (r"\w+", "{{env NAME}}"),
     "secret": (r"\w+", "{{secret NAME}}"),
     "var": (r"\S+", "{{var NAME}}"),

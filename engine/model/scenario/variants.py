@@ -19,7 +19,7 @@ _SETTINGS = {
     name: section
     for section in ("load", "connection", "engine", "request")
     for name in keys_of(SECTIONS[section])
-}
+} | {"base_url": "defaults"}
 
 
 def section_of(key: str) -> str | None:

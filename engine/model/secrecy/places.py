@@ -78,6 +78,14 @@ def in_header(line: str) -> list[Place]:
     return [Place(*match.span(2), match[1])] if match and is_secret_name(match[1]) else list(in_text(line))
 
 
+def in_field(line: str) -> list[Place]:
+    """Of a form's NAME=TEXT, where the text is not yet encoded and so runs to the end."""
+    name, equals, text = line.partition("=")
+    if is_secret_name(name) and not is_switch(text):
+        return [Place(len(name + equals), len(line), name)]
+    return _moved(in_text(text), len(name + equals))
+
+
 def in_word(word: str, previous: str = "") -> list[Place]:
     """Of a command's argument, or a variable: it may be a URL, a header, a body or the value of a flag."""
     if previous in _USER_FLAGS and ":" in word:

@@ -13,6 +13,7 @@ from ...model import limits
 from ...model.errors import RunError
 from ...model.scenario import template
 from ...model.scenario.address import parse_url, redirected
+from ...model.scenario.effective import all_requests, work_of
 from ...model.scenario.scenario import Scenario, Value
 from ...model.scenario.secrets import fill_secrets, scrub, secret_values
 from ...model.scenario.variants import apply_variant, variants_of
@@ -108,7 +109,7 @@ class ServerKeeper:
         values = {"port": self._free_port} | single.vars
         url, connect_to = (
             template.FIELD.sub("1", template.fill_vars(text, values, "request[1].url"))
-            for text in (single.requests[0].url, single.connection.connect_to)
+            for text in (all_requests(single)[0].request.url, single.connection.connect_to)
         )
         return redirected(parse_url(url).origin, connect_to)[1]
 
@@ -159,5 +160,5 @@ def _demo_settings(single: Scenario) -> dict[str, Value]:
     """Every variable but those that only the requests use, so that a misspelt setting is an error."""
     assert single.server
     known = server_kind(single.server.demo).settings.__struct_fields__
-    used = {"port", *((match[2] or "").strip() for match in template.FIELD.finditer(str(single.requests)))}
+    used = {"port", *(field.argument for field in template.fields_in(str(work_of(single))))}
     return {name: value for name, value in single.vars.items() if name in known or name not in used}

@@ -4,24 +4,29 @@ import base64
 import html
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from urllib.parse import quote, quote_plus
 
-from ...load.protocol import RequestPlan, Slot, Text
+from ...formats.multipart import FormPart, boundary_for, part_head, upload_type
+from ...load.protocol import CapturePlan, Encoding, RequestPlan, Slot, Text
 from ...model import limits
 from ...model.errors import InputError
 from ...model.scenario import template
 from ...model.scenario.address import Url, encode_target, parse_url
-from ...model.scenario.scenario import Connection, Request, Value
+from ...model.scenario.capture import parse_capture
+from ...model.scenario.effective import EffectiveRequest, captures_of
+from ...model.scenario.form import parse_form_field
+from ...model.scenario.json_body import ends_in_string, fits_string
+from ...model.scenario.request_checks import CONTROL, split_header
+from ...model.scenario.scenario import Connection, JourneyStep, SetupStep, Value
 from ...model.scenario.secrets import secret_value
 from ...model.scenario.template import Placeholder
-from ...model.scenario.validation import CONTROL, split_header
+from ...model.secrecy.names import is_secret_name
 from ...store.user_files import read_bytes, read_text
 from .data_file import OnNote, read_columns
 
-Encode = Callable[[str], str]
-Parts = list[bytes | tuple[Placeholder, Encode]]
+Parts = list[bytes | tuple[Placeholder, Encoding]]
 
 
 def _in_url(value: str) -> str:
@@ -32,39 +37,67 @@ def _in_header(value: str) -> str:
     return CONTROL.sub(lambda match: quote(match[0]), value)
 
 
-def _in_cookie(value: str) -> str:
-    return _in_header(value).replace(";", "%3B")
+# For values that are known now. Those of a data file or the environment are JSON as they are, if they stand alone.
+_ENCODERS: dict[Encoding, Callable[[str], str]] = {
+    "text": str,
+    "path": _in_url,
+    "query": _in_url,
+    "header": _in_header,
+    "cookie": lambda value: _in_header(value).replace(";", "%3B"),
+    "json_string": lambda value: json.dumps(value, ensure_ascii=False)[1:-1],
+    "json_value": str,
+    "form": quote_plus,
+    "xml": html.escape,
+}
 
 
-def _body_encoding(content_type: str, body: str) -> Encode:
+def _body_encoding(content_type: str, body: str) -> Encoding:
     looks_like_json = re.match(r"\s*(\[|\{(?!\{))", body)
     if "json" in content_type or (looks_like_json and not content_type.startswith("text/")):
-        return lambda value: json.dumps(value, ensure_ascii=False)[1:-1]
+        return "json_value"
     if "x-www-form-urlencoded" in content_type:
-        return quote_plus
-    return html.escape if "xml" in content_type or "html" in content_type else str
+        return "form"
+    return "xml" if "xml" in content_type or "html" in content_type else "text"
+
+
+def _after(literal: str, encoding: Encoding) -> Encoding:
+    """Where a value lands that follows this text."""
+    if encoding in ("json_value", "json_string"):
+        return "json_string" if ends_in_string(literal, encoding == "json_string") else "json_value"
+    return "query" if encoding == "path" and "?" in literal else encoding
 
 
 class RequestCompiler:
     def __init__(
-        self, request: Request, number: int, values: Mapping[str, Value], secrets: Mapping[str, str]
+        self,
+        effective: EffectiveRequest,
+        values: Mapping[str, Value],
+        secrets: Mapping[str, str],
+        uploads: dict[Path, bytes] | None = None,
     ) -> None:
-        self._request, self._path = request, f"request[{number + 1}]"
+        """`uploads` keeps the files of forms, so that each is read once however many requests send it."""
+        self._effective, self._request, self._path = effective, effective.request, effective.field
+        self._uploads = {} if uploads is None else uploads
         self._values, self._secrets = values, secrets
-        self._templated = request.templates is not False
+        self._templated = self._request.templates is not False
         self.url = self._parse_url()
 
     def compile(self, connection: Connection, target: int, title: str, on_note: OnNote) -> RequestPlan:
         request = self._request
         headers = self._headers(connection)
-        path = self._parts(self.url.target, "url", _in_url, encode_target)
+        path = self._parts(self.url.target, "url", "path", encode_target)
+        content_type = next((value for name, value in headers if name.lower() == "content-type"), "")
+        if request.form:
+            content_type, body = self._form(content_type)
+        else:
+            body = self._body(content_type.lower())
+        if request.form or request.json:
+            headers = [pair for pair in headers if pair[0].lower() != "content-type"]
+            headers.append(("Content-Type", content_type or "application/json"))
         values = [
-            self._parts(value, "headers", _in_cookie if name.lower() == "cookie" else _in_header)
+            self._parts(value, "headers", "cookie" if name.lower() == "cookie" else "header")
             for name, value in headers
         ]
-        body = self._body(
-            next((value.lower() for name, value in headers if name.lower() == "content-type"), "")
-        )
         fields = [part[0] for parts in (path, *values, body) for part in parts if not isinstance(part, bytes)]
         names = {field.argument for field in fields if field.kind == "data"}
         field = f"{self._path}.data_file"
@@ -84,6 +117,9 @@ class RequestCompiler:
             expect_status=request.expect_status,
             expect_body=self._constant(request.expect_body, "expect_body").encode(),
             exact_body=request.exact_body,
+            listen_s=request.listen_s,
+            captures=tuple(self._captures()),
+            think_s=request.think_s if isinstance(request, JourneyStep) else (0.0, 0.0),
         )
 
     def _typed(self, text: str, key: str) -> str:
@@ -95,7 +131,7 @@ class RequestCompiler:
             text, "secret", lambda name: secret_value("secret", name, self._secrets, field)
         )
 
-    def _environment(self, text: str, key: str, encode: Encode = str) -> str:
+    def _environment(self, text: str, key: str, encode: Callable[[str], str] = str) -> str:
         if not self._templated:
             return text
         field = f"{self._path}.{key}"
@@ -141,6 +177,8 @@ class RequestCompiler:
 
     def _body(self, content_type: str) -> Parts:
         request, field = self._request, f"{self._path}.body_file"
+        if request.json:
+            return self._parts(self._typed_json(request.json), "json", "json_value")
         if request.body_file and not request.templates:
             return [read_bytes(Path(request.body_file), limits.BODY_BYTES, field)]
         text = (
@@ -151,34 +189,113 @@ class RequestCompiler:
         text = self._typed(text, "body")
         return self._parts(text, "body", _body_encoding(content_type, text))
 
-    def _parts(self, text: str, key: str, encode: Encode, literal: Encode = str) -> Parts:
+    def _typed_json(self, text: str) -> str:
+        """Within a string, a variable or a secret that would break the JSON is escaped."""
+        position, inside = 0, False
+
+        def filled(match: re.Match[str]) -> str:
+            nonlocal position, inside
+            position, inside = match.end(), ends_in_string(text[position : match.start()], inside)
+            value = self._typed(match[0], "json")
+            # A secret that was taken out of this very text is escaped already.
+            as_it_is = (
+                not inside or value == match[0] or (match[1].lower() == "secret" and fits_string(value))
+            )
+            return value if as_it_is else _ENCODERS["json_string"](value)
+
+        return template.FIELD.sub(filled, text)
+
+    def _form(self, content_type: str) -> tuple[str, Parts]:
+        """Its Content-Type and body: multipart if that is asked for or needed, as with a browser."""
+        field = f"{self._path}.form"
+        written = [parse_form_field(line, field) for line in self._request.form]
+        fields = [
+            each._replace(name=self._typed(each.name, "form"), text=self._typed(each.text, "form"))
+            for each in written
+        ]
+        parts: Parts = []
+        is_multipart = content_type.lower().startswith("multipart/")
+        if not is_multipart and not any(each.file or each.content_type for each in fields):
+            for each in fields:
+                parts += (b"&" * bool(parts), *self._parts(each.name, "form", "form", _in_form), b"=")
+                parts += self._parts(each.text, "form", "form", _in_form)
+            return content_type or "application/x-www-form-urlencoded", parts
+        content_type = content_type if is_multipart else "multipart/form-data"
+        if named := re.search(r"""boundary="?([^";]+)""", content_type, re.IGNORECASE):
+            boundary = named[1]
+        else:
+            boundary = boundary_for(written)
+            content_type += f"; boundary={boundary}"
+        for each in fields:
+            path = Path(self._constant(each.file, "form"))
+            file_name = (path.name if each.file_name is None else each.file_name) if each.file else None
+            kind = each.content_type or (upload_type(file_name or "", path.name) if each.file else "")
+            parts += self._parts(
+                part_head(FormPart(each.name, "", kind, file_name), boundary), "form", "header"
+            )
+            parts += [self._upload(path)] if each.file else self._parts(each.text, "form", "text")
+            parts.append(b"\r\n")
+            if sum(len(part) for part in parts if isinstance(part, bytes)) > limits.BODY_BYTES + 2**20:
+                raise InputError(f"a form's files may have {limits.BODY_BYTES // 2**20} MiB in all", field)
+        return content_type, [*parts, f"--{boundary}--\r\n".encode()]
+
+    def _upload(self, path: Path) -> bytes:
+        if path not in self._uploads:
+            self._uploads[path] = read_bytes(path, limits.BODY_BYTES, f"{self._path}.form")
+        return self._uploads[path]
+
+    def _parts(self, text: str, key: str, encoding: Encoding, literal: Callable[[str], str] = str) -> Parts:
         field = f"{self._path}.{key}"
         parts: Parts = []
         for part in template.parse(text, field) if self._templated else [text]:
             if isinstance(part, str):
                 parts.append(literal(part).encode(errors="surrogateescape"))
-            elif part.kind in ("env", "secret"):
+                encoding = _after(part, encoding)
+                continue
+            # In a `body`, only a captured value has a type that lets it stand by itself.
+            bare = encoding == "json_value" and key == "body" and part.kind != "captured"
+            lands = "json_string" if bare else encoding
+            if part.kind in ("env", "secret"):
                 value = secret_value(part.kind, part.argument, self._secrets, field)
-                parts.append(encode(value).encode(errors="replace"))
+                parts.append(_ENCODERS[lands](value).encode(errors="replace"))
             elif part.kind == "var":
                 raise InputError("a variable's value cannot name another variable", field)
+            elif part.kind == "captured" and part.argument not in self._effective.own:
+                if part.argument not in self._effective.shared:
+                    raise InputError(f"no earlier step captures {part.argument}", field)
+                parts.append((Placeholder("shared", part.argument), lands))
             else:
-                parts.append((part, encode))
+                parts.append((part, lands))
         return parts
+
+    def _captures(self) -> Iterator[CapturePlan]:
+        for name, text in captures_of(self._request).items():
+            kind, expression = parse_capture(text)
+            source = re.split(r"[^\w-]+", expression.rstrip("]'\""))[-1] if kind != "regex" else ""
+            named = is_secret_name(name) or is_secret_name(source)
+            yield CapturePlan(
+                name, kind, expression, named or kind == "cookie" or isinstance(self._request, SetupStep)
+            )
+
+
+def _in_form(literal: str) -> str:
+    return quote_plus(literal, errors="surrogateescape")
 
 
 def _text(parts: Parts, columns: dict[str, list[str]]) -> Text:
-    pieces, slots = [b""], []
+    pieces: list[list[bytes]] = [[]]
+    slots = []
     for part in parts:
         if isinstance(part, bytes):
-            pieces[-1] += part
+            pieces[-1].append(part)
             continue
-        field, encode = part
+        field, encoding = part
         if field.kind == "data":
+            encode = _ENCODERS[encoding]
             slots.append(
                 Slot("data", values=tuple(encode(value).encode() for value in columns[field.argument]))
             )
         else:
-            slots.append(Slot(field.kind, tuple(field.argument.split())))
-        pieces.append(b"")
-    return Text(tuple(pieces), tuple(slots))
+            slots.append(Slot(field.kind, tuple(field.argument.split()), encoding=encoding))
+        pieces.append([])
+    return Text(tuple(map(b"".join, pieces)), tuple(slots))

@@ -1,28 +1,32 @@
 """Turns a scenario into the plan that workers follow: files read, names resolved, nothing left to decide."""
 
-import re
 import socket
 import sys
 import threading
 from collections.abc import Mapping
 from concurrent.futures import Future
+from pathlib import Path
 
 import psutil
 from msgspec.structs import replace
 
-from ...load.protocol import Address, Plan, Target
+from ...load.protocol import Address, JourneyPlan, Plan, Target
 from ...load.transports.dialer import tls_context
 from ...model.errors import InputError, RunError
 from ...model.scenario import template
 from ...model.scenario.address import Origin, is_loopback, parse_url, redirected
-from ...model.scenario.scenario import Connection, Request, Scenario, Value
-from ...model.scenario.secrets import fill_secrets, without_secrets
+from ...model.scenario.effective import all_requests, measured_requests
+from ...model.scenario.naming import default_name, journey_names, request_names, request_titles
+from ...model.scenario.scenario import Connection, Scenario, Value
+from ...model.scenario.secrets import fill_secrets
 from ...model.scenario.span import lay_out
 from ...model.scenario.validation import parse_cpus, transport_for, validate
 from ...model.scenario.variants import apply_variant, variants_of
 from .data_file import OnNote
 from .request_plan import RequestCompiler
 from .worker_count import usable_cores, workers_for
+
+__all__ = ["default_name", "for_worker", "make_plan", "remote_hosts", "request_names"]
 
 _DEFAULT_CONNECTIONS = 1000
 _RESOLVE_S = 5.0
@@ -39,16 +43,19 @@ def make_plan(
     validate(replace(scenario, vars=values))
     load, engine = scenario.load, scenario.engine
     connection = _filled(scenario.connection, values, secrets)
-    compilers = [RequestCompiler(request, n, values, secrets) for n, request in enumerate(scenario.requests)]
+    measured = measured_requests(scenario)
+    uploads: dict[Path, bytes] = {}
+    compilers = [RequestCompiler(each, values, secrets, uploads) for each in measured]
     origins = list(
-        dict.fromkeys(c.url.origin for c, r in zip(compilers, scenario.requests, strict=True) if r.weight)
+        dict.fromkeys(c.url.origin for c, each in zip(compilers, measured, strict=True) if each.share)
     )
-    titles = [_title(request) for request in without_secrets(scenario).requests]
     requests = tuple(
-        compiler.compile(
-            connection, origins.index(compiler.url.origin) if request.weight else 0, title, on_note
-        )
-        for compiler, request, title in zip(compilers, scenario.requests, titles, strict=True)
+        compiler.compile(connection, origins.index(compiler.url.origin) if each.share else 0, title, on_note)
+        for compiler, each, title in zip(compilers, measured, request_titles(scenario), strict=True)
+    )
+    journeys = tuple(
+        JourneyPlan(name, tuple(number for number, each in enumerate(measured) if each.journey == index))
+        for index, name in enumerate(journey_names(scenario))
     )
     transport = transport_for(scenario)
     if connection.cacert or connection.cert or connection.ciphers:
@@ -61,6 +68,7 @@ def make_plan(
     cap = connection.connections or max(_DEFAULT_CONNECTIONS, users)
     plan = Plan(
         requests=requests,
+        journeys=journeys,
         targets=tuple(Target(origin, _addresses(origin, connection)) for origin in origins),
         spans=spans,
         closed_loop=load.loop == "closed",
@@ -82,22 +90,6 @@ def for_worker(plan: Plan, worker: int) -> Plan:
     return replace(plan, worker=worker, cpus=(plan.cpus[worker % len(plan.cpus)],) if plan.cpus else ())
 
 
-def request_names(scenario: Scenario) -> tuple[str, ...]:
-    """A lone request needs no name; in a mix each gets a different one."""
-    requests = without_secrets(scenario).requests
-    if len(requests) == 1:
-        return (requests[0].name,)
-    names = [_title(request) for request in requests]
-    return tuple(name if names.count(name) == 1 else f"{name} #{n}" for n, name in enumerate(names, 1))
-
-
-def default_name(scenario: Scenario) -> str:
-    """The scenario's name, or else its first address."""
-    shown = without_secrets(scenario)
-    url = template.unescape(shown.requests[0].url.strip())
-    return shown.name or re.sub(r"^(\w+://)?([^/?#]*@)?|[?#].*", "", url).rstrip("/")[:80]
-
-
 def remote_hosts(scenario: Scenario, secrets: Mapping[str, str] | None = None) -> list[str]:
     """The hosts other than this machine that any run of the scenario would load. Asks no resolver."""
     hosts: dict[str, None] = {}
@@ -105,18 +97,13 @@ def remote_hosts(scenario: Scenario, secrets: Mapping[str, str] | None = None) -
         single = apply_variant(scenario, variant)
         values = {"port": 1} | single.vars
         connection = _filled(single.connection, values, secrets or {})
-        for number, request in enumerate(single.requests):
-            origin = RequestCompiler(request, number, values, secrets or {}).url.origin
+        for each in all_requests(single):
+            origin = RequestCompiler(each, values, secrets or {}).url.origin
             if not connection.unix_socket:
                 hosts[redirected(origin, connection.connect_to)[0]] = None
         if connection.proxy:
             hosts[parse_url(connection.proxy, "connection.proxy").origin.host] = None
     return [host for host in hosts if not is_loopback(host) and host != socket.gethostname().lower()]
-
-
-def _title(request: Request) -> str:
-    path = re.sub(r"^(\w+://)?[^/?#]*", "", request.url.strip()) or "/"
-    return request.name or f"{request.method} {template.unescape(path)[:80]}"
 
 
 def _filled(connection: Connection, values: Mapping[str, Value], secrets: Mapping[str, str]) -> Connection:

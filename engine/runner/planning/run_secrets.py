@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from ...model import limits
 from ...model.errors import InputError
+from ...model.scenario.effective import all_requests
 from ...model.scenario.keys import texts_of
 from ...model.scenario.scenario import Scenario
 from ...model.scenario.secrets import SecretHider, hidden_by, parts_of_secret, secret_values
@@ -23,7 +24,7 @@ def scrubber_for(scenario: Scenario, given: Mapping[str, str]) -> Scrubber:
     values = secret_values(scenario, given)
     bodies: dict[str, str] = {}
     columns: dict[str, set[str]] = {}
-    for request in scenario.requests:
+    for request in (each.request for each in all_requests(scenario)):
         if request.body_file:
             if request.body_file not in bodies:
                 bodies[request.body_file] = _text_of(request.body_file)

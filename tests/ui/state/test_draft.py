@@ -52,7 +52,8 @@ def test_the_form_has_a_field_for_every_key_of_a_scenario():
     tables |= {"server": model.Server, "experiment": model.Experiment}
     keys = {f"{name}.{field.encode_name}" for name, kind in tables.items() for field in fields(kind)}
     keys |= {field.encode_name for field in fields(Scenario)} - tables.keys()
-    assert keys - FIELDS.keys() == {"load.stages"}  # which has a table of its own
+    # These have editors of their own, and `explicit` is no key.
+    assert keys - FIELDS.keys() == {"load.stages", "defaults", "setup", "journey", "request.explicit"}
     assert FIELDS.keys() <= keys
 
 
