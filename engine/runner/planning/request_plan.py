@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from urllib.parse import quote, quote_plus
 
-from ...formats.multipart import FormPart, boundary_for, part_head, upload_type
 from ...load.protocol import CapturePlan, Encoding, RequestPlan, Slot, Text
 from ...model import limits
 from ...model.errors import InputError
+from ...model.multipart import FormPart, boundary_for, part_head, upload_type
 from ...model.scenario import template
 from ...model.scenario.address import Url, encode_target, parse_url
 from ...model.scenario.capture import parse_capture

@@ -4,7 +4,7 @@ import re
 from urllib.parse import quote_plus
 
 from ....model.errors import InputError
-from ...multipart import FormPart, multipart_body
+from ....model.multipart import FormPart, multipart_body
 from ..tool_options import Options, absolute
 from ..variables import changed
 
