@@ -12,6 +12,7 @@ from .requests.requests import ROW_TAIL, RequestKind
 
 # records.ROW: due, sent, first byte, done, bytes received, status, outcome, label, queued, and the tail.
 ROW = struct.Struct(f"<qqqqqHBBB{ROW_TAIL.size}s")
+_OUTCOME_AT = struct.calcsize("<qqqqqH") - ROW.size  # from a row's end
 _OK = Outcome.OK  # looking up a member costs as much as a check
 
 
@@ -51,6 +52,15 @@ class Ledger:
         self.rows += ROW.pack(due_ns, UNKNOWN, UNKNOWN, now_ns, 0, 0, outcome, 0, 1, tail)
         if cause:
             self.blame(cause, kind)
+
+    def last_outcome(self) -> int:
+        """In a pool's `on_done` or `on_refused`, that of the request that has just ended."""
+        return self.rows[_OUTCOME_AT]
+
+    def fail_last_check(self, cause: Cause, channel: Receiver, kind: RequestKind) -> None:
+        """In `on_done`: the reply was ok, but lacks what was wanted of it."""
+        self.rows[_OUTCOME_AT] = Outcome.CHECK_FAILED
+        self.blame(cause, kind)
 
     def take_rows(self) -> bytes:
         rows = bytes(self.rows)

@@ -86,6 +86,15 @@ def name_and_value(line: bytes) -> tuple[bytes, bytes]:
     return name.strip(_SPACE) if equals else b"", value.strip(_SPACE)
 
 
+def beside_typed(kept: bytes, typed: bytes) -> bytes:
+    """One Cookie header of both. A cookie that the server has set replaces a typed one of its name."""
+    if not typed:
+        return kept
+    names = {name_and_value(pair)[0] for pair in kept.split(b";")}
+    pairs = [pair.strip(_SPACE) for pair in typed.split(b";") if name_and_value(pair)[0] not in names]
+    return b"; ".join(filter(None, [*pairs, kept]))
+
+
 def _parsed(line: bytes, host: str, target: bytes) -> Cookie | None:
     name, value = name_and_value(line)
     if not name or len(line) > limits.COOKIE_BYTES or _has_control(line):

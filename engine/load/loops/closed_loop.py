@@ -4,6 +4,7 @@ import asyncio
 import sys
 from collections import deque
 from time import perf_counter_ns
+from typing import Any
 
 from ..protocol import Plan
 from ..requests.requests import Requests
@@ -120,7 +121,7 @@ class ClosedLoop:
         else:
             pool.dial(outgoing, now_ns)
 
-    def _refused(self, now_ns: int) -> None:
+    def _refused(self, now_ns: int, sender: Any) -> None:
         """The user starts again at the next `tend`, so a dead server is not hammered."""
         self._last_done_ns = now_ns
         self._active -= 1

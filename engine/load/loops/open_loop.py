@@ -30,7 +30,7 @@ class _Lane:
         self._recorded = 0
         self._in_bursts = pool.transport.sends_in_bursts
         pool.on_done, pool.on_room = self._free, self._wake
-        pool.on_refused = lambda _: self._wake()
+        pool.on_refused = lambda *_: self._wake()
 
     def release(self, now_ns: int) -> int:
         backlog, idle = self.backlog, self.pool.idle

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from time import perf_counter_ns
-from typing import Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from ...model.run.records import UNKNOWN, Outcome
 from ..ledger import ROW, Ledger
@@ -12,9 +12,23 @@ from ..replies.reply import Reply
 from ..requests.requests import ROW_TAIL, Builder, Outgoing, RequestKind
 from .dialer import Dialer
 
+if TYPE_CHECKING:  # most workers have no use for it
+    from ..captures.cookies import CookieJar
+
 _pack = ROW.pack
 _SHORTEST_IDLE_NS = 5_000_000
 _CLOSED_AT_ONCE_NS = 100_000_000  # beyond the way there and back
+
+
+class Sender(Protocol):
+    """The journey whose request a channel carries. Loops without journeys name none."""
+
+    @property
+    def jar(self) -> "CookieJar | None": ...
+
+    def secrets(self) -> list[str]:
+        """What it has captured or received that must not be kept, should a reply repeat it."""
+        ...
 
 
 class Channel:
@@ -26,7 +40,7 @@ class Channel:
     # Slots keep attribute access fast: CPython 3.11 gives up on instance dicts of many keys.
     __slots__ = (
         *("body", "done_ns", "due_ns", "first_ns", "kind", "labeler", "open", "pool"),
-        *("queued", "received", "rows", "sent_ns", "setup_ns", "tail"),
+        *("queued", "received", "rows", "sender", "sent_ns", "setup_ns", "tail"),
     )
     kind: RequestKind
 
@@ -35,6 +49,7 @@ class Channel:
         self.open = True
         self.due_ns = self.sent_ns = self.first_ns = self.done_ns = self.received = self.queued = 0
         self.tail = self.body = b""
+        self.sender: Sender | None = None  # set before `send`
         self.setup_ns: tuple[int, int] | None = None  # connect and TLS times, until a request reports them
 
     def send(self, outgoing: Outgoing, due_ns: int, queued: int) -> None:
@@ -89,7 +104,7 @@ class Channel:
         if left:
             self.pool.on_done(self, now_ns)
         else:
-            self.pool.on_refused(now_ns)
+            self.pool.on_refused(now_ns, self.sender)
 
     def has_left(self) -> bool:
         """Whether the request that it carries is on the wire."""
@@ -150,23 +165,23 @@ class Pool:
         self.transport, self.dialer, self.ledger, self.cap = transport, dialer, ledger, cap
         self.channels: set[Channel] = set()
         self.idle: list[Channel] = []  # last in, first out
-        self.dialing: dict[asyncio.Task[None], tuple[RequestKind, int]] = {}  # for whom, and due when
+        self.dialing: dict[asyncio.Task[None], tuple[RequestKind, int, Sender | None]] = {}  # and when due
         self.detach()
 
     def detach(self) -> None:
         """Clears what a loop sets to hear of a request's end, a failure to connect, and room under the cap."""
         self.on_done: Callable[[Channel, int], None] = _ignore
-        self.on_refused: Callable[[int], None] = _ignore
+        self.on_refused: Callable[[int, Any], None] = _ignore
         self.on_room: Callable[[], None] = _ignore
 
     @property
     def room(self) -> int:
         return self.cap - len(self.channels) - len(self.dialing)
 
-    def dial(self, outgoing: Outgoing, due_ns: int) -> None:
+    def dial(self, outgoing: Outgoing, due_ns: int, sender: Sender | None = None) -> None:
         """Opens a channel for this request alone, so that a slow connect delays it and no other."""
-        task = asyncio.get_running_loop().create_task(self._dial(outgoing, due_ns))
-        self.dialing[task] = outgoing[0], due_ns
+        task = asyncio.get_running_loop().create_task(self._dial(outgoing, due_ns, sender))
+        self.dialing[task] = outgoing[0], due_ns, sender
         task.add_done_callback(raise_faults)
 
     def adopt(self, channel: Channel) -> None:
@@ -192,7 +207,7 @@ class Pool:
         self.detach()
         self.transport.close()
         while self.dialing:
-            task, (kind, due_ns) = self.dialing.popitem()
+            task, (kind, due_ns, _) = self.dialing.popitem()
             task.cancel()
             self.ledger.never_left(kind, due_ns, perf_counter_ns(), Outcome.UNFINISHED, None)
         for channel in self.busy():
@@ -201,7 +216,7 @@ class Pool:
         for channel in list(self.channels):
             channel.close()
 
-    async def _dial(self, outgoing: Outgoing, due_ns: int) -> None:
+    async def _dial(self, outgoing: Outgoing, due_ns: int, sender: Sender | None) -> None:
         task = asyncio.current_task()
         assert task
         try:
@@ -213,10 +228,11 @@ class Pool:
             if self.dialing.pop(task, None):
                 now_ns = perf_counter_ns()
                 self.ledger.never_left(outgoing[0], due_ns, now_ns, Outcome.CONNECTION_ERROR, cause_of(error))
-                self.on_refused(now_ns)
+                self.on_refused(now_ns, sender)
             return
         del self.dialing[task]
         self.channels.add(channel)
+        channel.sender = sender
         channel.send(outgoing, due_ns, 1)
 
 

@@ -1,6 +1,7 @@
 """Builds a pool for each target, and checks that the target can be reached."""
 
 import asyncio
+from typing import TYPE_CHECKING
 
 from ...model.errors import RunError
 from ..ledger import Ledger
@@ -10,6 +11,9 @@ from .dialer import Dialer, tls_context
 from .http1.fast import Http1Transport
 from .pool import Pool, Transport
 
+if TYPE_CHECKING:
+    from ..captures.cookies import CookieJar
+
 _REACH_S = 4.0
 _ADVICE = {
     "connection refused": "is the server running, and on this port?",
@@ -18,8 +22,8 @@ _ADVICE = {
 }
 
 
-def pools_for(plan: Plan, ledger: Ledger) -> list[Pool]:
-    """Call it inside the event loop."""
+def pools_for(plan: Plan, ledger: Ledger, jar: "CookieJar | None" = None) -> list[Pool]:
+    """Call it inside the event loop. The aiohttp transport keeps cookies in `jar`, unless a sender has its own."""
     secure = plan.connection.follow_redirects or any(t.origin.scheme == "https" for t in plan.targets)
     tls = tls_context(plan.connection) if secure else None
     cap = plan.own_part(plan.connection_cap)
@@ -31,9 +35,10 @@ def pools_for(plan: Plan, ledger: Ledger) -> list[Pool]:
 
         transports = [Http2Transport(dialer, cap) for dialer in dialers]
     elif plan.transport == "aiohttp":
-        from .full.aiohttp_transport import AiohttpTransport, shared_jar
+        from ..captures.cookies import CookieJar
+        from .full.aiohttp_transport import AiohttpTransport
 
-        jar = shared_jar(plan.connection.cookie_jar)
+        jar = jar or (CookieJar() if plan.connection.cookie_jar else None)
         transports = [AiohttpTransport(dialer, jar) for dialer in dialers]
     else:
         transports = [Http1Transport(dialer) for dialer in dialers]

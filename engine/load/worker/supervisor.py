@@ -91,9 +91,9 @@ class Supervisor:
         busy = [channel for pool in self._pools for channel in pool.busy()]
         dialing = [each for pool in self._pools for each in pool.dialing.values()]
         return UnderWay(
-            due_ns=[channel.due_ns for channel in busy] + [due_ns for _, due_ns in dialing],
+            due_ns=[channel.due_ns for channel in busy] + [due_ns for _, due_ns, _ in dialing],
             sent_ns=[c.sent_ns if c.has_left() else UNKNOWN for c in busy] + [UNKNOWN] * len(dialing),
-            requests=[channel.kind.number for channel in busy] + [kind.number for kind, _ in dialing],
+            requests=[channel.kind.number for channel in busy] + [kind.number for kind, _, _ in dialing],
         )
 
     def _report(self, end_ns: int | None) -> None:

@@ -1,6 +1,6 @@
 """Each channel has a session of its own, and so one connection, which lets our pool do the queueing and counting.
 
-aiohttp's retries, redirects, extra headers and URL rewriting are all turned off.
+aiohttp's retries, redirects, cookies, extra headers and URL rewriting are all turned off.
 """
 
 import asyncio
@@ -11,13 +11,13 @@ from time import perf_counter_ns
 from typing import Any
 
 import aiohttp
-from aiohttp.abc import AbstractCookieJar
 from multidict import CIMultiDict
 from yarl import URL
 
 from ....model import limits
 from ....model.run.records import UNKNOWN, Outcome
 from ....model.scenario.address import Origin, redirected
+from ...captures.cookies import CookieJar, beside_typed
 from ...replies.causes import BadReplyError, Cause, cause_of
 from ...replies.reply import Reply
 from ...requests.requests import Builder, Outgoing, RequestKind
@@ -46,8 +46,9 @@ class _Connector(aiohttp.TCPConnector):
 
 
 class _Session(Channel):
-    def __init__(self, pool: Pool, jar: AbstractCookieJar) -> None:
+    def __init__(self, pool: Pool, jar: CookieJar | None) -> None:
         super().__init__(pool)
+        self._jar = jar
         self._written = 0
         self._task: asyncio.Task[None] | None = None
         self._handler: SocketHandler | None = None
@@ -56,7 +57,7 @@ class _Session(Channel):
         self._follows = settings.follow_redirects
         self._session = aiohttp.ClientSession(
             connector=self._connector(),
-            cookie_jar=jar,
+            cookie_jar=aiohttp.DummyCookieJar(),
             version=aiohttp.HttpVersion10 if settings.http10 else aiohttp.HttpVersion11,
             timeout=aiohttp.ClientTimeout(total=None),
             skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
@@ -167,15 +168,18 @@ class _Session(Channel):
     async def _fetch(self, hop: Hop, *, at_home: bool) -> tuple[Reply, int]:
         self._handler = None
         sni = self.pool.dialer.connection.sni if at_home and hop.url.scheme == "https" else ""
+        jar = self.sender.jar if self.sender else self._jar
         async with self._session.request(
             hop.method,
             hop.url,
-            headers=hop.headers,
+            headers=_with_cookies(hop, jar) if jar else hop.headers,
             data=hop.body or None,
             allow_redirects=False,
             server_hostname=sni or None,
         ):
             assert self._handler is not None and self._handler.reply
+            if jar:
+                jar.receive(self._handler.reply, *_place_of(hop))
             return self._handler.reply, self._handler.done_ns
 
     def _cause(self, error: Exception) -> Cause:
@@ -203,16 +207,23 @@ def _proxy_url(text: str) -> URL | None:
     return URL(text if "://" in text else f"http://{text}") if text else None
 
 
-def shared_jar(cookies: bool) -> AbstractCookieJar:
-    return (
-        aiohttp.CookieJar(unsafe=True) if cookies else aiohttp.DummyCookieJar()
-    )  # `unsafe`: of IP hosts too
+def _place_of(hop: Hop) -> tuple[Origin, bytes]:
+    url = hop.url
+    return Origin(url.scheme, (url.raw_host or "").lower(), url.port or 0), url.raw_path.encode()
+
+
+def _with_cookies(hop: Hop, jar: CookieJar) -> list[tuple[str, str]]:
+    if not (kept := jar.header(*_place_of(hop))):
+        return hop.headers
+    typed = "; ".join(value for name, value in hop.headers if name.lower() == "cookie")
+    others = [pair for pair in hop.headers if pair[0].lower() != "cookie"]
+    return [*others, ("Cookie", header_text(beside_typed(kept, typed.encode())))]
 
 
 class AiohttpTransport:
     capped = sends_in_bursts = False
 
-    def __init__(self, dialer: Dialer, jar: AbstractCookieJar) -> None:
+    def __init__(self, dialer: Dialer, jar: CookieJar | None) -> None:
         self._origin, self._jar = dialer.origin, jar
 
     def prepare(self, kind: RequestKind) -> Builder:
