@@ -9,7 +9,7 @@ from typing import IO, Any, Literal
 import msgspec
 from msgspec import Struct
 
-from ..model.run.run import ErrorCause, Stall
+from ..model.run.run import EnginePause, ErrorCause
 from ..model.scenario.address import Origin
 from ..model.scenario.capture import CaptureKind
 from ..model.scenario.scenario import Connection
@@ -161,7 +161,7 @@ class Report(Message, frozen=True, kw_only=True):
     cpu_percent: float
     busy_percent: float
     waiting_percent: float
-    stalls: list[Stall]
+    pauses: list[EnginePause]
     errors: list[ErrorCause]  # since the last report
     labels: list[str]
     split_header: str

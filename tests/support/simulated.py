@@ -29,9 +29,9 @@ def simulate(
     def exchange(due_s, ready_s):
         """Due, sent and done times, and the outcome."""
         sent_s = max(due_s, ready_s)
-        for stall in info.get("stalls", ()):
-            if stall.start_s < sent_s < stall.start_s + stall.duration_s:
-                sent_s = stall.start_s + stall.duration_s
+        for pause in info.get("pauses", ()):
+            if pause.start_s < sent_s < pause.start_s + pause.duration_s:
+                sent_s = pause.start_s + pause.duration_s
         if sent_s - due_s > timeout_s:
             return due_s, None, due_s + timeout_s, Outcome.UNSENT
         start_s = max(free_slots_s[0], sent_s)

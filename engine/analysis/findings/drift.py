@@ -56,7 +56,7 @@ def trend(run: Examination) -> Iterator[Finding]:
 
 def _paused_before(run: Examination, at_s: float) -> bool:
     """Whether pauses of ours are enough to account for a slow start."""
-    paused_s = sum(stall.duration_s for stall in run.stalls if stall.start_s < at_s)
+    paused_s = sum(pause.duration_s for pause in run.pauses if pause.start_s < at_s)
     return paused_s > (at_s - run.selected.start_s) / 4
 
 

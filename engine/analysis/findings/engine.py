@@ -12,7 +12,7 @@ from ..run.patterns import CONTENDED_PERCENT
 from ..run.selection import Selected
 from .examination import Examination
 
-NOTICED_STALL_S = 0.2  # shorter pauses are everyday noise, and only mentioned
+NOTICED_PAUSE_S = 0.2  # shorter pauses are everyday noise, and only mentioned
 _BUSY_PERCENT = 90
 
 
@@ -59,10 +59,10 @@ def needs_more_workers(run: Examination) -> bool:
 
 
 def engine_stalled(run: Examination) -> Iterator[Finding]:
-    if not run.stalls:
+    if not run.pauses:
         return
-    worst = max(run.stalls, key=lambda stall: stall.duration_s)
-    others = f" (the longest of {len(run.stalls)} pauses)" if len(run.stalls) > 1 else ""
+    worst = max(run.pauses, key=lambda pause: pause.duration_s)
+    others = f" (the longest of {len(run.pauses)} pauses)" if len(run.pauses) > 1 else ""
     yield Finding(
         "engine_stalled",
         "warning" if was_paused(run) else "info",
@@ -103,10 +103,10 @@ def _has_its_core(readings: np.ndarray) -> bool:
 
 
 def was_paused(run: Examination) -> bool:
-    return any(stall.duration_s >= NOTICED_STALL_S for stall in run.stalls)
+    return any(pause.duration_s >= NOTICED_PAUSE_S for pause in run.pauses)
 
 
 def paused_s(run: Examination) -> float:
     """Of the worker that was paused most."""
-    workers = {stall.worker for stall in run.stalls}
-    return max((sum(s.duration_s for s in run.stalls if s.worker == each) for each in workers), default=0.0)
+    workers = {pause.worker for pause in run.pauses}
+    return max((sum(s.duration_s for s in run.pauses if s.worker == each) for each in workers), default=0.0)

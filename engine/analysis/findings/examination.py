@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from ...model.run.finding import Finding
-from ...model.run.run import Stall
+from ...model.run.run import EnginePause
 from ..run.figures import main_figures
 from ..run.patterns import Patterns
 from ..run.selection import Selected
@@ -17,7 +17,7 @@ class Examination:
     def __init__(self, selected: Selected) -> None:
         self.selected, self.info = selected, selected.run.info
         self.counts, self.rates, self.response = main_figures(selected)
-        self.patterns, self.stalls = Patterns(selected), stalls_in(selected)
+        self.patterns, self.pauses = Patterns(selected), pauses_in(selected)
         self._found: dict[Finder, tuple[Finding, ...]] = {}
 
     def found(self, *finders: Finder) -> tuple[Finding, ...]:
@@ -33,9 +33,9 @@ class Examination:
         return bool(self.info.transport)
 
 
-def stalls_in(selected: Selected) -> list[Stall]:
+def pauses_in(selected: Selected) -> list[EnginePause]:
     return [
-        stall
-        for stall in selected.run.info.stalls
-        if stall.start_s < selected.end_s and stall.start_s + stall.duration_s > selected.start_s
+        pause
+        for pause in selected.run.info.pauses
+        if pause.start_s < selected.end_s and pause.start_s + pause.duration_s > selected.start_s
     ]

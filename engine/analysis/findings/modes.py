@@ -147,8 +147,8 @@ def _in_stretches(run: Examination, due_s: np.ndarray, inside: np.ndarray) -> Tr
         return _SAID_ELSEWHERE
     from_s, to_s = np.percentile(due_s[inside], (2, 98))
     if any(
-        stall.start_s < to_s and from_s < stall.start_s + 2 * stall.duration_s for stall in run.stalls
-    ) and (sum(stall.duration_s for stall in run.stalls) > inside.mean() * run.selected.duration_s / 4):
+        pause.start_s < to_s and from_s < pause.start_s + 2 * pause.duration_s for pause in run.pauses
+    ) and (sum(pause.duration_s for pause in run.pauses) > inside.mean() * run.selected.duration_s / 4):
         return _SAID_ELSEWHERE
     name = "in stretches of time"
     if (

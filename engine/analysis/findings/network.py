@@ -26,7 +26,7 @@ def slow_connects(run: Examination) -> Iterator[Finding]:
     on_time = ((over_s > -0.05) & (over_s < 0.1 + 0.04 * _SYN_AGAIN_S + usual_s)).any(axis=1)
     count = int(connects.counts[slow][on_time].sum())
     # Neither the end of a broad distribution, nor a pause of ours, which stretches a connect too.
-    if count < 0.7 * _between(connects, 500, math.inf) or any(stall.duration_s > 0.8 for stall in run.stalls):
+    if count < 0.7 * _between(connects, 500, math.inf) or any(pause.duration_s > 0.8 for pause in run.pauses):
         return
     shortest, longest = (round(each) for each in seconds[slow][on_time][[0, -1]])
     lengths = f"about {shortest} s" if shortest == longest else f"whole seconds, from {shortest} to {longest}"

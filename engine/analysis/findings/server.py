@@ -12,8 +12,8 @@ from ...model.units import format_ms, format_rate, format_seconds
 from ..run.figures import SEND_LAG, to_ms
 from ..run.patterns import Patterns
 from ..run.selection import Selected
-from .engine import NOTICED_STALL_S, cpu_contention, engine_saturated, engine_stalled, fully_busy, was_paused
-from .examination import Examination, stalls_in
+from .engine import NOTICED_PAUSE_S, cpu_contention, engine_saturated, engine_stalled, fully_busy, was_paused
+from .examination import Examination, pauses_in
 from .network import slow_connects
 
 _STEADY_COUNT = 80
@@ -92,11 +92,11 @@ def _stages(run: Examination) -> list[Selected]:
 
 def _before_late_pauses(stage: Selected) -> Selected:
     """A stage is judged by its end, where the burst that follows our own pause would look like overload."""
-    for stall in sorted(stalls_in(stage), key=lambda stall: -stall.start_s):
+    for pause in sorted(pauses_in(stage), key=lambda pause: -pause.start_s):
         # The server may need as long again to work the burst off.
-        late = stall.start_s + 2 * stall.duration_s > stage.end_s - stage.duration_s / 5
-        if late and stall.duration_s >= NOTICED_STALL_S:
-            stage = replace(stage, end_s=max(stall.start_s - TICK_S, stage.start_s))
+        late = pause.start_s + 2 * pause.duration_s > stage.end_s - stage.duration_s / 5
+        if late and pause.duration_s >= NOTICED_PAUSE_S:
+            stage = replace(stage, end_s=max(pause.start_s - TICK_S, stage.start_s))
     return stage
 
 
@@ -201,7 +201,7 @@ def _waiting_for_cap(stage: Selected) -> Finding | None:
     needed /= streams or 1
     waited_ms = to_ms(stage.histogram(*SEND_LAG).percentile(90)) or 0.0
     # The burst after a pause of ours fills any cap that has little to spare.
-    least = 1.0 if any(stall.duration_s >= NOTICED_STALL_S for stall in stalls_in(stage)) else 0.7
+    least = 1.0 if any(pause.duration_s >= NOTICED_PAUSE_S for pause in pauses_in(stage)) else 0.7
     if needed < least * cap or waited_ms < 1 or (ticks["ok"] + ticks["failed"])[capped].sum() == 0:
         return None
     each = f" of {streams:,} stream{'s' * (streams != 1)}" if streams else ""

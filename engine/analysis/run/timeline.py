@@ -114,7 +114,7 @@ class Samples:
     time_s: Floats
     response_ms: Floats
     failed: NDArray[np.bool_]
-    stalled: NDArray[np.bool_]  # pending while a worker was paused
+    paused: NDArray[np.bool_]  # pending while a worker was paused
     rows: np.ndarray
 
 
@@ -243,10 +243,10 @@ def samples(
         kept = np.union1d(ordinary, starts + blocks.argmax(axis=1))
         rows, response_ms = rows[kept], response_ms[kept]
     time_s = rows["due_ns"] / 1e9
-    stalled = np.zeros(len(rows), bool)
-    for stall in run.info.stalls:
-        stalled |= (time_s < stall.start_s + stall.duration_s) & (rows["done_ns"] / 1e9 > stall.start_s)
-    return Samples(time_s, response_ms, rows["outcome"] != Outcome.OK, stalled, rows)
+    paused = np.zeros(len(rows), bool)
+    for pause in run.info.pauses:
+        paused |= (time_s < pause.start_s + pause.duration_s) & (rows["done_ns"] / 1e9 > pause.start_s)
+    return Samples(time_s, response_ms, rows["outcome"] != Outcome.OK, paused, rows)
 
 
 def round_step(count: int, most: int) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from time import perf_counter_ns
 
 from ...model.run.records import TICK_NS, UNKNOWN, Outcome
-from ...model.run.run import Stall
+from ...model.run.run import EnginePause
 from ...model.units import format_ms
 from ..loops.driver import Driver
 from ..protocol import Plan, Report, UnderWay
@@ -36,7 +36,7 @@ class Supervisor:
         self._meter = UsageMeter(perf_counter_ns())
         self._sweep_at_ns = start_ns + self._timeout_ns
         self._report_at_ns = start_ns + TICK_NS
-        self._stalls: list[Stall] = []
+        self._pauses: list[EnginePause] = []
         self._in_flight = 0
         self._ended = False
         self._beat()
@@ -51,8 +51,8 @@ class Supervisor:
         now_ns = perf_counter_ns()
         if paused_ns := self._meter.pause_ns(now_ns, _BEAT_NS):
             start_s = max(now_ns - paused_ns - self._start_ns, 0) / 1e9
-            self._stalls.append(
-                Stall(round(start_s, 3), round(paused_ns / 1e9, 3), self._worker, self._in_flight)
+            self._pauses.append(
+                EnginePause(round(start_s, 3), round(paused_ns / 1e9, 3), self._worker, self._in_flight)
             )
             self._driver.engine_late_until_ns = now_ns
             # Replies piled up meanwhile. They are read before anything is called late.
@@ -116,12 +116,12 @@ class Supervisor:
             cpu_percent=usage.cpu_percent,
             busy_percent=usage.busy_percent,
             waiting_percent=usage.waiting_percent,
-            stalls=self._stalls,
+            pauses=self._pauses,
             errors=self._ledger.take_errors(),
             labels=self._ledger.labeler.labels,
             split_header=self._ledger.labeler.header,
             end_ns=end_ns,
         )
         self._send(report)
-        self._stalls = []
+        self._pauses = []
         self._report_at_ns = now_ns + TICK_NS - (now_ns - self._start_ns) % TICK_NS

@@ -51,7 +51,7 @@ class Marker(Struct, frozen=True):
     text: str
 
 
-class Stall(Struct, frozen=True):
+class EnginePause(Struct, frozen=True):
     """A time when a worker did not run, and how many requests were in flight then."""
 
     start_s: float
@@ -162,7 +162,7 @@ class RunInfo(Struct, frozen=True, kw_only=True):
     local_target: bool = False
     environment: Environment | None = None
     markers: tuple[Marker, ...] = ()
-    stalls: tuple[Stall, ...] = ()
+    pauses: tuple[EnginePause, ...] = field(default=(), name="stalls")  # as format 1 stores them
     errors: tuple[ErrorCause, ...] = ()
     server_name: str = ""  # the watched process
     server_output: str = ""

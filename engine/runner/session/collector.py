@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ...load.protocol import Plan, Report
 from ...model.run.records import ROW, TICK_NS, TICK_S, UNKNOWN
-from ...model.run.run import ErrorCause, Stall
+from ...model.run.run import EnginePause, ErrorCause
 from ...model.scenario.schedule import Schedule
 from ...store.run import binning
 from ...store.run.recorder import Recorder
@@ -17,7 +17,7 @@ from .pending import PendingRequests
 from .reply_labels import ReplyLabels
 
 _WRITE_EVERY_TICKS = 5
-_MOST_STALLS = 200
+_MOST_PAUSES = 200
 _MOST_CAUSES = 100
 
 
@@ -34,7 +34,7 @@ class Collector:
             np.ndarray
         ] = []  # one worker's miss explains another's `Age: 0`, so rows go together
         self._errors: dict[str, ErrorCause] = {}
-        self._stalls: list[Stall] = []
+        self._pauses: list[EnginePause] = []
 
     @property
     def done(self) -> bool:
@@ -119,9 +119,9 @@ class Collector:
                 self._errors[error.cause] = replace(known, count=known.count + error.count)
             elif len(self._errors) < _MOST_CAUSES:
                 self._errors[error.cause] = replace(error, example=self._scrub(error.example))
-        self._stalls += report.stalls
-        if len(self._stalls) > _MOST_STALLS:
-            self._stalls.remove(min(self._stalls, key=lambda stall: stall.duration_s))
+        self._pauses += report.pauses
+        if len(self._pauses) > _MOST_PAUSES:
+            self._pauses.remove(min(self._pauses, key=lambda pause: pause.duration_s))
 
     def _advance(self) -> None:
         """Shows, and now and then writes, the ticks that every running worker has reported."""
@@ -173,7 +173,7 @@ class Collector:
             "doubtful_misses": self._labels.doubtful_misses,
             "split_header": headers[0] if headers else "",
             "errors": tuple(self._errors.values()),
-            "stalls": tuple(self._stalls),
+            "pauses": tuple(self._pauses),
         }
         file = self._recorder.file
         if any(getattr(file.info, name) != value for name, value in now.items()):

@@ -89,8 +89,8 @@ def test_a_paused_engine_blames_itself_and_invents_no_timeouts(transport):
     assert summary.requests.ok == len(server.requests)
     assert summary.limited_by == "engine"
     assert not codes(summary) & {"server_saturated", "connections_exhausted"}
-    assert max(stall.duration_s for stall in run.info.stalls) > 0.9
-    assert samples(run).stalled.any()
+    assert max(pause.duration_s for pause in run.info.pauses) > 0.9
+    assert samples(run).paused.any()
 
 
 @BOTH

@@ -19,7 +19,7 @@ _WORKER_COLOURS = (0, 2, 3, 4, 5, 6, 7, 8, 9)
 
 
 def _chart(view: RunView, y: Scale, marks: Sequence[Mark], *, names_events: bool = False) -> Chart:
-    """With the warm-up, stages, markers and stalls behind the marks. Only the top plot names them."""
+    """With the warm-up, stages, markers and pauses behind the marks. Only the top plot names them."""
     ended = "A summary has no data over time." if view.info.reported else "Not in this run."
     marks = [*_events(view.info, names_events), *marks]
     return Chart(SECONDS, y, marks, x_reach=(0.0, view.axis_end_s), empty="" if view.live else ended)
@@ -31,10 +31,10 @@ def _events(info: RunInfo, named: bool) -> list[Mark]:
     marks += [Rule("x", marker.at_s, marker.text * named, "text") for marker in info.markers]
     if len(stages) > 1:
         marks += [Rule("x", stage.start_s, stage.name * named, stroke="dot") for stage in stages]
-    longest = max(info.stalls, key=lambda stall: stall.duration_s, default=None)
-    for stall in info.stalls:
-        label = "engine paused" * (named and stall is longest)
-        marks.append(Shade(stall.start_s, stall.start_s + stall.duration_s, label, "warning"))
+    longest = max(info.pauses, key=lambda pause: pause.duration_s, default=None)
+    for pause in info.pauses:
+        label = "engine paused" * (named and pause is longest)
+        marks.append(Shade(pause.start_s, pause.start_s + pause.duration_s, label, "warning"))
     return marks
 
 
@@ -98,8 +98,8 @@ def _samples(view: RunView) -> list[Mark]:
     found = view.samples
     few = len(found.time_s) < 500
     kinds: tuple[tuple[str, np.ndarray, Colour], ...] = (
-        ("request", ~found.failed & ~found.stalled, 0),
-        ("engine paused", ~found.failed & found.stalled, "warning"),
+        ("request", ~found.failed & ~found.paused, 0),
+        ("engine paused", ~found.failed & found.paused, "warning"),
         ("failed", found.failed, "failure"),
     )
     size, opacity = (4.5, 0.8) if few else (3.2, 0.5)

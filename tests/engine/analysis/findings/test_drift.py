@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from loadlens.engine.analysis.summary import describe_course, summarize
-from loadlens.engine.model.run.run import Stall
+from loadlens.engine.model.run.run import EnginePause
 from support.simulated import messages, simulate
 from support.synthetic import make_run
 
@@ -73,7 +73,7 @@ def test_a_slow_leak_shows_beside_a_window_that_takes_a_little_of_the_core():
 
 
 def test_a_pause_of_ours_at_the_start_is_no_cold_server():
-    summary = summary_of(lambda _: 5, info={"stalls": (Stall(0.0, 0.8, 0, 0),)})
+    summary = summary_of(lambda _: 5, info={"pauses": (EnginePause(0.0, 0.8, 0, 0),)})
     assert list(messages(summary)) == ["engine_stalled"]
 
 

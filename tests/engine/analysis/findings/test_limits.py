@@ -6,7 +6,7 @@ import pytest
 
 from loadlens.engine.analysis.summary import summarize
 from loadlens.engine.model.run.records import UNKNOWN, Outcome
-from loadlens.engine.model.run.run import ErrorCause, Stall
+from loadlens.engine.model.run.run import EnginePause, ErrorCause
 from support.simulated import messages, simulate
 
 WORK_S = {
@@ -20,7 +20,7 @@ WORK_S = {
     "hangs": lambda draw, at_s: 100,
     "hangs at 3 s": lambda draw, at_s: 100 if at_s > 3 else 0.005,
 }
-PAUSE = {"stalls": (Stall(1.0, 0.3, 0, 2),)}
+PAUSE = {"pauses": (EnginePause(1.0, 0.3, 0, 2),)}
 
 
 def summary_of(work, seed=0, **options):
@@ -105,7 +105,7 @@ def test_a_saturated_engine_hides_what_would_look_like_a_slow_server():
 @pytest.mark.parametrize("start_s", [1.0, 2.2, 2.7])
 def test_the_burst_after_our_own_pause_is_not_held_against_the_server(start_s, rate_per_s, limit):
     summary = summary_of(
-        "fixed", slots=4, rate_per_s=rate_per_s, info={"stalls": (Stall(start_s, 1.0, 0, 2),)}
+        "fixed", slots=4, rate_per_s=rate_per_s, info={"pauses": (EnginePause(start_s, 1.0, 0, 2),)}
     )
     assert summary.limited_by == limit
     assert messages(summary).keys() == {"engine_stalled"} | (
@@ -126,5 +126,5 @@ def test_a_server_that_has_caught_up_after_a_freeze_is_not_called_saturated(dura
 
 def test_a_closed_loop_is_told_what_it_omitted_unless_we_were_the_ones_who_paused():
     assert "sent nothing for 0.9 s" in messages(summary_of("freezes", concurrency=1))["coordinated_omission"]
-    paused = summary_of("fixed", concurrency=1, info={"stalls": (Stall(1.0, 1.0, 0, 1),)})
+    paused = summary_of("fixed", concurrency=1, info={"pauses": (EnginePause(1.0, 1.0, 0, 1),)})
     assert (paused.limited_by, messages(paused).keys() - {"few_samples"}) == ("engine", {"engine_stalled"})

@@ -7,7 +7,7 @@ import pytest
 
 from loadlens.engine.analysis.summary import summarize
 from loadlens.engine.model.run.records import HIT, MISS, Outcome
-from loadlens.engine.model.run.run import Stall
+from loadlens.engine.model.run.run import EnginePause
 from support.simulated import messages, simulate
 from support.synthetic import make_run
 
@@ -111,8 +111,8 @@ def test_latencies_spread_by_a_stall_are_no_mode(stalls, arrival):
 
 @pytest.mark.parametrize("length_s", [0.15, 0.8])
 def test_a_late_engine_is_one_finding(length_s):
-    draw, stalls = random.Random(0), (Stall(2, length_s, 0, 1),)
-    run = simulate(lambda _: draw.uniform(0.004, 0.006), rate_per_s=300, info={"stalls": stalls})
+    draw, pauses = random.Random(0), (EnginePause(2, length_s, 0, 1),)
+    run = simulate(lambda _: draw.uniform(0.004, 0.006), rate_per_s=300, info={"pauses": pauses})
     assert list(messages(summarize(run))) == ["engine_stalled"]
 
 
@@ -128,12 +128,12 @@ def test_40_ms_in_the_transfer_hints_at_nagle(share):
 
 
 @pytest.mark.parametrize(
-    ("connect_s", "stalls", "named"),
-    [(1.02, (), True), (3.05, (), True), (1.5, (), False), (1.02, (Stall(1, 1.02, 0, 5),), False)],
+    ("connect_s", "pauses", "named"),
+    [(1.02, (), True), (3.05, (), True), (1.5, (), False), (1.02, (EnginePause(1, 1.02, 0, 5),), False)],
 )
-def test_connects_of_whole_seconds_point_to_the_listen_backlog(connect_s, stalls, named):
+def test_connects_of_whole_seconds_point_to_the_listen_backlog(connect_s, pauses, named):
     connect_ns = np.where(np.arange(SIZE) % 40 == 7, connect_s * 1e9, 1e5)
     columns = {"connect_ns": connect_ns, "sent_ns": DUE_NS + connect_ns, "queued": 1}
-    said = found(connect_ns / 1e6 + 2 * NOISE, columns, stalls=stalls, transport="fast", local_target=True)
+    said = found(connect_ns / 1e6 + 2 * NOISE, columns, pauses=pauses, transport="fast", local_target=True)
     assert (list(said) == ["slow_connects"]) == ("slow_connects" in said) == named
     assert (f"50 of 2,000 connects took about {connect_s:.0f} s" in " ".join(said.values())) == named
