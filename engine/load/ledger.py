@@ -31,14 +31,18 @@ class Ledger:
             name = f"HTTP {status}" if status >= 400 else "unexpected status"
             self.blame(Cause(name, "" if name in self._examples else receiver.reply().line()), kind)
             return Outcome.HTTP_ERROR if status >= 400 else Outcome.CHECK_FAILED
-        if kind.exact_body:
-            if kind.expect_body != decoded(receiver.reply(), receiver.body):
-                self.blame(Cause("the body is not the expected text", f"status {status}"), kind)
-                return Outcome.CHECK_FAILED
-        elif kind.expect_body and kind.expect_body not in decoded(receiver.reply(), receiver.body):
-            self.blame(Cause("expected text not in the body", f"status {status}"), kind)
-            return Outcome.CHECK_FAILED
-        return _OK
+        expected, exact, body = kind.expect_body, kind.exact_body, receiver.body
+        if not (expected or exact):
+            return _OK
+        # Reading a header costs more than the check, and no compressed body is ASCII throughout.
+        if (expected == body if exact else expected in body) and body.isascii():
+            return _OK
+        body = decoded(receiver.reply(), body)
+        if expected == body if exact else expected in body:
+            return _OK
+        name = "the body is not the expected text" if exact else "expected text not in the body"
+        self.blame(Cause(name, f"status {status}"), kind)
+        return Outcome.CHECK_FAILED
 
     def blame(self, cause: Cause, kind: RequestKind, count: int = 1) -> None:
         self._counts[cause.name] = self._counts.get(cause.name, 0) + count

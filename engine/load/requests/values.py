@@ -1,5 +1,6 @@
 """The values of template fields. Each source takes a request's index in the run."""
 
+import os
 from collections.abc import Callable
 from functools import partial
 from itertools import chain
@@ -68,13 +69,13 @@ def _column(values: tuple[bytes, ...], mix: Mix, request: int) -> Source:
 
 
 def _uuids() -> Source:
-    generator = np.random.default_rng()  # never seeded: a second run must not repeat the first one's ids
+    """Never seeded: a second run must not repeat the first one's ids."""
     texts = np.tile(np.frombuffer(_UUID, np.uint8), (_BATCH, 1))
     digits = np.frombuffer(b"0123456789abcdef", np.uint8)
     free, variant = (texts[0] == ord("x")).nonzero()[0], _UUID.index(b"v")
 
     def draw() -> list[bytes]:
-        nibbles = np.frombuffer(generator.bytes(_BATCH * (len(free) + 1)), np.uint8).reshape(_BATCH, -1) & 15
+        nibbles = np.frombuffer(os.urandom(_BATCH * (len(free) + 1)), np.uint8).reshape(_BATCH, -1) & 15
         texts[:, free], texts[:, variant] = digits.take(nibbles[:, 1:]), digits.take(8 | nibbles[:, 0] & 3)
         return texts.tobytes().split()
 
