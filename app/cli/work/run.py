@@ -6,15 +6,17 @@ from pathlib import Path
 import typer
 
 from ....engine.analysis.summary import summarize
+from ....engine.model.errors import RunError
 from ....engine.model.run.run import Run
 from ....engine.model.scenario.scenario import Scenario
 from ....engine.runner.batches.experiment import ExperimentRunner
-from ....engine.runner.session.send_once import send_once
+from ....engine.runner.session.send_once import walk
 from ..exit_codes import NOT_MET
 from ..terminal.drive import ask_secrets, describe_session, drive
-from ..terminal.output import console, plain, print_json, print_note
+from ..terminal.output import print_json, print_note
 from ..terminal.show_experiment import print_experiment
 from ..terminal.show_summary import print_summary
+from ..terminal.show_walk import print_walk
 from .batches import conclude, describe_batch, on_disk
 
 
@@ -62,19 +64,12 @@ def _enforce_requirements(runs: Sequence[Run]) -> None:
 
 
 def _show_exchanges(scenario: Scenario, as_json: bool) -> None:
-    secrets = ask_secrets(scenario)
-    exchanges = [
-        send_once(scenario, number, secrets) for number, each in enumerate(scenario.requests) if each.weight
-    ]
-    if as_json:
-        print_json({"exchanges": exchanges})
-    for exchange in () if as_json else exchanges:
-        console.print(plain(exchange.request_text.rstrip("\n")), style="cyan", soft_wrap=True)
-        if exchange.status:
-            console.print(plain(f"\n{exchange.reply_head}\n\n{exchange.reply_body}".rstrip()), soft_wrap=True)
-        verdict = exchange.error or "ok"
-        print_note(
-            f"\n{verdict}, after {exchange.elapsed_ms:.3g} ms, at {exchange.address} ({exchange.transport})\n"
-        )
-    if any(exchange.error for exchange in exchanges):
+    walked = walk(scenario, secrets=ask_secrets(scenario))
+    if not as_json:
+        print_walk(walked)
+    elif all(exchange.address for exchange in walked.steps):
+        print_json({"exchanges": walked.steps, "not_sent": walked.not_sent})
+    if walked.failure:
+        raise RunError(walked.failure)
+    if any(exchange.error for exchange in walked.steps):
         raise typer.Exit(NOT_MET)

@@ -3,20 +3,20 @@
 import socket
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 from pathlib import Path
 
 import psutil
 from msgspec.structs import replace
 
-from ...load.protocol import Address, JourneyPlan, Plan, Target
+from ...load.protocol import Address, JourneyPlan, Plan, RequestPlan, Target
 from ...load.transports.dialer import tls_context
 from ...model.errors import InputError, RunError
 from ...model.scenario import template
 from ...model.scenario.address import Origin, is_loopback, parse_url, redirected
-from ...model.scenario.effective import all_requests, measured_requests
-from ...model.scenario.naming import default_name, journey_names, request_names, request_titles
+from ...model.scenario.effective import EffectiveRequest, all_requests, measured_requests
+from ...model.scenario.naming import default_name, journey_names, request_names, request_titles, setup_titles
 from ...model.scenario.scenario import Connection, Scenario, Value
 from ...model.scenario.secrets import fill_secrets
 from ...model.scenario.span import lay_out
@@ -26,7 +26,7 @@ from .data_file import OnNote
 from .request_plan import RequestCompiler
 from .worker_count import usable_cores, workers_for
 
-__all__ = ["default_name", "for_worker", "make_plan", "remote_hosts", "request_names"]
+__all__ = ["default_name", "for_worker", "make_plan", "plan_walk", "remote_hosts", "request_names"]
 
 _DEFAULT_CONNECTIONS = 1000
 _RESOLVE_S = 5.0
@@ -39,24 +39,52 @@ def make_plan(
     on_note: OnNote = lambda note: None,
 ) -> Plan:
     """The plan of the first worker. Raises InputError, or RunError for a name that does not resolve."""
-    values = {**scenario.vars, **values}
-    validate(replace(scenario, vars=values))
-    load, engine = scenario.load, scenario.engine
-    connection = _filled(scenario.connection, values, secrets)
+    planner = _Planner(scenario, values, secrets, on_note)
     measured = measured_requests(scenario)
-    uploads: dict[Path, bytes] = {}
-    compilers = [RequestCompiler(each, values, secrets, uploads) for each in measured]
-    origins = list(
-        dict.fromkeys(c.url.origin for c, each in zip(compilers, measured, strict=True) if each.share)
-    )
-    requests = tuple(
-        compiler.compile(connection, origins.index(compiler.url.origin) if each.share else 0, title, on_note)
-        for compiler, each, title in zip(compilers, measured, request_titles(scenario), strict=True)
-    )
     journeys = tuple(
         JourneyPlan(name, tuple(number for number, each in enumerate(measured) if each.journey == index))
         for index, name in enumerate(journey_names(scenario))
     )
+    return replace(_plan(scenario, planner.connection, *planner.compiled(measured)), journeys=journeys)
+
+
+def plan_walk(
+    scenario: Scenario,
+    chosen: Sequence[EffectiveRequest],
+    values: Mapping[str, Value],
+    secrets: Mapping[str, str],
+) -> Plan:
+    """A plan of just these requests, for sending them one at a time."""
+    planner = _Planner(scenario, values, secrets, lambda note: None)
+    return _plan(scenario, planner.connection, *planner.compiled([each._replace(share=1) for each in chosen]))
+
+
+class _Planner:
+    def __init__(
+        self, scenario: Scenario, values: Mapping[str, Value], secrets: Mapping[str, str], on_note: OnNote
+    ) -> None:
+        self._values, self._secrets, self._on_note = {**scenario.vars, **values}, secrets, on_note
+        validate(replace(scenario, vars=self._values))
+        self.connection = _filled(scenario.connection, self._values, secrets)
+        self._uploads: dict[Path, bytes] = {}
+        titles = (*request_titles(scenario), *setup_titles(scenario))
+        self._titles = {each.field: title for each, title in zip(all_requests(scenario), titles, strict=True)}
+
+    def compiled(self, requests: Sequence[EffectiveRequest]) -> tuple[tuple[RequestPlan, ...], list[Origin]]:
+        """With the origins that they go to. A request that is never sent adds none."""
+        origins: dict[Origin, int] = {}
+        plans = []
+        for each in requests:
+            compiler = RequestCompiler(each, self._values, self._secrets, self._uploads)
+            target = origins.setdefault(compiler.url.origin, len(origins)) if each.share else 0
+            plans.append(compiler.compile(self.connection, target, self._titles[each.field], self._on_note))
+        return tuple(plans), list(origins)
+
+
+def _plan(
+    scenario: Scenario, connection: Connection, requests: tuple[RequestPlan, ...], origins: list[Origin]
+) -> Plan:
+    load, engine = scenario.load, scenario.engine
     transport = transport_for(scenario)
     if connection.cacert or connection.cert or connection.ciphers:
         tls_context(connection)
@@ -68,7 +96,6 @@ def make_plan(
     cap = connection.connections or max(_DEFAULT_CONNECTIONS, users)
     plan = Plan(
         requests=requests,
-        journeys=journeys,
         targets=tuple(Target(origin, _addresses(origin, connection)) for origin in origins),
         spans=spans,
         closed_loop=load.loop == "closed",

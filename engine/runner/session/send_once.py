@@ -1,26 +1,19 @@
-"""Sends one request with the run's own transport, and shows both sides of the exchange."""
+"""Walks through a scenario once with the run's own transport, and shows both sides of each exchange."""
 
 import asyncio
 from collections.abc import Mapping
-from time import perf_counter_ns
 
-import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ...load.ledger import Ledger
-from ...load.protocol import Plan
-from ...load.replies.causes import Cause
-from ...load.replies.reply_body import decoded, keep_body
-from ...load.requests.mix import Mix
-from ...load.requests.requests import RequestKind
-from ...load.transports.http1.text import text_of
-from ...load.transports.targets import pools_for, reach
+from ...load.captures.cookies import CookieJar
+from ...load.protocol import Plan, RequestPlan
+from ...load.worker.single_sender import SentRequest, SingleSender
 from ...model.errors import InputError, RunError
-from ...model.run.records import ROW, Outcome
-from ...model.scenario.scenario import Scenario
+from ...model.scenario.effective import EffectiveRequest, measured_requests, setup_requests
+from ...model.scenario.scenario import Request, Scenario
 from ...model.scenario.variants import apply_variant, variants_of
-from ..planning.run_plan import make_plan
+from ..planning.run_plan import plan_walk
 
 _SHOWN_BYTES = 64 * 1024
 
@@ -33,65 +26,112 @@ class Exchange(Struct, frozen=True, kw_only=True):
     reply_body: str
     status: int | None
     elapsed_ms: float
-    address: str
+    address: str  # empty if the target could not be reached
     transport: str
     error: str  # why it would not count as ok
+    place: str = ""  # such as `setup[1]` or `journey[1].step[2]`
+    title: str = ""
+    captured: dict[str, str] = {}
 
 
-def send_once(scenario: Scenario, request: int = 0, secrets: Mapping[str, str] | None = None) -> Exchange:
-    """Blocks for the timeout at most. Raises InputError, or RunError if the target cannot be reached."""
+class Walk(Struct, frozen=True):
+    steps: tuple[Exchange, ...]
+    not_sent: tuple[str, ...] = ()  # the places that a failure before them kept from being sent
+    failure: str = ""  # why a run would send no load at all: set-up failed, or a target cannot be reached
+
+
+def walk(
+    scenario: Scenario,
+    place: str = "",
+    secrets: Mapping[str, str] | None = None,
+    shown_bytes: int = _SHOWN_BYTES,
+) -> Walk:
+    """Set-up, then each request and journey that has a weight; or with `place`, all that leads up to that.
+
+    Nobody thinks. Each step blocks for the timeout at most. Raises InputError, or RunError for an unknown name.
+    """
     single = apply_variant(scenario, next(iter(variants_of(scenario)), None))
     if single.server and not single.server.port:
         raise InputError("sending once starts no server; start it yourself and give its port", "server.port")
-    chosen = tuple(replace(each, weight=int(n == request)) for n, each in enumerate(single.requests))
+    chosen = _leading_to(single, place)
+    if single.setup and all(each.field.startswith("setup") for each in chosen):
+        # The requests may be yet to be written.
+        single = replace(single, requests=(Request(url="localhost"),), require=())
     values = {"port": single.server.port} if single.server and single.server.port else {}
-    return asyncio.run(_exchange(make_plan(replace(single, requests=chosen), values, secrets or {})))
+    plan = plan_walk(single, chosen, values, secrets or {})
+    return asyncio.run(_walk(plan, chosen, shown_bytes))
 
 
-async def _exchange(plan: Plan) -> Exchange:
-    ledger, mix = Ledger(""), Mix.of(plan)
-    [pool] = pools_for(plan, ledger)
-    kind = RequestKind(plan, int(mix.cycle[0]), mix)
-    kind.freeze(0)
-    kind.on_body = keep_body
-    ended = asyncio.Event()
+def send_once(scenario: Scenario, request: int = 0, secrets: Mapping[str, str] | None = None) -> Exchange:
+    """One plain request, after set-up. Raises InputError, or RunError if it could not be sent."""
+    walked = walk(scenario, f"request[{request + 1}]", secrets)
+    if walked.failure:
+        raise RunError(walked.failure)
+    return walked.steps[-1]
+
+
+def _leading_to(scenario: Scenario, place: str) -> list[EffectiveRequest]:
+    setup, measured = setup_requests(scenario), measured_requests(scenario)
+    if not place:
+        return [*setup, *(each for each in measured if each.share)]
+    whole = place.partition(".")[0]
+    steps = [*setup, *(each for each in measured if each.field.partition(".")[0] == whole)]
+    ends = [n for n, each in enumerate(steps, 1) if place in (each.field, each.field.partition(".")[0])]
+    if not ends:
+        raise InputError("there is nothing here to send", place)
+    return steps[: ends[-1]]
+
+
+async def _walk(plan: Plan, chosen: list[EffectiveRequest], shown_bytes: int) -> Walk:
+    sender = SingleSender(plan)
+    steps: list[Exchange] = []
+    not_sent: list[str] = []
+    failure = ended = visiting = ""
+    shared, shared_jar = {}, CookieJar()
+    values, jar = shared, shared_jar
     try:
-        await reach(pool, plan.targets[0])
-        if not pool.idle:
-            raise RunError(f"{pool.dialer.address} closed the connection before anything was sent")
-        channel = pool.idle.pop()
-        pool.on_done = pool.on_refused = lambda *_: ended.set()
-        channel.send(pool.transport.prepare(kind)(0), perf_counter_ns(), 0)
-        try:
-            await asyncio.wait_for(ended.wait(), plan.connection.timeout_s)
-        except TimeoutError:
-            channel.fail(
-                Outcome.TIMEOUT, Cause("timeout", f"no complete reply in {plan.connection.timeout_s:g} s")
-            )
+        for each, request in zip(chosen, plan.requests, strict=True):
+            whole, is_setup = each.field.partition(".")[0], each.field.startswith("setup")
+            if failure or whole == ended:
+                not_sent.append(each.field)
+                continue
+            if not is_setup and whole != visiting:
+                values, jar, visiting = dict(shared), CookieJar(shared_jar.cookies()), whole
+            sent = await sender.send(request, values, jar if plan.connection.cookie_jar else None)
+            values.update(sent.captured)
+            steps.append(_exchange(sent, request, each.field, plan.transport, shown_bytes))
+            if sent.cause:
+                ended = whole
+            if sent.cause and is_setup:
+                failure = f"Set-up step {len(steps)} ({request.title}) failed: {sent.cause}"
+            elif not sent.reached:
+                failure = sent.cause
     finally:
-        pool.close()
+        sender.close()
         await asyncio.sleep(0)  # lets the sockets close
-    [row] = np.frombuffer(ledger.take_rows(), ROW)
-    head = body = b""
-    if row["status"]:
-        reply = channel.reply()
-        head = b"\n".join([reply.line().encode(), *(b"%b: %b" % field for field in reply.fields())])
-        body = decoded(reply, channel.body)
-    version = (
-        b"HTTP/2" if plan.transport == "http2" else b"HTTP/1.0" if plan.connection.http10 else b"HTTP/1.1"
-    )
+    return Walk(tuple(steps), tuple(not_sent), failure)
+
+
+def _exchange(sent: SentRequest, request: RequestPlan, place: str, transport: str, most: int) -> Exchange:
+    head = b"\n".join([sent.status_line.encode(), *(b"%b: %b" % field for field in sent.headers)])
     return Exchange(
-        request_text=_shown(text_of(kind, version)(0)),
-        reply_head=_shown(head),
-        reply_body=_shown(body),
-        status=int(row["status"]) or None,
-        elapsed_ms=int(row["done_ns"] - row["due_ns"]) / 1e6,
-        address=str(pool.dialer.address),
-        transport=plan.transport,
-        error="".join(f"{error.cause} ({error.example})" for error in ledger.take_errors()),
+        request_text=_shown(sent.text, most),
+        reply_head=_shown(head, most),
+        reply_body=_shown(sent.body, most),
+        status=sent.status,
+        elapsed_ms=sent.elapsed_ms,
+        address=sent.address,
+        transport=transport,
+        error=f"{sent.cause} ({sent.example})" if sent.example else sent.cause,
+        place=place,
+        title=request.title,
+        captured={
+            name: value.encode(errors="surrogateescape").decode(errors="replace")
+            for name, value in sent.captured.items()
+        },
     )
 
 
-def _shown(data: bytes) -> str:
-    rest = f"\n… cut off after {_SHOWN_BYTES // 1024} KiB" if len(data) > _SHOWN_BYTES else ""
-    return data[:_SHOWN_BYTES].decode(errors="replace").replace("\r\n", "\n") + rest
+def _shown(data: bytes, most: int) -> str:
+    rest = f"\n… cut off after {most // 1024:,} KiB" if len(data) > most else ""
+    return data[:most].decode(errors="replace").replace("\r\n", "\n") + rest

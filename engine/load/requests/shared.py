@@ -1,0 +1,25 @@
+"""Puts captured values into a request's text, so that sending it costs no more than if they were typed."""
+
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from ..protocol import RequestPlan, Text
+
+
+def with_values(request: RequestPlan, values: Mapping[str, str]) -> RequestPlan:
+    """For a request that is sent by itself: `values` has all that set-up and its journey have captured."""
+    from ..captures.encodings import ENCODERS
+
+    def filled(text: Text) -> Text:
+        pieces, slots = [text.pieces[0]], []
+        for slot, piece in zip(text.slots, text.pieces[1:], strict=True):
+            if slot.kind in ("shared", "captured"):
+                pieces[-1] += ENCODERS[slot.encoding](values[slot.arguments[0]]) + piece
+            else:
+                pieces.append(piece)
+                slots.append(slot)
+        return Text(tuple(pieces), tuple(slots))
+
+    headers = tuple((name, filled(value)) for name, value in request.headers)
+    return replace(request, path=filled(request.path), headers=headers, body=filled(request.body))
