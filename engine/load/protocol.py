@@ -9,6 +9,7 @@ from typing import IO, Any, Literal
 import msgspec
 from msgspec import Struct
 
+from ..model.cookie import Cookie
 from ..model.run.run import EnginePause, ErrorCause
 from ..model.scenario.address import Origin
 from ..model.scenario.capture import CaptureKind
@@ -92,6 +93,7 @@ class Plan(Message, frozen=True, kw_only=True):
     workers: int = 1
     requests: tuple[RequestPlan, ...]  # the plain ones, then each journey's steps
     journeys: tuple[JourneyPlan, ...] = ()
+    cookies: tuple[Cookie, ...] = ()  # from set-up; every jar starts with them
     targets: tuple[Target, ...]
     spans: tuple[Span, ...]
     closed_loop: bool
@@ -140,7 +142,10 @@ class Failed(Message, frozen=True):
 
 
 class UnderWay(Struct, frozen=True):
-    """The requests that are in flight or connecting, as columns. `sent_ns` is UNKNOWN until one has left."""
+    """The requests that are in flight or connecting, and journeys' steps that wait, as columns.
+
+    `sent_ns` is UNKNOWN until one has left.
+    """
 
     due_ns: list[int]
     sent_ns: list[int]
@@ -150,6 +155,8 @@ class UnderWay(Struct, frozen=True):
 class Report(Message, frozen=True, kw_only=True):
     at_ns: int
     rows: bytes  # records.ROW
+    journeys: bytes = b""  # records.ENDED_JOURNEY
+    thinking: int = 0  # journeys whose next step is not due yet
     under_way: UnderWay
     queued: int  # due, and not yet under way
     positions: tuple[int, ...]  # where each target's queue starts, in this worker's share of the schedule

@@ -15,7 +15,8 @@ def describe_progress(progress: "RunProgress", warmup_s: float) -> str:
     if progress.phase == "done":
         return "Saving…"
     if progress.phase == "draining":
-        return f"Draining: {progress.pending:,} pending"
+        thinking = f", {progress.thinking:,} thinking" if progress.thinking else ""
+        return f"Draining: {progress.pending:,} pending{thinking}"
     if progress.phase == "warm-up":
         return f"Warm-up {int(progress.elapsed_s)} / {format_seconds(warmup_s)}"
     elapsed = format_seconds(int(progress.elapsed_s - warmup_s))

@@ -1,6 +1,9 @@
-"""What a worker needs of an open or a closed loop."""
+"""What a worker needs of a loop, open or closed, with journeys or without."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
+
+from ..protocol import Plan
 
 
 class Queue(NamedTuple):
@@ -10,6 +13,8 @@ class Queue(NamedTuple):
     oldest_due_ns: int
     capped: bool
     positions: tuple[int, ...] = ()  # where it starts in this worker's share of the schedule, for each target
+    steps: Sequence[tuple[int, int]] = ()  # due time and request of those not in the schedule, nor in `size`
+    thinking: int = 0  # journeys whose next step is not due yet
 
 
 class Driver(Protocol):
@@ -22,6 +27,13 @@ class Driver(Protocol):
         """Called every few milliseconds."""
 
     def queue(self, now_ns: int) -> Queue: ...
+
+    def take_journeys(self) -> bytes:
+        """Those that have ended since the last call, as `records.ENDED_JOURNEY`."""
+        ...
+
+    def renew(self, plan: Plan) -> None:
+        """Takes the same plan with other text in its requests."""
 
     def end_ns(self, now_ns: int) -> int | None:
         """When sending ended, once nothing is left to send."""

@@ -6,12 +6,12 @@ from itertools import count
 from typing import Any
 
 from ...model.run.records import UNKNOWN
-from ..protocol import Plan, Text
+from ..protocol import Plan, Slot, Text
 from ..replies.reply import BodyListener
 from ..replies.reply_body import keep_body
 from .mix import Mix
 from .patterns import Pattern
-from .values import source_for
+from .values import Source, source_for
 
 # The end of a records.ROW: bytes sent, request, count, connect and TLS times.
 ROW_TAIL = struct.Struct("<IHIqq")
@@ -29,15 +29,28 @@ class RequestKind:
         *("is_head", "method", "number", "on_body", "path", "target", "title"),
     )
 
-    def __init__(self, plan: Plan, number: int, mix: Mix) -> None:
+    def __init__(
+        self, plan: Plan, number: int, mix: Mix, captured: Callable[[Slot], Source] | None = None
+    ) -> None:
+        """`captured` gives the sources of a journey's own values."""
         request = plan.requests[number]
         self.number, self.title, self.target = number, request.title, request.target
         self.method, self.is_head = request.method.encode(), request.method == "HEAD"
         # Each field has a seed of its own, by its place in the head or in the body.
         head, body = (((plan.seed, plan.worker, number, part, n) for n in count()) for part in (0, 1))
 
+        # All steps of a journey take the data row of its arrival.
+        arrival = next((journey.steps[0] for journey in plan.journeys if number in journey.steps), number)
+
+        def source(slot: Slot, seed: tuple[int, ...]) -> Source:
+            return (
+                captured(slot)
+                if captured and slot.kind == "captured"
+                else source_for(slot, seed, mix, arrival)
+            )
+
         def pattern(text: Text, seeds: Any) -> Pattern:
-            return Pattern(text.pieces, tuple(source_for(s, next(seeds), mix, number) for s in text.slots))
+            return Pattern(text.pieces, tuple(source(slot, next(seeds)) for slot in text.slots))
 
         self.path = pattern(request.path, head)
         self.headers = [(name.encode(), pattern(value, head)) for name, value in request.headers]
@@ -57,6 +70,10 @@ class RequestKind:
     def always_sized(self) -> bool:
         """Whether it has a Content-Length even without a body."""
         return self.method in (b"POST", b"PUT", b"PATCH")
+
+    def keep_body(self) -> None:
+        """Has each reply's body kept, whatever else is done with it."""
+        self.on_body = keep_body
 
     def freeze(self, index: int) -> None:
         """Makes all its requests the one with this index."""
@@ -79,7 +96,12 @@ class Requests:
     """`at(index)` gives the request with that index. `fixed` is set if they are all the same."""
 
     def __init__(self, plan: Plan, mix: Mix, prepare: Callable[[RequestKind], Builder]) -> None:
-        cycle = mix.cycle.tolist()
+        self._mix, self._prepare = mix, prepare
+        self.renew(plan)
+
+    def renew(self, plan: Plan) -> None:
+        """Takes the same plan with other text in its requests."""
+        mix, prepare, cycle = self._mix, self._prepare, self._mix.cycle.tolist()
         self.kinds = [RequestKind(plan, number, mix) for number in range(len(plan.requests))]
         builders = {number: built_once(self.kinds[number], prepare) for number in set(cycle)}
         order, period = [builders[number] for number in cycle], len(cycle)

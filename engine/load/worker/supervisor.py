@@ -1,9 +1,10 @@
 """Keeps a worker's house while load runs: timeouts, pauses, a report each tick, and the end."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from time import perf_counter_ns
 
+from ...model import limits
 from ...model.run.records import TICK_NS, UNKNOWN, Outcome
 from ...model.run.run import EnginePause
 from ...model.units import format_ms
@@ -14,6 +15,7 @@ from ..transports.pool import Pool
 from .usage import UsageMeter
 
 _BEAT_NS = 10_000_000
+_LAST_NS = (limits.RUN_S + 2 * limits.TIMEOUT_S) * 10**9  # only journeys can outlast it; a run file cannot
 
 
 class Supervisor:
@@ -67,6 +69,9 @@ class Supervisor:
             self._end(end_ns)
             return
         if now_ns >= self._report_at_ns:
+            if now_ns - self._start_ns > _LAST_NS:
+                self.stop()
+                return
             self._report(None)
         wait_ns = min(_BEAT_NS, max(self._report_at_ns - now_ns, 0) + 1_000_000)
         self._loop.call_later(wait_ns / 1e9, self._beat)
@@ -87,24 +92,27 @@ class Supervisor:
             pool.close()
         self._report(end_ns)
 
-    def _under_way(self) -> UnderWay:
+    def _under_way(self, steps: Sequence[tuple[int, int]]) -> UnderWay:
         busy = [channel for pool in self._pools for channel in pool.busy()]
-        dialing = [each for pool in self._pools for each in pool.dialing.values()]
+        waiting = [(due_ns, kind.number) for p in self._pools for kind, due_ns, _ in p.dialing.values()]
+        waiting += steps
         return UnderWay(
-            due_ns=[channel.due_ns for channel in busy] + [due_ns for _, due_ns, _ in dialing],
-            sent_ns=[c.sent_ns if c.has_left() else UNKNOWN for c in busy] + [UNKNOWN] * len(dialing),
-            requests=[channel.kind.number for channel in busy] + [kind.number for kind, _, _ in dialing],
+            due_ns=[channel.due_ns for channel in busy] + [due_ns for due_ns, _ in waiting],
+            sent_ns=[c.sent_ns if c.has_left() else UNKNOWN for c in busy] + [UNKNOWN] * len(waiting),
+            requests=[channel.kind.number for channel in busy] + [number for _, number in waiting],
         )
 
     def _report(self, end_ns: int | None) -> None:
         now_ns = perf_counter_ns()
-        under_way = self._under_way()
         queue, usage = self._driver.queue(now_ns), self._meter.usage(now_ns, self._driver.spun_ns)
+        under_way = self._under_way(queue.steps)
         if usage.busy_percent > 90:
             self._driver.engine_late_until_ns = now_ns + TICK_NS
         report = Report(
             at_ns=now_ns,
             rows=self._ledger.take_rows(),
+            journeys=self._driver.take_journeys(),
+            thinking=queue.thinking,
             under_way=under_way,
             queued=queue.size,
             positions=queue.positions,

@@ -7,7 +7,8 @@ import signal
 import sys
 import traceback
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from ...descriptors import allow_descriptors
 from ...model.errors import LoadlensError
@@ -19,18 +20,26 @@ from ..loops.pacer import has_fine_timers
 from ..protocol import Failed, Plan, Reach, Reached, Ready, Report, SetRate, Start, Stop
 from ..requests.mix import Mix
 from ..requests.requests import Requests
+from ..transports.pool import Pool
 from ..transports.targets import pools_for, reach
 from .parent_link import ParentLink
 from .supervisor import Supervisor
+
+if TYPE_CHECKING:
+    from ..captures.cookies import CookieJar
 
 
 async def serve(link: ParentLink) -> None:
     plan = await link.commands.get()
     assert isinstance(plan, Plan)
     _prepare_process(plan)
-    mix = Mix.of(plan)
-    pools = pools_for(plan, Ledger(plan.split_header))
-    requests = Requests(plan, mix, lambda kind: pools[kind.target].transport.prepare(kind))
+    jar = None
+    if plan.connection.cookie_jar:
+        from ..captures.cookies import CookieJar
+
+        jar = CookieJar(plan.cookies)
+    pools = pools_for(plan, Ledger(plan.split_header), jar)
+    begin = _prepare_loop(plan, pools, jar)
     # Full collections would pause sending; with these settings they are rare and find little to scan.
     gc.freeze()
     gc.set_threshold(20_000, 20, 100)
@@ -43,11 +52,7 @@ async def serve(link: ParentLink) -> None:
     assert isinstance(command, Start)
     for pool, address in zip(pools, command.addresses, strict=True):
         pool.dialer.address = address
-    driver: Driver
-    if plan.closed_loop:
-        driver = ClosedLoop(plan, pools, requests, command.at_ns)
-    else:
-        driver = OpenLoop(plan, pools, requests, mix, command.at_ns)
+    driver = begin(command.at_ns)
 
     def send(report: Report) -> None:
         link.send(report)
@@ -59,6 +64,24 @@ async def serve(link: ParentLink) -> None:
     while isinstance(command := await link.commands.get(), SetRate):
         driver.set_rate(command.at_s, command.rate_per_s)
     supervisor.stop()
+
+
+def _prepare_loop(plan: Plan, pools: list[Pool], jar: "CookieJar | None") -> Callable[[int], Driver]:
+    """Does the slow part now. What it returns starts the load at a time."""
+    mix = Mix.of(plan)
+    if not plan.journeys:
+        requests = Requests(plan, mix, lambda kind: pools[kind.target].transport.prepare(kind))
+        if plan.closed_loop:
+            return partial(ClosedLoop, plan, pools, requests)
+        return partial(OpenLoop, plan, pools, requests, mix)
+    from ..loops.journeys.closed_journeys import ClosedJourneys
+    from ..loops.journeys.open_journeys import OpenJourneys
+    from ..loops.journeys.walkers import Walkers
+
+    walkers = Walkers(plan, pools, mix, jar)
+    if plan.closed_loop:
+        return partial(ClosedJourneys, plan, pools, walkers)
+    return partial(OpenJourneys, plan, pools, walkers, mix)
 
 
 def _prepare_process(plan: Plan) -> None:

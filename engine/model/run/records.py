@@ -64,6 +64,10 @@ ROW = np.dtype(
     ]
 )
 
+# A journey that got past its first step, and has ended. `request` is that step, and `outcome` that of its last.
+ENDED_JOURNEY = np.dtype([("due_ns", "<i8"), ("response_ns", "<i8"), ("request", "<u2"), ("outcome", "u1")])
+JOURNEY_HISTOGRAM = "journey"  # of their `response_ns`, in groups by those two
+
 # Row i covers [i, i + 1) × 100 ms.
 TICK = np.dtype(
     [
@@ -94,6 +98,8 @@ TICK = np.dtype(
         ("oldest_ms", "<f4"),
         ("connections", "<f4"),
         ("capped", "<f4"),
+        # Journeys' steps after the first that were due in this tick. They come on top of `target_per_s`.
+        ("later_steps", "<u4"),
     ]
 )
 

@@ -69,6 +69,14 @@ class ErrorCause(Struct, frozen=True):
     local: bool = False
 
 
+class JourneyRange(Struct, frozen=True):
+    """A journey, whose steps are the requests from `first` to `last` in `RunInfo.request_names`."""
+
+    name: str
+    first: int
+    last: int
+
+
 class Batch(Struct, frozen=True, kw_only=True):
     """Runs that were made together, as an experiment, repeated trials, a capacity search or a demo.
 
@@ -145,6 +153,7 @@ class RunInfo(Struct, frozen=True, kw_only=True):
     end_s: float | None = None  # when sending ended; replies may come later
     fine_ticks: int = FINE_TICKS  # how long histograms are kept for each 100 ms
     request_names: tuple[str, ...] = ("",)
+    journeys: tuple[JourneyRange, ...] = ()
     data_notes: tuple[str, ...] = ()  # what was doubtful in the data files
     labels: tuple[str, ...] = FIRST_LABELS
     split_header: str = ""  # the header that the labels come from
@@ -172,6 +181,12 @@ class RunInfo(Struct, frozen=True, kw_only=True):
     @property
     def warmup_s(self) -> float:
         return self.spans[0].end_s if self.spans and self.spans[0].warmup else 0.0
+
+    @property
+    def later_steps(self) -> list[int]:
+        """The requests that a reply makes due, and not the schedule."""
+        numbers = range(len(self.request_names))
+        return [n for journey in self.journeys for n in numbers[journey.first + 1 : journey.last + 1]]
 
     @property
     def title(self) -> str:

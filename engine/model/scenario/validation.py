@@ -64,6 +64,8 @@ def transport_for(scenario: Scenario) -> str:
     """`fast`, `http2` or `aiohttp`: the one asked for, else the fastest that can do the job."""
     connection, asked = scenario.connection, scenario.engine.transport
     needs = [name for name in ("proxy", "follow_redirects", "cookie_jar") if getattr(connection, name)]
+    if scenario.journeys and connection.cookie_jar:  # their loops keep cookies on any transport
+        needs.remove("cookie_jar")
     if connection.http2:
         clash = needs + [name for name in ("http10", "no_keepalive") if getattr(connection, name)]
         if clash or asked == "aiohttp":

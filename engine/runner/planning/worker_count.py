@@ -13,6 +13,7 @@ from ...model.scenario.address import is_loopback
 _RATES_PER_S = {"fast": 15_000, "http2": 10_000, "aiohttp": 1000}
 _TLS_SHARE = 0.6
 _CONNECTS_PER_S, _HANDSHAKES_PER_S = 2000, 300
+_STEP_COST = 2  # against a request in a plan without journeys
 _USERS_EACH = 16  # fewer hardly fill a worker, however fast the server is
 
 
@@ -24,6 +25,7 @@ def workers_for(plan: Plan, cores: int) -> int:
         needed = max(span.users for span in plan.spans) / _USERS_EACH
     else:
         needed = max(max(span.from_per_s, span.to_per_s) for span in plan.spans) / _rate_per_s(plan)
+        needed *= _work_per_arrival(plan)
     return max(min(math.ceil(needed), spare, limits.WORKERS), 1)
 
 
@@ -34,6 +36,14 @@ def usable_cores(quota_file: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
         quota, period = map(int, quota_file.read_text().split())
         cores = min(cores, max(quota // period, 1))
     return cores
+
+
+def _work_per_arrival(plan: Plan) -> float:
+    if not plan.journeys:
+        return 1.0
+    later = sum(plan.requests[each.steps[0]].weight * (len(each.steps) - 1) for each in plan.journeys)
+    requests = 1 + later / sum(request.weight for request in plan.requests)
+    return requests * (1 if plan.transport == "aiohttp" else _STEP_COST)
 
 
 def _rate_per_s(plan: Plan) -> float:

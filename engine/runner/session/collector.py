@@ -13,6 +13,7 @@ from ...model.run.run import EnginePause, ErrorCause
 from ...model.scenario.schedule import Schedule
 from ...store.run import binning
 from ...store.run.recorder import Recorder
+from .journey_times import JourneyTimes
 from .pending import PendingRequests
 from .reply_labels import ReplyLabels
 
@@ -30,6 +31,7 @@ class Collector:
         self._planned_ticks = self._written_tick = self._settled_ns = 0
         self._labels = ReplyLabels(round(recorder.file.info.warmup_s * 1e9), scrub)
         self._pending = PendingRequests(plan, start_ns)
+        self._journeys = JourneyTimes(plan, recorder, start_ns) if plan.journeys else None
         self._held: list[
             np.ndarray
         ] = []  # one worker's miss explains another's `Age: 0`, so rows go together
@@ -43,6 +45,10 @@ class Collector:
     @property
     def pending(self) -> int:
         return sum(len(report.under_way.due_ns) + report.queued for report in list(self._latest.values()))
+
+    @property
+    def thinking(self) -> int:
+        return sum(report.thinking for report in list(self._latest.values()))
 
     @property
     def end_s(self) -> float:
@@ -75,6 +81,8 @@ class Collector:
                 self._recorder.add(self._pending.rows(worker, report, self.schedule, until_ns))
         self._plan_ticks(math.ceil(self.end_s / TICK_S - 1e-6))
         self._describe()
+        if self._journeys:
+            self._journeys.record()
         self._recorder.write_all()
 
     def _add_rows(self, worker: int, report: Report, previous_ns: int) -> None:
@@ -85,6 +93,8 @@ class Collector:
         floors = {"due_ns": self._settled_ns, "sent_ns": UNKNOWN, "first_byte_ns": UNKNOWN, "done_ns": 0}
         for column, floor in floors.items():
             rows[column] = np.maximum(rows[column] - self._start_ns, floor)
+        if self._journeys:
+            self._journeys.take(rows, report.journeys, self._settled_ns)
         self._labels.renumber(rows, worker, report.labels)
         self._held.append(rows)
         if len(self._held) >= len(self._running):
@@ -144,6 +154,9 @@ class Collector:
         unended = {worker: report for worker, report in self._latest.items() if report.end_ns is None}
         # A tick's grace, for a reply that a transport had stamped but not yet handed over.
         oldest_ns = min(report.oldest_due_ns for report in unended.values()) - self._start_ns - TICK_NS
+        if self._journeys:
+            self._journeys.record(until_ns)
+            oldest_ns = self._journeys.oldest_ns(oldest_ns)
         if len(self._latest) == self._plan.workers:
             self._settled_ns = max(self._settled_ns, oldest_ns - oldest_ns % TICK_NS)
         self._describe()

@@ -14,7 +14,7 @@ from ...load.protocol import Address, Failed, Plan, Reach, Reached, Ready, Repor
 from ...model import limits
 from ...model.errors import InputError, RunError
 from ...model.run.environment import Environment
-from ...model.run.run import Batch, ClockAnchor, Marker, Run, RunInfo, Status
+from ...model.run.run import Batch, ClockAnchor, JourneyRange, Marker, Run, RunInfo, Status
 from ...model.scenario.address import is_loopback
 from ...model.scenario.scenario import Scenario, Value
 from ...model.scenario.secrets import without_secrets
@@ -58,6 +58,7 @@ class RunProgress(NamedTuple):
     total_s: float | None = None
     fraction: float | None = None
     pending: int = 0
+    thinking: int = 0  # journeys between two steps
 
 
 class StoppedEarly(RunError):
@@ -122,10 +123,11 @@ class Session:
         total_s = end_s if end_s < limits.RUN_S else None
         fraction = min(elapsed_s / total_s, 1.0) if total_s else None
         if (count := self.scenario.load.requests) and not collector.schedule:
-            measured = run.data.series("ticks")["sent"][round(info.warmup_s * 10) :]
-            fraction = max(min(int(measured.sum()) / count, 1.0), fraction or 0.0)
+            measured = run.data.series("ticks")[round(info.warmup_s * 10) :]
+            arrivals = int(measured["sent"].sum()) - int(measured["later_steps"].sum())
+            fraction = max(min(arrivals / count, 1.0), fraction or 0.0)
         phase = "warm-up" if elapsed_s < info.warmup_s else "running" if elapsed_s < end_s else "draining"
-        return RunProgress(phase, elapsed_s, total_s, fraction, collector.pending)
+        return RunProgress(phase, elapsed_s, total_s, fraction, collector.pending, collector.thinking)
 
     def execute(self) -> Run:
         """Raises InputError or RunError if no load could be sent. After that it always returns the run."""
@@ -210,6 +212,7 @@ class Session:
             scenario=self.scenario,
             spans=plan.spans,
             request_names=request_names(self.scenario),
+            journeys=tuple(JourneyRange(each.name, each.steps[0], each.steps[-1]) for each in plan.journeys),
             data_notes=tuple(dict.fromkeys(self._data_notes)),
             split_header=plan.split_header,
             transport=plan.transport,

@@ -16,6 +16,7 @@ from ...model.run.records import (
     DTYPES,
     FINE_TICKS,
     HIT,
+    JOURNEY_HISTOGRAM,
     LEVELS,
     MISS,
     TICK,
@@ -62,6 +63,7 @@ class Recorder:
         self._chunks: dict[tuple[Series, int], np.ndarray] = {}
         self._changed_chunks: set[tuple[Series, int]] = set()
         self._writes = 0
+        self._later_steps = file.info.later_steps
 
     def ticks(self, start: int, end: int) -> np.ndarray:
         """These ticks, to be changed in place."""
@@ -98,6 +100,9 @@ class Recorder:
         ticks["count"] += labelled.sum(axis=0, dtype=np.uint32)
         ticks["hits"] += labelled[HIT]
         ticks["misses"] += labelled[MISS]
+        if self._later_steps:
+            later = counts * np.isin(rows["request"], self._later_steps)
+            ticks["later_steps"] += np.bincount(due - first, later, len(ticks)).astype(np.uint32)
         sent = timed * (sent_ns >= 0)
         times_ns = np.array((done_ns - due_ns, done_ns - sent_ns, sent_ns - due_ns))
         self._percentiles.add(self._ticks, due, times_ns, np.array((timed, sent, sent)))
@@ -127,6 +132,15 @@ class Recorder:
         if tick < self.file.info.fine_ticks:
             self._merge(_FINE, tick, [tally])
         self._merge(_SECOND, tick // _SECOND, [tally])
+
+    def add_journeys(self, ended: np.ndarray) -> None:
+        """Takes `ENDED_JOURNEY` rows, of ticks that are not settled yet."""
+        spans = self._span_starts_ns[1:].searchsorted(ended["due_ns"], "right")
+        keys = ((ended["due_ns"] // TICK_NS << 11 | spans) << 10 | ended["request"]) << 3 | ended["outcome"]
+        ones = np.ones(len(ended), np.int64)
+        for key, times in binning.histograms_by(keys, ended["response_ns"], ones, ones > 0).items():
+            group = Group(key >> 13 & 0x7FF, key >> 3 & 0x3FF, Outcome(key & 7), 0, 0)
+            self.add_tally(key >> 24, Tally.of_histograms(group, {JOURNEY_HISTOGRAM: times}))
 
     def add_gauge(self, name: Literal["workers", "server"], row: tuple[float, ...]) -> None:
         """One row of a series whose first column is its time in seconds."""
