@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from ...model import limits
 from ...model.errors import InputError
 from ...model.scenario.address import parse_url
+from ...model.scenario.form import upload_in
 from ...model.scenario.scenario import Scenario
 from ...model.scenario.tables import Table, from_data
 from .variables import MARK, as_plain, as_template, variables_in
 
-_TEMPLATED = ("url", "headers", "body", "user", "bearer", "cookie", "expect_body", "proxy")
+_TEMPLATED = ("url", "headers", "body", "form", "user", "bearer", "cookie", "expect_body", "proxy")
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,9 @@ class Pasted:
     @property
     def files(self) -> tuple[str, ...]:
         """Those that a run would read. None has been opened."""
-        connection = self.scenario.connection
-        named = (self.scenario.requests[0].body_file, connection.cacert, connection.cert, connection.key)
+        request, connection = self.scenario.requests[0], self.scenario.connection
+        uploads = (upload.file for upload in map(upload_in, request.form) if upload)
+        named = (request.body_file, *uploads, connection.cacert, connection.cert, connection.key)
         return tuple(dict.fromkeys(filter(None, named)))
 
 

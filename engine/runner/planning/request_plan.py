@@ -228,7 +228,8 @@ class RequestCompiler:
             content_type += f"; boundary={boundary}"
         for each in fields:
             path = Path(self._constant(each.file, "form"))
-            file_name = (path.name if each.file_name is None else each.file_name) if each.file else None
+            own_name = template.escape(path.name) if self._templated else path.name
+            file_name = (own_name if each.file_name is None else each.file_name) if each.file else None
             kind = each.content_type or (upload_type(file_name or "", path.name) if each.file else "")
             parts += self._parts(
                 part_head(FormPart(each.name, "", kind, file_name), boundary), "form", "header"

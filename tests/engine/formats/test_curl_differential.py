@@ -15,6 +15,7 @@ from urllib.parse import quote
 import pytest
 
 from loadlens.engine.formats.commands.own_curl import parse_curl
+from loadlens.engine.formats.commands.pasted import parse_command
 from loadlens.engine.model.errors import InputError
 from loadlens.engine.model.scenario.validation import validate
 from loadlens.engine.runner.session.send_once import send_once
@@ -127,3 +128,23 @@ def test_commands_that_once_differed(servers, flags):
     ports, log = servers
     command = "curl " + flags.format(*ports)
     assert by_loadlens(command, log)[0] == by_curl(command, log) != []
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "-F 'f=@raw bytes.bin' -F g=@lines.txt -F 'a=b{{uuid}}' --form-string b=@c",
+        "-F 'f=@{{uuid}}.json' -F 'meta={\"a\":1};type=application/json'",
+        "-F 'f=@lines.txt;filename=é.PNG' -F 'f=@lines.txt;type=a/b;filename=\"x y\"'",
+        "-F 'f=@\"raw bytes.bin\";filename=x;type=text/csv' -H 'Content-Type: multipart/form-data' -X PUT",
+    ],
+)
+def test_uploads_arrive_as_from_curl(servers, flags, tmp_path):
+    ports, log = servers
+    (tmp_path / "{{uuid}}.json").write_text("{}")
+    command = f"curl {flags} 127.0.0.1:{ports[0]}"
+    assert by_loadlens(command, log)[0] == by_curl(command, log) != []
+
+
+def test_a_pasted_upload_is_listed_for_consent_and_not_read(tmp_path):
+    assert parse_command(f"curl -F f=@{tmp_path}/absent.png 127.0.0.1:9").files == (f"{tmp_path}/absent.png",)

@@ -58,7 +58,7 @@ def _request(options: Options) -> Table:
     if "--json" in options:
         own[1:] = ["Accept: application/json", "Content-Type: application/json"]
     body, body_file = data_of(options)
-    query = ""
+    query, form = "", {}
     if "-G" in options and body_file:
         raise InputError("curl's -G with data from a file is not supported")
     if options.last_of(*FORM_FLAGS):
@@ -66,9 +66,9 @@ def _request(options: Options) -> Table:
         content_type = [*types, "multipart/form-data"][0]
         if not content_type:
             raise InputError("curl's -F with an empty Content-Type is not supported")
-        boundary, body = form_of(options, content_type)
+        content_type, form = form_of(options, content_type)
         typed = [line for line in typed if header_name(line) != "content-type"]
-        typed.append(f"Content-Type: {content_type}; boundary={boundary}")
+        typed.append(f"Content-Type: {content_type}")
     elif "-T" in options:
         body_file = file_of(options.last("-T"), "-T")
     elif "-G" in options:
@@ -84,6 +84,7 @@ def _request(options: Options) -> Table:
         "headers": _headers(options, typed, own),
         "body": body,
         "body_file": body_file,
+        **form,
         **_credentials(options, names),
     }
 
