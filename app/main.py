@@ -1,5 +1,6 @@
 """The `loadlens` command. Light on imports: child processes of a bundle start here too."""
 
+import gc
 import runpy
 import signal
 import sys
@@ -16,6 +17,8 @@ def main() -> None:
         return
     # Like Ctrl+C, so that a command that is ended tidies up: an export would leave its draft.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Collecting garbage among the imports, and again on the way out, would take a fifth of a short command.
+    gc.set_threshold(50_000)
     try:
         from .cli.application import dispatch
         from .cli.terminal.streams import prepare_streams
@@ -24,6 +27,8 @@ def main() -> None:
         sys.exit(dispatch(arguments))
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
+    finally:
+        gc.freeze()
 
 
 if __name__ == "__main__":

@@ -36,8 +36,8 @@ def main(arguments: list[str]) -> NoReturn:
     if arguments[:1] == ["--test"]:
         prepare("dev", system_packages.WINDOW + system_packages.TESTS)
         os.chdir(ROOT)
-        # Where PYTHONDONTWRITEBYTECODE is set, each of the tests' many processes would compile the source anew.
-        subprocess.run([str(PYTHON), "-m", "compileall", "-q", "app", "engine", "ui"])
+        # Or each of the tests' many processes would compile the source anew.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         become("-P", "-m", "pytest", "-n", str(TEST_PROCESSES), "--dist", "worksteal", *arguments[1:])
     if arguments == ["--bundle"]:
         prepare("bundle", system_packages.WINDOW + system_packages.BUNDLE)
@@ -74,6 +74,8 @@ def install(extra: str) -> None:
     print("Installing Python packages, which takes a minute or two", file=sys.stderr)
     command = [str(PYTHON), "-P", "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
     command += ["--constraint", str(CONSTRAINTS), "--editable", f".[{extra}]" if extra else "."]
+    if extra == "dev":
+        command.append("--no-compile")  # the tests compile the few modules that they use
     # Standard output is kept for the command's result, which may be JSON.
     if subprocess.run(command, cwd=ROOT, stdout=sys.stderr).returncode:
         sys.exit(f"This failed in {ROOT}:\n\n    {shlex.join(command)}\n")

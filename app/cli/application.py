@@ -44,11 +44,7 @@ def dispatch(arguments: list[str]) -> int:
     try:
         if not (completing or first in COMMANDS or first.startswith("-")):
             return _open_window(arguments)
-        if first in COMMANDS and not completing:
-            # Alone, as typer imports pydantic to read the group's own options, which doubles the time for help.
-            _command(first)(arguments[1:], prog_name=f"loadlens {first}")
-        else:
-            _application(first)(arguments, prog_name="loadlens")
+        _application(first)(arguments, prog_name="loadlens")
     except SystemExit as done:
         return int(done.code or 0)
     except (InputError, RunError) as error:
@@ -119,12 +115,6 @@ def _application(loaded: str) -> typer.Typer:
         else:
             application.command(name, short_help=summary)(lambda: None)
     return application
-
-
-def _command(name: str) -> typer.Typer:
-    alone = typer.Typer(add_completion=False, **_PLAIN)
-    _register(alone, name)
-    return alone
 
 
 def _register(application: typer.Typer, name: str) -> None:

@@ -1,7 +1,6 @@
 """The real program in a process of its own, on a real X server."""
 
 import os
-import shutil
 import signal
 import subprocess
 import time
@@ -12,10 +11,6 @@ import pytest
 from loadlens.engine.store.library import Library
 from support.cli import COMMAND, environment
 from support.nginx import nginx
-
-pytestmark = pytest.mark.skipif(
-    not (shutil.which("Xvfb") and shutil.which("xdotool")), reason="needs Xvfb and xdotool"
-)
 
 
 def wait_for(find):

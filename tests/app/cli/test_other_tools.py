@@ -1,17 +1,12 @@
 """The real ab and wrk, and ours, at one server."""
 
 import shlex
-import shutil
 import subprocess
 
 import pytest
 
 from support.cli import loadlens, loadlens_json
 from support.recording_server import recording_server
-
-
-def needs(tool):
-    return pytest.mark.skipif(not shutil.which(tool), reason=f"{tool} is not installed")
 
 
 def both(line, folder):
@@ -25,7 +20,6 @@ def both(line, folder):
         return theirs, server.take(), summary
 
 
-@needs("ab")
 @pytest.mark.parametrize(
     "flags",
     [
@@ -43,7 +37,6 @@ def test_ab(flags, tmp_path):
     assert (summary["loop"], summary["requests"]["ok"]) == ("closed", 10)
 
 
-@needs("wrk")
 def test_wrk(tmp_path):
     line = "wrk -t2 -c5 -d1s --latency --timeout 5s -H 'X-A: 1' -H 'X-A: 2' -H 'Host: other' -H X-B:3 URL"
     theirs, ours, summary = both(line, tmp_path)

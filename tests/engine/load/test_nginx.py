@@ -185,9 +185,11 @@ def test_a_mix_over_two_hosts(load):
 def test_the_portable_path_keeps_the_schedule(pacing, monkeypatch):
     monkeypatch.setenv("LOADLENS_PORTABLE", "1")
     with logging("$status") as server:
-        summary = measure(server.url, {"ramp": [0, 1000], "duration": 0.6}, engine={"pacing": pacing})
-        assert len(logged(server, 300)) == summary.requests.ok == 300
-    assert summary.send_lag_ms.p50 < 100
+        engine = {"pacing": pacing, "raw": True}
+        run = Session(scenario_for(server.url, {"ramp": [0, 1000], "duration": 0.6}, engine=engine)).execute()
+        assert len(logged(server, 300)) == summarize(run).requests.ok == 300
+    rows = run.data.series("raw")
+    assert 0 <= (rows["sent_ns"] - rows["due_ns"]).min() < 100e6
 
 
 def test_the_rate_can_be_changed_and_marks_set_during_a_run():

@@ -5,7 +5,7 @@ from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QItemSelectionModel, Qt
 from PySide6.QtGui import QTextDocumentFragment
 
 from loadlens.engine.formats.exports import exporting
@@ -41,7 +41,8 @@ def titles(window):
 
 
 def select(window, title):
-    window.library.list.setCurrentItem(item(window, title))
+    # Left to itself, Qt would go by the Ctrl of an earlier test's last key, and toggle.
+    window.library.list.setCurrentItem(item(window, title), 0, QItemSelectionModel.ClearAndSelect)
 
 
 def tick(window, title, on=True):
