@@ -1,6 +1,7 @@
 """All that passes between a worker and its parent: plain data, framed as MessagePack.
 
 Plan → Ready; Reach → Reached; Start → a Report each tick until the last. Failed can replace any answer.
+With set-up, SendSetup → SetupSent for each step and then a Share come before Ready, and again during the load.
 Times are `perf_counter_ns`, which all processes on a machine share.
 """
 
@@ -64,6 +65,7 @@ class RequestPlan(Struct, frozen=True, kw_only=True):
     listen_s: float = 0.0  # 0 waits for a stream's end
     captures: tuple[CapturePlan, ...] = ()
     think_s: tuple[float, float] = (0.0, 0.0)  # the least and the most, before this step
+    every_s: float | None = None  # for a step of set-up
 
 
 class JourneyPlan(Struct, frozen=True):
@@ -95,6 +97,8 @@ class Plan(Message, frozen=True, kw_only=True):
     journeys: tuple[JourneyPlan, ...] = ()
     cookies: tuple[Cookie, ...] = ()  # from set-up; every jar starts with them
     targets: tuple[Target, ...]
+    setup: tuple[RequestPlan, ...] = ()
+    setup_targets: tuple[Target, ...] = ()  # those that `setup` refers to
     spans: tuple[Span, ...]
     closed_loop: bool
     request_count: int | None
@@ -109,6 +113,30 @@ class Plan(Message, frozen=True, kw_only=True):
     def own_part(self, total: int) -> int:
         """This worker's part of users, connections or requests."""
         return (total - self.worker + self.workers - 1) // self.workers
+
+
+class Share(Message, frozen=True):
+    """What set-up has captured and received. It goes from worker to worker, and is never stored."""
+
+    values: dict[str, bytes]
+    cookies: tuple[Cookie, ...]
+
+
+class SendSetup(Message, frozen=True):
+    step: int
+    turn: int  # how often it was sent before
+    known: Share
+
+
+class SetupSent(Message, frozen=True, kw_only=True):
+    step: int
+    status: int | None
+    elapsed_ms: float
+    cause: str  # why it failed, if it did
+    location: bytes
+    body: bytes  # the start, if it failed
+    cookie_values: list[bytes]
+    gave: Share  # its own values, and the whole jar
 
 
 class Reach(Message, frozen=True):
@@ -175,8 +203,8 @@ class Report(Message, frozen=True, kw_only=True):
     end_ns: int | None = None  # in the last report: when sending ended
 
 
-Command = Plan | Reach | Start | SetRate | Stop
-Answer = Ready | Reached | Failed | Report
+Command = Plan | SendSetup | Share | Reach | Start | SetRate | Stop
+Answer = SetupSent | Ready | Reached | Failed | Report
 
 COMMANDS = msgspec.msgpack.Decoder(Command)
 ANSWERS = msgspec.msgpack.Decoder(Answer)

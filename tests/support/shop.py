@@ -26,7 +26,8 @@ def command(port, log, token_life_s=0):
 
 def logged(log):
     """Each has `pid`, `method`, `route` (such as /api/orders/{order}), `path`, `query`, `status` and `token`."""
-    return [json.loads(line) for line in Path(log).read_text().splitlines()] if Path(log).exists() else []
+    lines = Path(log).read_text().split("\n") if Path(log).exists() else []
+    return [json.loads(line) for line in lines[:-1]]  # the last may be half written
 
 
 @contextmanager

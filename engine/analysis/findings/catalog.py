@@ -11,6 +11,7 @@ FINDERS: tuple[Finder, ...] = (
     imported.import_findings,
     inputs.later_scenario,
     inputs.data_file,
+    inputs.setup_failed,
     engine.local_limit,
     engine.engine_saturated,
     server.server_saturated,

@@ -8,6 +8,20 @@ def data_file(run: Examination) -> list[Finding]:
     return [Finding("data_file", "info", " ".join(run.info.data_notes))] if run.info.data_notes else []
 
 
+def setup_failed(run: Examination) -> list[Finding]:
+    """Only a step that is repeated can fail here: after any other, no run is made."""
+    return [
+        Finding(
+            "setup_failed",
+            "warning",
+            f"The set-up step {step.name} failed in {step.failed:,} of its {step.requests - 1:,} repeats, and the "
+            f"load went on with the values that it had, which may have expired. First failure: {step.error}",
+        )
+        for step in run.info.setup
+        if step.failed
+    ]
+
+
 def later_scenario(run: Examination) -> list[Finding]:
     if not run.info.scenario_problem:
         return []

@@ -4,17 +4,17 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
+from ..captures.encodings import ENCODERS
 from ..protocol import RequestPlan, Text
 
 
-def with_values(request: RequestPlan, values: Mapping[str, str]) -> RequestPlan:
-    """For a request that is sent by itself: `values` has all that set-up and its journey have captured."""
-    from ..captures.encodings import ENCODERS
+def with_values(request: RequestPlan, values: Mapping[str, str], *kinds: str) -> RequestPlan:
+    """Fills the slots of these kinds: `shared`, and for a request that is sent by itself also `captured`."""
 
     def filled(text: Text) -> Text:
         pieces, slots = [text.pieces[0]], []
         for slot, piece in zip(text.slots, text.pieces[1:], strict=True):
-            if slot.kind in ("shared", "captured"):
+            if slot.kind in kinds:
                 pieces[-1] += ENCODERS[slot.encoding](values[slot.arguments[0]]) + piece
             else:
                 pieces.append(piece)

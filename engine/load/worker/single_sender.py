@@ -75,7 +75,9 @@ class SingleSender:
         plan, pool = self._plan, self._pools[request.target]
         pool.ledger = ledger = Ledger("")  # an old one would repeat its examples
         single = replace(
-            plan, requests=(replace(with_values(request, values), weight=1),), seed=plan.seed + turn
+            plan,
+            requests=(replace(with_values(request, values, "shared", "captured"), weight=1),),
+            seed=plan.seed + turn,
         )
         kind = RequestKind(single, 0, Mix.of(single))
         kind.freeze(turn)

@@ -17,7 +17,7 @@ from ..loops.closed_loop import ClosedLoop
 from ..loops.driver import Driver
 from ..loops.open_loop import OpenLoop
 from ..loops.pacer import has_fine_timers
-from ..protocol import Failed, Plan, Reach, Reached, Ready, Report, SetRate, Start, Stop
+from ..protocol import Failed, Plan, Reach, Reached, Ready, Report, SendSetup, SetRate, Share, Start, Stop
 from ..requests.mix import Mix
 from ..requests.requests import Requests
 from ..transports.pool import Pool
@@ -33,7 +33,12 @@ async def serve(link: ParentLink) -> None:
     plan = await link.commands.get()
     assert isinstance(plan, Plan)
     _prepare_process(plan)
-    jar = None
+    setup = jar = None
+    if plan.setup:
+        from .setup import WorkerSetup
+
+        setup = WorkerSetup(plan, link)
+        plan = await setup.first_plan()
     if plan.connection.cookie_jar:
         from ..captures.cookies import CookieJar
 
@@ -61,8 +66,13 @@ async def serve(link: ParentLink) -> None:
             link.commands.put_nowait(Stop())
 
     supervisor = Supervisor(plan, driver, pools, command.at_ns, send)
-    while isinstance(command := await link.commands.get(), SetRate):
-        driver.set_rate(command.at_s, command.rate_per_s)
+    while not isinstance(command := await link.commands.get(), Stop):
+        if isinstance(command, SetRate):
+            driver.set_rate(command.at_s, command.rate_per_s)
+        elif setup and isinstance(command, SendSetup):
+            setup.send(command)
+        elif setup and isinstance(command, Share):
+            driver.renew(setup.plan_with(command, jar))
     supervisor.stop()
 
 

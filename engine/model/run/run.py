@@ -15,6 +15,7 @@ from ..scenario.scenario import Loop, Scenario
 from ..scenario.span import Span
 from .environment import Environment
 from .records import FINE_TICKS, FIRST_LABELS, METRICS, Series, Tally
+from .setup import SetupRecord
 from .stacks import Profiling
 
 Status = Literal["running", "complete", "stopped", "failed", "interrupted"]
@@ -154,6 +155,7 @@ class RunInfo(Struct, frozen=True, kw_only=True):
     fine_ticks: int = FINE_TICKS  # how long histograms are kept for each 100 ms
     request_names: tuple[str, ...] = ("",)
     journeys: tuple[JourneyRange, ...] = ()
+    setup: tuple[SetupRecord, ...] = ()
     data_notes: tuple[str, ...] = ()  # what was doubtful in the data files
     labels: tuple[str, ...] = FIRST_LABELS
     split_header: str = ""  # the header that the labels come from

@@ -6,17 +6,18 @@ grows with the text and hardly with the number of secrets, of which a data file 
 
 import base64
 import re
-from bisect import bisect_left
+from bisect import bisect_left, insort
 from collections.abc import Iterable, Iterator
 
 from .decodings import decodings
-from .places import Place, joined
+from .places import Place, in_text, joined
 
 REMOVED = "[secret]"
 
 _SHORT_CHARS = 4  # a shorter secret would also match inside ordinary words and numbers
 _TELLING_CHARS = 16  # this much of a secret's start gives it away, whatever follows
 _CUT_CHARS = 50  # a text this long may have been cut, as examples and labels are
+_FEW = 100
 _WORD = re.compile(r"[\w.]")
 _REST_OF_TOKEN = re.compile(r"[\w.~+/=%-]*")
 _CUT_END = re.compile(r"(?:[%\\&\ufffd][\w#%\\]{0,10})?(?=…|\Z)")
@@ -25,11 +26,29 @@ _BASE64 = re.compile(r"(?P<basic>\bBasic +)?(?P<data>[A-Za-z0-9+/]{4,})={0,2}", 
 
 class Scrubber:
     def __init__(self, secrets: Iterable[str]) -> None:
-        self._secrets = {form for secret in secrets if secret for form in _forms(secret)}
-        self._sorted = sorted(self._secrets)
-        self._starts = {secret[:_SHORT_CHARS] for secret in self._secrets}
-        self._short_sizes = {len(start) for start in self._starts} - {_SHORT_CHARS}
-        self._longest = max(map(len, self._secrets), default=0)
+        self._secrets: set[str] = set()
+        self._sorted: list[str] = []
+        self._starts: set[str] = set()
+        self._short_sizes: set[int] = set()
+        self._longest = 0
+        self.add(secrets)
+
+    def add(self, secrets: Iterable[str]) -> None:
+        """Quick for a few, however many it has."""
+        new = {form for secret in secrets if secret for form in _forms(secret)} - self._secrets
+        if len(new) > _FEW:
+            self._sorted = sorted([*self._sorted, *new])
+        else:
+            for form in new:
+                insort(self._sorted, form)
+        self._secrets |= new
+        self._starts |= (starts := {form[:_SHORT_CHARS] for form in new})
+        self._short_sizes |= {len(start) for start in starts} - {_SHORT_CHARS}
+        self._longest = max(self._longest, max(map(len, new), default=0))
+
+    def reply(self, text: str) -> str:
+        """Also takes out what stands under a secret's name, such as a token that the server has just made."""
+        return self(_without(text, in_text(text)))
 
     def __call__(self, text: str) -> str:
         places = [
@@ -38,11 +57,7 @@ class Scrubber:
             for found in (self._plain(decoding.text), self._in_base64(decoding.text))
             for start, end in found
         ]
-        pieces, position = [], 0
-        for start, end, _ in joined(places):
-            pieces.append(text[position:start])
-            position = end
-        return REMOVED.join([*pieces, text[position:]])
+        return _without(text, places)
 
     def _plain(self, text: str) -> Iterator[tuple[int, int]]:
         spaced = text.replace("+", " ")
@@ -81,6 +96,14 @@ class Scrubber:
                 )
             ):
                 yield match.start("data"), match.end()
+
+
+def _without(text: str, places: Iterable[Place]) -> str:
+    pieces, position = [], 0
+    for start, end, _ in joined(places):
+        pieces.append(text[position:start])
+        position = end
+    return REMOVED.join([*pieces, text[position:]])
 
 
 def _forms(secret: str) -> Iterator[str]:

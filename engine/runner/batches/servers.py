@@ -3,7 +3,7 @@
 import shlex
 import socket
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from ...demo.process import DemoServer
@@ -67,6 +67,9 @@ class ServerKeeper:
     def output(self) -> str:
         running = self._running
         return scrub(running.take_output(), self._hidden) if isinstance(running, ManagedServer) else ""
+
+    def hide(self, secrets: Iterable[str]) -> None:
+        self._hidden.update(secrets)
 
     def control(self, name: str) -> None:
         if isinstance(running := self._running, DemoServer):

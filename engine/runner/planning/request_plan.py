@@ -120,6 +120,7 @@ class RequestCompiler:
             listen_s=request.listen_s,
             captures=tuple(self._captures()),
             think_s=request.think_s if isinstance(request, JourneyStep) else (0.0, 0.0),
+            every_s=request.every_s if isinstance(request, SetupStep) else None,
         )
 
     def _typed(self, text: str, key: str) -> str:

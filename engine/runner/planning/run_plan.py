@@ -15,8 +15,8 @@ from ...load.transports.dialer import tls_context
 from ...model.errors import InputError, RunError
 from ...model.scenario import template
 from ...model.scenario.address import Origin, is_loopback, parse_url, redirected
-from ...model.scenario.effective import EffectiveRequest, all_requests, measured_requests
-from ...model.scenario.naming import default_name, journey_names, request_names, request_titles, setup_titles
+from ...model.scenario.effective import EffectiveRequest, all_requests, measured_requests, setup_requests
+from ...model.scenario.naming import journey_names, request_titles, setup_titles
 from ...model.scenario.scenario import Connection, Scenario, Value
 from ...model.scenario.secrets import fill_secrets
 from ...model.scenario.span import lay_out
@@ -25,8 +25,6 @@ from ...model.scenario.variants import apply_variant, variants_of
 from .data_file import OnNote
 from .request_plan import RequestCompiler
 from .worker_count import usable_cores, workers_for
-
-__all__ = ["default_name", "for_worker", "make_plan", "plan_walk", "remote_hosts", "request_names"]
 
 _DEFAULT_CONNECTIONS = 1000
 _RESOLVE_S = 5.0
@@ -45,7 +43,13 @@ def make_plan(
         JourneyPlan(name, tuple(number for number, each in enumerate(measured) if each.journey == index))
         for index, name in enumerate(journey_names(scenario))
     )
-    return replace(_plan(scenario, planner.connection, *planner.compiled(measured)), journeys=journeys)
+    setup, setup_targets = planner.compiled([each._replace(share=1) for each in setup_requests(scenario)])
+    plan = replace(planner.plan(measured), journeys=journeys, setup=setup, setup_targets=setup_targets)
+    workers = (
+        workers_for(plan, usable_cores()) if scenario.engine.workers == "auto" else scenario.engine.workers
+    )
+    users = max(span.users for span in plan.spans)
+    return replace(plan, workers=min(workers, plan.connection_cap, users or plan.connection_cap))
 
 
 def plan_walk(
@@ -55,8 +59,9 @@ def plan_walk(
     secrets: Mapping[str, str],
 ) -> Plan:
     """A plan of just these requests, for sending them one at a time."""
-    planner = _Planner(scenario, values, secrets, lambda note: None)
-    return _plan(scenario, planner.connection, *planner.compiled([each._replace(share=1) for each in chosen]))
+    return _Planner(scenario, values, secrets, lambda note: None).plan(
+        [each._replace(share=1) for each in chosen]
+    )
 
 
 class _Planner:
@@ -65,51 +70,52 @@ class _Planner:
     ) -> None:
         self._values, self._secrets, self._on_note = {**scenario.vars, **values}, secrets, on_note
         validate(replace(scenario, vars=self._values))
-        self.connection = _filled(scenario.connection, self._values, secrets)
+        self._scenario, self._transport = scenario, transport_for(scenario)
+        self._connection = connection = _filled(scenario.connection, self._values, secrets)
+        if connection.cacert or connection.cert or connection.ciphers:
+            tls_context(connection)
+        _check_bind(connection.bind)
         self._uploads: dict[Path, bytes] = {}
         titles = (*request_titles(scenario), *setup_titles(scenario))
         self._titles = {each.field: title for each, title in zip(all_requests(scenario), titles, strict=True)}
 
-    def compiled(self, requests: Sequence[EffectiveRequest]) -> tuple[tuple[RequestPlan, ...], list[Origin]]:
-        """With the origins that they go to. A request that is never sent adds none."""
+    def compiled(
+        self, requests: Sequence[EffectiveRequest]
+    ) -> tuple[tuple[RequestPlan, ...], tuple[Target, ...]]:
+        """With the targets that they go to. A request that is never sent adds none."""
         origins: dict[Origin, int] = {}
-        plans = []
+        connection, plans = self._connection, []
         for each in requests:
             compiler = RequestCompiler(each, self._values, self._secrets, self._uploads)
             target = origins.setdefault(compiler.url.origin, len(origins)) if each.share else 0
-            plans.append(compiler.compile(self.connection, target, self._titles[each.field], self._on_note))
-        return tuple(plans), list(origins)
+            plans.append(compiler.compile(connection, target, self._titles[each.field], self._on_note))
+        if (
+            self._transport == "aiohttp"
+            and connection.unix_socket
+            and any(o.scheme == "https" for o in origins)
+        ):
+            raise InputError("the aiohttp transport has no TLS over a Unix socket", "connection.unix_socket")
+        return tuple(plans), tuple(Target(origin, _addresses(origin, connection)) for origin in origins)
 
-
-def _plan(
-    scenario: Scenario, connection: Connection, requests: tuple[RequestPlan, ...], origins: list[Origin]
-) -> Plan:
-    load, engine = scenario.load, scenario.engine
-    transport = transport_for(scenario)
-    if connection.cacert or connection.cert or connection.ciphers:
-        tls_context(connection)
-    if transport == "aiohttp" and connection.unix_socket and any(o.scheme == "https" for o in origins):
-        raise InputError("the aiohttp transport has no TLS over a Unix socket", "connection.unix_socket")
-    _check_bind(connection.bind)
-    spans = lay_out(load)
-    users = max(span.users for span in spans)
-    cap = connection.connections or max(_DEFAULT_CONNECTIONS, users)
-    plan = Plan(
-        requests=requests,
-        targets=tuple(Target(origin, _addresses(origin, connection)) for origin in origins),
-        spans=spans,
-        closed_loop=load.loop == "closed",
-        request_count=load.requests,
-        seed=load.seed,
-        connection=connection,
-        connection_cap=cap,
-        transport=transport,
-        precise=engine.pacing == "precise",
-        split_header=engine.split_header,
-        cpus=_cpus(engine.pin),
-    )
-    workers = workers_for(plan, usable_cores()) if engine.workers == "auto" else engine.workers
-    return replace(plan, workers=min(workers, cap, users or cap))
+    def plan(self, requests: Sequence[EffectiveRequest]) -> Plan:
+        load, engine = self._scenario.load, self._scenario.engine
+        plans, targets = self.compiled(requests)
+        spans = lay_out(load)
+        users = max(span.users for span in spans)
+        return Plan(
+            requests=plans,
+            targets=targets,
+            spans=spans,
+            closed_loop=load.loop == "closed",
+            request_count=load.requests,
+            seed=load.seed,
+            connection=self._connection,
+            connection_cap=self._connection.connections or max(_DEFAULT_CONNECTIONS, users),
+            transport=self._transport,
+            precise=engine.pacing == "precise",
+            split_header=engine.split_header,
+            cpus=_cpus(engine.pin),
+        )
 
 
 def for_worker(plan: Plan, worker: int) -> Plan:

@@ -97,7 +97,8 @@ async def _walk(plan: Plan, chosen: list[EffectiveRequest], shown_bytes: int) ->
                 continue
             if not is_setup and whole != visiting:
                 values, jar, visiting = dict(shared), CookieJar(shared_jar.cookies()), whole
-            sent = await sender.send(request, values, jar if plan.connection.cookie_jar else None)
+            keeps_cookies = plan.connection.cookie_jar or each.journey is not None
+            sent = await sender.send(request, values, jar if keeps_cookies else None)
             values.update(sent.captured)
             steps.append(_exchange(sent, request, each.field, plan.transport, shown_bytes))
             if sent.cause:

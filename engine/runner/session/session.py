@@ -10,12 +10,25 @@ from typing import Literal, NamedTuple, Protocol, TypeVar
 
 from ...analysis.summary import headline_of
 from ...host.environment import describe_machine
-from ...load.protocol import Address, Failed, Plan, Reach, Reached, Ready, Report, SetRate, Start, Stop
+from ...load.protocol import (
+    Address,
+    Failed,
+    Plan,
+    Reach,
+    Reached,
+    Ready,
+    Report,
+    SetRate,
+    SetupSent,
+    Start,
+    Stop,
+)
 from ...model import limits
 from ...model.errors import InputError, RunError
 from ...model.run.environment import Environment
 from ...model.run.run import Batch, ClockAnchor, JourneyRange, Marker, Run, RunInfo, Status
 from ...model.scenario.address import is_loopback
+from ...model.scenario.naming import default_name, request_names
 from ...model.scenario.scenario import Scenario, Value
 from ...model.scenario.secrets import without_secrets
 from ...model.secrecy.scrubber import Scrubber
@@ -24,12 +37,13 @@ from ...store.library import Library
 from ...store.run.recorder import Recorder
 from ...store.run.run_writer import RunWriter
 from ...version import VERSION
-from ..planning.run_plan import default_name, for_worker, make_plan, remote_hosts, request_names
+from ..planning.run_plan import for_worker, make_plan, remote_hosts
 from ..planning.run_secrets import scrubber_for
 from ..probes.probe import ServerProbe
 from ..probes.server_watch import ServerWatch
 from .collector import Collector
 from .giving_way import giving_way
+from .setup_keeper import SetupKeeper
 from .workers import Workers
 
 __all__ = ["RunProgress", "RunningServer", "Session", "StoppedEarly", "default_name", "remote_hosts"]
@@ -44,7 +58,10 @@ _MOST_MARKERS = 1000
 
 
 class RunningServer(Protocol):
-    """A server that the caller started. If it also has `output()`, that text is saved with the run."""
+    """A server that the caller started. If it also has `output()`, that text is saved with the run.
+
+    If it has `hide(secrets)`, it is told what set-up captures, which it may print after the run too.
+    """
 
     @property
     def pid(self) -> int | None: ...
@@ -140,6 +157,8 @@ class Session:
                 for number in range(plan.workers):
                     workers.send(for_worker(plan, number), number)
                 probes = self._probes(plan)
+                setup = SetupKeeper(plan, workers.send, self._scrub, getattr(self._server, "hide", None))
+                setup.prepare(lambda: self._await(workers, SetupSent, plan.connection.timeout_s))
                 for _ in range(plan.workers):
                     self._await(workers, Ready)
                 workers.send(Reach(), 0)
@@ -152,12 +171,12 @@ class Session:
                 self._start_ns = time.perf_counter_ns() + _LEAD_NS
                 workers.send(Start(self._start_ns, addresses))
                 clock = ClockAnchor.at(self._start_ns)
-                file.update(clock=clock, started=clock.moment)
+                file.update(clock=clock, started=clock.moment, setup=setup.records)
                 for probe in probes:
                     probe.begin(recorder, clock)
                 self._collector = collector = Collector(plan, recorder, self._start_ns, self._scrub)
                 self.run = run = Run(file)
-                stopped = self._record(workers, collector, file, probes)
+                stopped = self._record(workers, collector, file, probes, setup)
             collector.close()
             self._finish(
                 run, file, collector, "failed" if self._failure else "stopped" if stopped else "complete"
@@ -189,8 +208,8 @@ class Session:
         if not os.access(self._out.parent, os.W_OK):
             raise RunError(f"{self._out} cannot be written: its folder is read-only")
 
-    def _await(self, workers: Workers, kind: type[T]) -> T:
-        deadline = time.monotonic() + _START_S
+    def _await(self, workers: Workers, kind: type[T], more_s: float = 0.0) -> T:
+        deadline = time.monotonic() + _START_S + more_s
         while not self._stopping and time.monotonic() < deadline:
             _, answer = workers.receive(0.05) or (0, None)
             if isinstance(answer, kind):
@@ -228,23 +247,31 @@ class Session:
         return RunWriter(path, info)
 
     def _record(
-        self, workers: Workers, collector: Collector, file: RunWriter, probes: Sequence[ServerProbe]
+        self,
+        workers: Workers,
+        collector: Collector,
+        file: RunWriter,
+        probes: Sequence[ServerProbe],
+        setup: SetupKeeper,
     ) -> bool:
         """Until every worker has ended. Returns whether it was cut short."""
         stop_by = None
         crowded = collector.schedule and workers.take_every_core  # a closed loop has no due times to keep
-        while not collector.done:
+        while not collector.done or setup.is_awaited():
             worker, answer = workers.receive(0.05) or (None, None)
             if isinstance(answer, Report):
                 with giving_way(answer.at_ns) if crowded else nullcontext():
                     collector.take(worker or 0, answer)
                     for probe in probes:
                         probe.sample(self._elapsed_s())
+            elif isinstance(answer, SetupSent):
+                if news := setup.take(answer):
+                    self.mark(news)
             elif isinstance(answer, Failed):
                 self._failure = self._failure or self._scrub(answer.reason)
             elif worker is not None:
                 collector.lose(worker)
-            elif stop_by and time.monotonic() > stop_by:
+            elif stop_by and time.monotonic() > stop_by and not collector.done:
                 self._failure = self._failure or "A worker process did not answer Stop and was killed"
                 break
             self.problem = file.problem
@@ -253,6 +280,10 @@ class Session:
             if (self._stopping or self._failure) and not stop_by and not collector.done:
                 workers.send(Stop())
                 stop_by = time.monotonic() + _STOP_S
+            if not (stop_by or collector.done):
+                setup.tend()
+            if setup.records is not file.info.setup:
+                file.update(setup=setup.records)
             while not self._orders.empty():
                 self._carry_out(self._orders.get(), workers, collector, file)
         return stop_by is not None
