@@ -31,20 +31,30 @@ def measured_requests(scenario: Scenario) -> tuple[EffectiveRequest, ...]:
     A journey's first step has its weight and the others none, so the weights are those of arrivals.
     """
     shared = frozenset(name for step in scenario.setup for name in step.capture)
-    found = []
+    found, shares = [], iter(request_shares(scenario))
     for number, written in enumerate(scenario.requests, 1):
         request, url = _merged(written, scenario.defaults, shared)
-        found.append(EffectiveRequest(request, f"request[{number}]", url, None, request.weight, shared))
+        found.append(EffectiveRequest(request, f"request[{number}]", url, None, next(shares), shared))
     for index, journey in enumerate(scenario.journeys):
         own: frozenset[str] = frozenset()
         for number, step in enumerate(journey.steps, 1):
             request, url = _merged(step, scenario.defaults, shared | own)
             request = replace(request, weight=journey.weight if number == 1 else 0)
             field = f"journey[{index + 1}].step[{number}]"
-            found.append(EffectiveRequest(request, field, url, index, journey.weight, shared, own))
+            found.append(EffectiveRequest(request, field, url, index, next(shares), shared, own))
             own |= step.capture.keys()
-    total = sum(each.request.weight for each in found) or 1
-    return tuple(each._replace(share=each.share / total) for each in found)
+    return tuple(found)
+
+
+def request_shares(scenario: Scenario) -> list[float]:
+    """The `share` of each of `measured_requests`, without the work of merging them."""
+    default = scenario.defaults.weight
+    weights = [
+        default if r.weight == 1 and "weight" not in r.explicit else r.weight for r in scenario.requests
+    ]
+    total = sum(weights) + sum(journey.weight for journey in scenario.journeys)
+    weights += (journey.weight for journey in scenario.journeys for _ in journey.steps)
+    return [weight / (total or 1) for weight in weights]
 
 
 def setup_requests(scenario: Scenario) -> tuple[EffectiveRequest, ...]:

@@ -20,10 +20,11 @@ def fits_string(text: str) -> bool:
 
 
 def check_json(text: str, templated: bool, field: str) -> None:
-    """A field counts as a number, which may stand in a string or for a value. The message leaves the text out."""
+    """Any field but a UUID may stand in a string or for a value. The message leaves the text out."""
 
     def stand_in(match: re.Match[str]) -> str:
-        return "1" * len(match[0]) if templated or match[1].lower() == "secret" else match[0]
+        kind = match[1].lower()
+        return ("x" if kind == "uuid" else "1") * len(match[0]) if templated or kind == "secret" else match[0]
 
     def refuse(word: str) -> None:
         raise InputError(f"this is not JSON: it has no {word}", field)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from urllib.parse import quote, quote_plus
 
+from ...load.captures.encodings import ENCODERS
 from ...load.protocol import CapturePlan, Encoding, RequestPlan, Slot, Text
 from ...model import limits
 from ...model.errors import InputError
@@ -37,7 +38,7 @@ def _in_header(value: str) -> str:
     return CONTROL.sub(lambda match: quote(match[0]), value)
 
 
-# For values that are known now. Those of a data file or the environment are JSON as they are, if they stand alone.
+# For values of a data file or the environment. They are the user's own, so `..` and outer spaces are meant.
 _ENCODERS: dict[Encoding, Callable[[str], str]] = {
     "text": str,
     "path": _in_url,
@@ -45,7 +46,7 @@ _ENCODERS: dict[Encoding, Callable[[str], str]] = {
     "header": _in_header,
     "cookie": lambda value: _in_header(value).replace(";", "%3B"),
     "json_string": lambda value: json.dumps(value, ensure_ascii=False)[1:-1],
-    "json_value": str,
+    "json_value": lambda value: ENCODERS["json_value"](value).decode(),
     "form": quote_plus,
     "xml": html.escape,
 }

@@ -6,8 +6,11 @@ from email import message_from_bytes
 
 import pytest
 
+from loadlens.app.cli.work.flagged_scenario import build_scenario
+from loadlens.engine.formats.commands.command_line import command_line
 from loadlens.engine.model.errors import InputError
 from loadlens.engine.model.scenario.effective import measured_requests, setup_requests
+from loadlens.engine.model.scenario.keys import OPTIONS
 from loadlens.engine.model.scenario.naming import default_name, request_names
 from loadlens.engine.model.scenario.secrets import missing_secrets, split_secrets
 from loadlens.engine.model.scenario.tables import from_data, overridden, to_data
@@ -221,6 +224,32 @@ def test_json_sets_its_type_and_stays_json():
     assert json.loads(request.body.pieces[0]) == {"e": 'a"b&c', "v": 'c:\\n"', "é": [1.5, {}]}
     own = planned({"json": {}, "headers": ["content-type: application/ld+json"]})
     assert [value.pieces[0] for _, value in own.headers[1:]] == [b"application/ld+json"]
+
+
+def test_a_data_value_that_stands_alone_in_json_is_one_value(tmp_path):
+    (tmp_path / "rows.csv").write_text('v\n12\nann\n"1, ""admin"": true"\n')
+    request = planned({"json": '{"v": {{data v}}}', "data_file": str(tmp_path / "rows.csv")})
+    assert [json.loads(value) for value in request.body.slots[0].values] == [12, "ann", '1, "admin": true']
+    with pytest.raises(InputError, match="not JSON: expecting value at line 1, column 8"):
+        planned({"json": '{"id": {{uuid}}}'})
+
+
+def test_a_base_url_that_would_be_passed_over_is_refused():
+    data = {"request": [{"url": BASE}], "experiment": {"vary": "base_url=localhost:1,localhost:2"}}
+    with pytest.raises(InputError, match="no request has one"):
+        validate(from_data(data))
+
+
+def test_flags_say_the_new_keys(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    flags = {"defaults.base_url": BASE, "request.form": ["a=1", "f=@cat.png"], "request.listen": "2s"}
+    scenario = build_scenario("/", None, {OPTIONS[path]: value for path, value in flags.items()})
+    assert command_line(scenario) == (
+        f"loadlens run {BASE}/ --method POST --form a=1 --form f=@{tmp_path}/cat.png --listen 2s"
+    )
+    assert command_line(
+        overridden(scenario, {"request": {"json": {"token": "hunter2"}, "listen": None}})
+    ) == (f"""loadlens run {BASE}/ --method POST --json-body '{{"token": "{{{{secret TOKEN}}}}"}}'""")
 
 
 def test_a_form_is_url_encoded_unless_it_uploads(tmp_path):
