@@ -28,6 +28,7 @@ from .run.figures import (
     reported_distribution,
     time_taken_s,
 )
+from .run.journeys import JourneyFigures, journey_figures
 from .run.patterns import ModeFigures, StepChange, TrendFigures, cache_parts, describe_steps, thin_percentiles
 from .run.requirements import RequirementResult, check_requirement
 from .run.selection import WHOLE, Selected, Selection, select
@@ -101,6 +102,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     cache: CacheFigures | None = None
     stages: tuple[Part, ...] = ()
     by_request: tuple[Part, ...] = ()
+    journeys: tuple[JourneyFigures, ...] = ()
     by_outcome: tuple[Part, ...] = ()
     by_header: tuple[Part, ...] = ()  # by the value of `engine.split_header`
     errors: tuple[ErrorCause, ...] = ()  # of the whole run
@@ -194,7 +196,10 @@ def _with_recorded(summary: Summary, examined: Examination) -> Summary:
         None if name in info.unrecorded else sum(getattr(tally, name) for tally in selected.tallies)
         for name in ("bytes_sent", "bytes_received")
     )
-    received_s = selected.duration_s and time_taken_s(selected)
+    arriving = selected.while_arriving()
+    received_s = arriving.duration_s and time_taken_s(arriving)
+    if received and (meanwhile := sum(tally.bytes_received for tally in arriving.tallies)):
+        received_s *= received / meanwhile  # the rest came after the time was up
     return msgspec.structs.replace(
         summary,
         modes=patterns.modes,
@@ -211,6 +216,7 @@ def _with_recorded(summary: Summary, examined: Examination) -> Summary:
         cache=_cache(selected),
         stages=_stages(selected),
         by_request=_parts(selected, "request", info.request_names) if any(info.request_names) else (),
+        journeys=journey_figures(selected),
         by_outcome=()
         if "outcomes" in info.unrecorded
         else _parts(selected, "outcome", [o.key for o in Outcome]),

@@ -66,7 +66,7 @@ class Orders:
         headers = {name.decode(): value.decode() for name, value in headers}
         peer.answer(stream, *await self.answer(headers[":path"], headers))
 
-    def scenario(self, steps, load, transport="fast", *, requests=(), connection=None, workers=1, **more):
+    def scenario(self, steps, load, transport="fast", *, requests=(), connection=None, engine=None, **more):
         return from_data(
             {
                 "defaults": {"base_url": self.url},
@@ -77,8 +77,9 @@ class Orders:
                 "engine": {
                     "transport": "aiohttp" if transport == "aiohttp" else "auto",
                     "pacing": "gentle",
-                    "workers": workers,
-                },
+                    "workers": 1,
+                }
+                | (engine or {}),
             }
             | more
         )

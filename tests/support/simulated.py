@@ -50,12 +50,12 @@ def simulate(
     while not schedule and free_s[0] < spans[-1].end_s:
         made.append((*exchange(free_s[0], free_s[0]), False))
         heapq.heapreplace(free_s, made[-1][2])
-    rows = _rows(*zip(*made, strict=True))
+    rows = rows_of(*zip(*made, strict=True))
     if edit:
         edit(rows)
     fixed = {"name": "run", "transport": "fast", "connection_cap": cap, "local_target": True}
     described = RunInfo(**fixed | info, loop=load.loop, spans=spans, end_s=spans[-1].end_s)
-    return _recorded(described, rows, schedule, (busy, busy, waiting))
+    return recorded(described, rows, schedule, (busy, busy, waiting))
 
 
 def simulated_search(per_s, name="search", stall_s=None, require="p99<100ms", start=100, **options):
@@ -87,7 +87,7 @@ def simulated_search(per_s, name="search", stall_s=None, require="p99<100ms", st
     return search
 
 
-def _rows(due_s, sent_s, done_s, outcomes, queued):
+def rows_of(due_s, sent_s, done_s, outcomes, queued):
     rows = blank_rows(len(due_s))
     rows["due_ns"], rows["done_ns"] = (np.rint(np.array(each) * 1e9) for each in (due_s, done_s))
     rows["sent_ns"] = [UNKNOWN if each is None else round(each * 1e9) for each in sent_s]
@@ -97,9 +97,11 @@ def _rows(due_s, sent_s, done_s, outcomes, queued):
     return rows
 
 
-def _recorded(info, rows, schedule, usage):
+def recorded(info, rows, schedule, usage, journeys=None):
     recorder = Recorder(RunWriter(None, info))
     recorder.add(rows)
+    if journeys is not None:
+        recorder.add_journeys(journeys)
     sent = rows["sent_ns"] >= 0
     recorder.count_sent(rows["sent_ns"][sent])
     ticks = recorder.ticks(0, round(info.end_s / TICK_S))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import typer
 
-from ....engine.analysis.run.selection import Selection, sending_end_s
+from ....engine.analysis.run.selection import Selection, last_due_s
 from ....engine.analysis.summary import summarize
 from ....engine.model.errors import InputError
 from ....engine.model.run.run import Run
@@ -45,8 +45,8 @@ def _window(run: Run, start: str | None, end: str | None) -> Selection:
     to_s = None if end is None else parse_duration(end, "--to")
     if run.info.reported and (start, end) != (None, None):
         raise InputError(f"{run.info.source} gave only a summary of this run, so it has no time windows")
-    if from_s is not None and from_s >= sending_end_s(run):
-        raise InputError(f"the run ends at {format_seconds(sending_end_s(run))}", "--from")
+    if from_s is not None and from_s >= last_due_s(run):
+        raise InputError(f"the run ends at {format_seconds(last_due_s(run))}", "--from")
     if from_s is None and to_s is not None and to_s <= run.info.warmup_s:
         begins = f"the measured part begins at {format_seconds(run.info.warmup_s)}"
         raise InputError(begins + ("; add --from 0 to see the warm-up" if to_s else ""), "--to")

@@ -14,7 +14,9 @@ from ...model.run.records import TICK_S
 from ...model.run.run import Run
 from ...model.scenario.scenario import Stage
 from ...model.scenario.span import describe_stage
-from ...model.units import NO_DATA
+from ...model.units import NO_DATA, format_rate, format_seconds
+from ..run.selection import select
+from ..run.step_growth import medians_by_request
 from ..summary import Summary, summarize
 from .ranking import SHARED_CORES, lacked_cores
 
@@ -106,6 +108,7 @@ def capacity_of(probes: Sequence[Probe], by: By) -> Capacity:
         sentences = ["No load that was tried met the requirements."]
     else:
         sentences = [f"Capacity is {describe_range(result)} with {' and '.join(requirements_of(result))}."]
+        sentences += _about_journeys(next(probe for probe in probes if probe.load == low), by)
     if failure:
         sentences.append(
             f"At {describe_level(by, failure.load)}, {_OUR_LIMITS.get(limited_by, failure.reason)}."
@@ -153,6 +156,36 @@ def _queue_grows(run: Run) -> bool:
     thirds = [third[~np.isnan(third)] for third in np.array_split(medians_ms, 3)]
     if min(map(len, thirds)) < 3:
         return False
-    first, middle, last = (float(np.median(third)) for third in thirds)
+    courses = [[float(np.median(third)) for third in thirds]]
+    if info.journeys:
+        courses = [each for each in medians_by_request(select(run, metrics=()), 3).values() if len(each) == 3]
     step_ms = _QUEUE_GROWTH * len(medians_ms) / 3 * TICK_S * 1000
-    return last - first > 2 * step_ms and first < middle < last and last > 1.5 * first
+    return any(
+        last - first > 2 * step_ms and first < middle < last and last > 1.5 * first
+        for first, middle, last in courses
+    )
+
+
+def _about_journeys(probe: Probe, by: By) -> list[str]:
+    """What the load of the probe that is the answer came to."""
+    info, sentences = probe.run.info, []
+    if not info.journeys or not info.scenario:
+        return sentences
+    if by == "rate":
+        sentences.append(
+            f"The rate counts arrivals; with later steps it was {format_rate(probe.summary.rate.sent)}."
+        )
+    thinking_s = max(
+        (
+            sum(sum(step.think_s) / 2 for step in each.steps[1:])
+            for each in info.scenario.journeys
+            if each.weight
+        ),
+        default=0.0,
+    )
+    if by == "rate" and thinking_s > info.warmup_s + (probe.summary.duration_s or 0) / 2:
+        sentences.append(
+            f"A journey thinks for {format_seconds(thinking_s)}, so for most of each probe its last steps had not"
+            " begun, and the capacity may be lower; add a warm-up of that length."
+        )
+    return sentences

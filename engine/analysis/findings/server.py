@@ -11,7 +11,8 @@ from ...model.run.records import TICK_S, Outcome
 from ...model.units import format_ms, format_rate, format_seconds
 from ..run.figures import SEND_LAG, to_ms
 from ..run.patterns import Patterns
-from ..run.selection import Selected
+from ..run.selection import Selected, Selection
+from ..run.step_growth import Growth, service_growth
 from .engine import NOTICED_PAUSE_S, cpu_contention, engine_saturated, engine_stalled, fully_busy, was_paused
 from .examination import Examination, pauses_in
 from .network import slow_connects
@@ -107,7 +108,9 @@ def _falling_behind(stage: Selected) -> Finding | None:
     earlier, last = (values[np.isfinite(values)] for values in (pending[-2 * part : -part], pending[-part:]))
     if not len(earlier) or not len(last):
         return None
-    offered = float(np.nansum(ticks["target_per_s"][-part:])) * TICK_S
+    offered = float(np.nansum(ticks["target_per_s"][-part:])) * TICK_S + int(
+        ticks["later_steps"][-part:].sum()
+    )
     growing = np.median(last) - np.median(earlier) > max(2, 0.02 * offered)
     # Once the oldest requests expire, pending work stops growing although the server is as far behind.
     shedding = stage.count(Outcome.UNSENT, Outcome.TIMEOUT) > 0.01 * stage.count() and np.median(last) > max(
@@ -122,7 +125,13 @@ def _falling_behind(stage: Selected) -> Finding | None:
     at_cap = bool(np.median(ticks["capped"][-part:]) > 0)
     # At the cap, few of the last ticks' requests may have been sent.
     loaded_ms = min(float(np.median(services[-size:])) for size in (part, (1 + at_cap) * part))
-    if (unloaded_ms := _unloaded_service_ms(stage, loaded_ms, at_cap)) is None:
+    whose = "its service time"
+    if stage.run.info.journeys:
+        if not (grown := _grown_step(stage, at_cap)):
+            return None
+        whose = f"its service time for {stage.run.info.request_names[grown.request]}"
+        _, unloaded_ms, loaded_ms = grown
+    elif (unloaded_ms := _unloaded_service_ms(stage, loaded_ms, at_cap)) is None:
         return None
     answered = stage.where(lambda group: group.outcome < Outcome.CONNECTION_ERROR).histogram("service")
     if (to_ms(answered.percentile(95)) or 0) < loaded_ms / 4 and not ticks["ok"][-part:].any():
@@ -131,15 +140,28 @@ def _falling_behind(stage: Selected) -> Finding | None:
     return Finding(
         "server_saturated",
         "warning",
-        f"The server completed about {done} of the {format_rate(offered / part / TICK_S)} asked, and its service"
-        f" time grew from {format_ms(unloaded_ms)} to {format_ms(loaded_ms)}; lower the rate, or search for its"
+        f"The server completed about {done} of the {format_rate(offered / part / TICK_S)} asked, and {whose}"
+        f" grew from {format_ms(unloaded_ms)} to {format_ms(loaded_ms)}; lower the rate, or search for its"
         " capacity.",
     )
 
 
-def _first_service_ms(stage: Selected) -> np.ndarray:
+def _grown_step(stage: Selected, at_cap: bool) -> Growth | None:
+    """With journeys, the request whose own service time grew most, if that was clearly."""
+    found = service_growth(stage)
+    grown = [each for each in found if each.after_ms >= _GROWTH * each.before_ms]
+    if at_cap:  # there the queue is full before five requests have passed
+        for each in found:
+            chance, first_ms = _faster_at_first(stage, each.request)
+            grown += [each._replace(before_ms=first_ms)] * (chance < _PROVEN)
+    noise_ms = max(2, Patterns(stage).noise_ms / 2)
+    grown = [each for each in grown if each.after_ms - each.before_ms >= noise_ms]
+    return max(grown, key=lambda each: each.after_ms - each.before_ms, default=None)
+
+
+def _first_service_ms(stage: Selected, request: int | None = None) -> np.ndarray:
     """Of the run's first requests, which met the least queue."""
-    first = stage.run.data.series("samples", 0.0, 5.0)
+    first = Selection(request=request).admitted(stage.run.data.series("samples", 0.0, 5.0))
     first = first[(first["sent_ns"] >= 0) & (first["outcome"] != Outcome.CONNECTION_ERROR)][:20]
     return (first["done_ns"] - first["sent_ns"]) / 1e6
 
@@ -174,12 +196,15 @@ def _steady_service_ms(stage: Selected) -> np.ndarray:
     return np.maximum(sums[steady] / sizes[steady], 1e-6)
 
 
-def _faster_at_first(stage: Selected) -> tuple[float, float]:
+def _faster_at_first(stage: Selected, request: int | None = None) -> tuple[float, float]:
     """How likely it is that the first few requests were so much faster by chance, and their service time.
 
-    Fisher's method on their ranks, which holds for any distribution and any mix of requests.
+    Fisher's method on their ranks, which holds for any distribution and any mix of requests that stays the same.
     """
-    first_ms, every = _first_service_ms(stage), stage.histogram("service")
+    if request is None and (journeys := stage.run.info.journeys):
+        request = journeys[0].first
+    every = stage.where(lambda group: request in (None, group.request)).histogram("service")
+    first_ms = _first_service_ms(stage, request)
     others = [max(every.count_between(0, _GROWTH_AT_CAP * ms * 1e6) - 1, 0.2) for ms in first_ms.tolist()]
     found = [(1.0, math.inf)]
     for size in (1, 2, 4, 8, 16):
@@ -197,6 +222,8 @@ def _waiting_for_cap(stage: Selected) -> Finding | None:
         return None
     # Little's law: connections in use = rate × the time that each request holds one.
     needed = float(np.percentile(ticks["target_per_s"][capped], 90)) * service_ms / 1000
+    if later := set(stage.run.info.later_steps):  # each arrival brings these with it
+        needed *= stage.count() / max(stage.where(lambda group: group.request not in later).count(), 1)
     streams = stage.run.info.streams_per_connection
     needed /= streams or 1
     waited_ms = to_ms(stage.histogram(*SEND_LAG).percentile(90)) or 0.0

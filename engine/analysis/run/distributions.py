@@ -15,7 +15,7 @@ from ...stats.histogram import Histogram
 from ...stats.modes import rounding_step_ns
 from ...stats.robust import Floats
 from .patterns import samples_needed
-from .selection import WHOLE, Selected, Selection, sending_end_s
+from .selection import WHOLE, Selected, Selection, last_due_s
 from .timeline import round_step
 
 _LEAST_MS = 0.001
@@ -161,7 +161,7 @@ def heatmap(
 ) -> Heatmap:
     """Covers `view_s`, or all. Of the selection only request, outcome and label apply."""
     counts = run.data.series("ticks")["count"]
-    end = min(len(counts), math.ceil(sending_end_s(run) / TICK_S - 1e-6))
+    end = min(len(counts), math.ceil(last_due_s(run) / TICK_S - 1e-6))
     first, end = (
         (max(math.floor(view_s[0] / TICK_S), 0), min(math.ceil(view_s[1] / TICK_S), end))
         if view_s

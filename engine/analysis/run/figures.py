@@ -119,6 +119,7 @@ def counts_of(selected: Selected) -> Counts:
 
 
 def rates_of(selected: Selected) -> Rates:
+    selected = selected.while_arriving()
     duration_s = selected.duration_s
     if not duration_s:
         return Rates()
@@ -139,6 +140,9 @@ def time_taken_s(selected: Selected) -> float:
         # Dividing by the duration alone would credit an overloaded server with its drain.
         ok = [tally for tally in everything if tally.group.outcome == Outcome.OK]
         completing_ns = max(t.last_done_ns for t in ok) - min(t.first_done_ns for t in ok) if ok else 0
+        if info.journeys and ok:  # steps differ, so each is allowed its own quickest reply
+            last_ns = max(t.last_done_ns - (t.histogram("response").min or 0) for t in ok)
+            completing_ns = last_ns - selected.start_s * 1e9
         return max(selected.duration_s, completing_ns / 1e9)
     taken_s = selected.duration_s
     replies = [tally for tally in everything if tally.group.outcome < Outcome.CONNECTION_ERROR]
@@ -179,6 +183,8 @@ def reported_distribution(percentiles_ms: tuple[tuple[float, float], ...]) -> Di
 
 def _target_per_s(selected: Selected) -> float | None:
     info, planned = selected.run.info, selected.ticks["target_per_s"].astype(np.float64)
+    if info.journeys and info.loop == "open":
+        planned = np.nan_to_num(planned)  # nothing arrives while the last ones finish
     if not len(planned) or np.isnan(planned).any():
         return None
     edges = (selected.tick_range.start + np.arange(len(planned) + 1)) * TICK_S
@@ -188,8 +194,13 @@ def _target_per_s(selected: Selected) -> float | None:
     if len(whole):
         planned = planned[np.arange(len(planned)).clip(whole[0], whole[-1])]
     target = float(np.average(planned, weights=overlap))
-    if selected.selection.request is not None and info.scenario:
-        target *= measured_requests(info.scenario)[selected.selection.request].share
+    request, later = selected.selection.request, set(info.later_steps)
+    if request is not None and info.scenario:
+        target *= 0 if request in later else measured_requests(info.scenario)[request].share
+        later &= {request}
+    # Nothing plans a later step, so those that did become due stand for what was asked.
+    everything = (*selected.tallies, *selected.unpicked)
+    target += sum(tally.count for tally in everything if tally.group.request in later) / selected.duration_s
     return float(f"{target:.6g}")
 
 

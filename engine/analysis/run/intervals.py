@@ -9,12 +9,12 @@ from msgspec.structs import replace
 
 from ...model.run.records import LEVELS, METRICS, TICK_S, Metric
 from ...model.run.run import Run
-from .selection import WHOLE, Selected, select, sending_end_s
+from .selection import WHOLE, Selected, last_due_s, select
 
 
 def intervals(run: Run, metrics: Sequence[Metric] = METRICS) -> Iterator[Selected]:
     """By due time and without the warm-up, so that together they hold exactly the summary's requests."""
-    warmup_s, end_s = run.info.warmup_s, sending_end_s(run)
+    warmup_s, end_s = run.info.warmup_s, last_due_s(run)
     seconds = range(math.floor(warmup_s), max(math.ceil(end_s), 1))
     for second in seconds:
         # A request may be due at the very end.
@@ -24,8 +24,8 @@ def intervals(run: Run, metrics: Sequence[Metric] = METRICS) -> Iterator[Selecte
         yield Selected(run, WHOLE, max(second, warmup_s), min(second + 1, end_s), kept)
 
 
-def slices(selected: Selected, count: int) -> list[Selected]:
-    """Up to `count` parts of about one length, with response times only. Their edges suit the stored slots."""
+def slices(selected: Selected, count: int, metrics: Sequence[str] = ("response",)) -> list[Selected]:
+    """Up to `count` parts of about one length. Their edges suit the stored slots."""
     info = selected.run.info
     if info.reported:
         return []
@@ -36,6 +36,6 @@ def slices(selected: Selected, count: int) -> list[Selected]:
     first, last = math.ceil(selected.start_s / slot_s - 1e-6), math.floor(selected.end_s / slot_s + 1e-6)
     edges_s = np.unique(np.linspace(first, max(first, last), count + 1).round()) * slot_s
     return [
-        select(selected.run, replace(selected.selection, from_s=from_s, to_s=to_s), ("response",))
+        select(selected.run, replace(selected.selection, from_s=from_s, to_s=to_s), metrics)
         for from_s, to_s in pairwise(edges_s.tolist())
     ]

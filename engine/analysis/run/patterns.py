@@ -12,10 +12,11 @@ from ...model.units import format_ms, format_seconds, format_share
 from ...stats.levels import Jump, find_jumps
 from ...stats.modes import Peak, find_modes, merge_close
 from ...stats.robust import Floats
-from ...stats.trend import TrendLine, fit_trend
+from ...stats.trend import MIN_DRIFT, TrendLine, fit_trend
 from ...stats.warmup import Settling, find_warmup
 from .figures import PERCENTILES
 from .selection import Selected
+from .step_growth import medians_by_request, mix_settled_s
 from .timeline import timeline
 
 _LEAST_BEYOND = 10  # samples above a percentile
@@ -115,7 +116,26 @@ class Patterns:
 
     @cached_property
     def _medians(self) -> tuple[Floats, Floats]:
-        return _steady_medians(self._selected) if has_answers(self._selected) else (np.empty(0), np.empty(0))
+        selected = self._selected
+        medians = _steady_medians(selected) if has_answers(selected) else (np.empty(0), np.empty(0))
+        if not selected.run.info.journeys or selected.selection.request is not None:
+            return medians
+        settled = medians[0] > mix_settled_s(selected)
+        medians = medians[0][settled], medians[1][settled]
+        # Two steps of a journey are half the requests each, so the median may be either's, by a hair.
+        if self._move(medians) and not any(
+            max(each) - min(each) > max(MIN_DRIFT * min(each), self._median_noise_ms)
+            for each in medians_by_request(selected, 10).values()
+        ):
+            return np.empty(0), np.empty(0)
+        return medians
+
+    def _move(self, medians: tuple[Floats, Floats]) -> bool:
+        noise_ms = self._median_noise_ms
+        line = fit_trend(*medians, noise_ms)
+        return bool(
+            (line and line.drifting) or find_jumps(*medians, noise_ms) or find_warmup(*medians, noise_ms)
+        )
 
 
 def has_answers(selected: Selected) -> bool:

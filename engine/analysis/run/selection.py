@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import Struct
 
 from ...model.errors import InputError
-from ...model.run.records import LEVELS, METRICS, TICK_S, Group, Outcome, Tally
+from ...model.run.records import LEVELS, METRICS, TICK_S, Group, Outcome, Tally, merge_tallies
 from ...model.run.run import Run, RunInfo
 from ...model.units import format_seconds
 from ...stats.histogram import Histogram
@@ -63,6 +63,8 @@ class Selected:
     end_s: float
     tallies: list[Tally]
     unpicked: Sequence[Tally] = ()  # the other requests of this time
+    # If journeys' steps were still due after `end_s`: the last stored edge before it, and every tally up to there.
+    before_end: tuple[float, Sequence[Tally]] | None = None
 
     @property
     def duration_s(self) -> float:
@@ -137,6 +139,19 @@ class Selected:
             return self  # with what it has already read
         return replace(self, start_s=start_s, end_s=end_s, tallies=picked, unpicked=unpicked)
 
+    def while_arriving(self) -> "Selected":
+        """Without the steps of journeys that finished after the time was up, for what is divided by the time."""
+        if not self.before_end or self.before_end[0] <= self.start_s:
+            return self
+        edge_s, early = self.before_end
+        picked, unpicked = (
+            [tally for tally in early if tally.group in groups]
+            for groups in ({tally.group for tally in part} for part in (self.tallies, self.unpicked))
+        )
+        return replace(
+            self, end_s=min(edge_s, self.end_s), tallies=picked, unpicked=unpicked, before_end=None
+        )
+
     def count(self, *outcomes: Outcome) -> int:
         """Requests with these outcomes, or all."""
         return sum(tally.count for tally in self.tallies if not outcomes or tally.group.outcome in outcomes)
@@ -167,6 +182,18 @@ def sending_end_s(run: Run) -> float:
     return min(reached_s, info.spans[-1].end_s) if info.spans else reached_s
 
 
+def last_due_s(run: Run) -> float:
+    """No request was due after this. Only journeys, which finish, make it later than `sending_end_s`."""
+    end_s = sending_end_s(run)
+    if not run.info.journeys:
+        return end_s
+    ticks = run.data.series("ticks")
+    busy = np.flatnonzero(
+        ticks["later_steps"] | ticks["count"]
+    )  # an interrupted run's lost ones are in `count`
+    return max(end_s, round((int(busy[-1]) + 1) * TICK_S, 1)) if len(busy) else end_s
+
+
 def snapped_tick(info: RunInfo, at_s: float) -> int:
     """The nearest edge between stored histograms: 100 ms at first, later whole seconds."""
     tick = round(at_s / TICK_S)
@@ -179,26 +206,36 @@ def select(run: Run, selection: Selection = WHOLE, metrics: Sequence[str] = METR
     from_s, to_s = selection.from_s, selection.to_s
     if from_s is not None and to_s is not None and from_s >= to_s:
         raise InputError(f"the window from {format_seconds(from_s)} to {format_seconds(to_s)} is empty")
-    start_s, end_s = info.warmup_s, sending_end_s(run)
+    start_s, end_s, last_s = info.warmup_s, sending_end_s(run), last_due_s(run)
+    if (from_s is not None and from_s >= end_s) or (to_s is not None and to_s > end_s):
+        end_s = last_s
     # Past the end there is nothing, and a round number lets the coarsest slots answer.
-    beyond = (math.ceil(end_s / TICK_S) // LEVELS[-1] + 1) * LEVELS[-1]
+    beyond = (math.ceil(last_s / TICK_S) // LEVELS[-1] + 1) * LEVELS[-1]
     start_tick, end_tick = 0, beyond
     if from_s is not None:
         start_tick = snapped_tick(info, min(max(from_s, 0.0), beyond * TICK_S))
         if from_s < end_s <= start_tick * TICK_S + 1e-9:  # rounded up past the last interval
             start_tick -= 1 if start_tick <= info.fine_ticks else LEVELS[1]
         start_s = round(start_tick * TICK_S, 1)
-    if to_s is not None and to_s < end_s:
+    if to_s is not None and to_s < last_s:
         least = start_tick + (1 if start_tick < info.fine_ticks else LEVELS[1])
         end_tick = max(snapped_tick(info, to_s), least)
         end_s = min(end_s, round(end_tick * TICK_S, 1))
     if selection.span is not None and from_s is None:
         start_s = 0.0
     skipped = 0 if info.warmup_s and start_s >= info.warmup_s else None
-    tallies = run.data.tallies(start_tick, end_tick, metrics)
+    before_end = None
+    if end_s < min(last_s, end_tick * TICK_S - 1e-9):
+        edge = math.floor(end_s / TICK_S + 1e-6)
+        edge = max(edge if edge <= info.fine_ticks else edge - edge % LEVELS[1], start_tick)
+        before_end = round(edge * TICK_S, 1), run.data.tallies(start_tick, edge, metrics)
+        tallies = merge_tallies([*before_end[1], *run.data.tallies(edge, end_tick, metrics)])
+    else:
+        tallies = run.data.tallies(start_tick, end_tick, metrics)
     if info.end_s is None and info.status == "running":  # tallies are saved after the ticks are shown
         saved_s = round(max((tally.last_done_ns for tally in tallies), default=0) / 1e9, 2)
         end_s = min(end_s, max(saved_s, round(sending_end_s(run) - _MOST_UNSAVED_S, 1)))
     kept = [tally for tally in tallies if tally.group.span != skipped]
-    selected = Selected(run, selection, start_s, max(start_s, end_s), kept).where(selection.admits)
+    selected = Selected(run, selection, start_s, max(start_s, end_s), kept, before_end=before_end)
+    selected = selected.where(selection.admits)
     return selected if selection.span is None else selected.in_span(selection.span)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ...model.run.records import LEVELS, TICK, TICK_S, Outcome, blank
 from ...model.run.run import Run, RunInfo
 from .merged_ticks import MergedTicks, merge_ticks
-from .selection import WHOLE, Selected, Selection, sending_end_s
+from .selection import WHOLE, Selected, Selection, last_due_s, sending_end_s
 
 Floats = NDArray[np.float64]
 
@@ -288,7 +288,8 @@ def _rates(merged: MergedTicks) -> RateSeries:
     row_s = merged.length_s / merged.size
     return RateSeries(
         time_s=merged.time_s,
-        target_per_s=merged.total("target_per_s") / merged.size,
+        target_per_s=merged.total("target_per_s") / merged.size
+        + merged.total("later_steps") / merged.length_s,
         sent_per_s=merged.total("sent") / merged.length_s,
         ok_per_s=ok,
         ok_low_per_s=ok if sparse else merged.least("ok") / row_s,
@@ -314,7 +315,7 @@ def _hit_ratio(merged: MergedTicks, info: RunInfo) -> HitRatio:
 
 def _split_ticks(run: Run, selection: Selection, start: int, end: int, width: int) -> np.ndarray:
     """Rows like ticks, each `width` ticks wide, of the selected requests alone."""
-    starts = range(start, min(end, math.ceil(sending_end_s(run) / TICK_S - 1e-6)), width)
+    starts = range(start, min(end, math.ceil(last_due_s(run) / TICK_S - 1e-6)), width)
     rows = blank(TICK, len(starts))
     for row, tick in zip(rows, starts, strict=True):
         tallies = [
