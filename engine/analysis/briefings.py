@@ -4,15 +4,12 @@ from collections.abc import Sequence
 
 from ..model.run.finding import Finding, worst_first
 from ..model.run.run import RunInfo
-from ..model.scenario.requirement import parse_requirement
-from ..model.units import format_ms, format_rate, format_share
 from .compare.capacity import Capacity
 from .compare.comparison import Comparison
 from .compare.history import History
 from .compare.ranking import Ranking
 from .compare.searches import SearchComparison
 from .compare.trial_groups import TrialReport
-from .run.requirements import RequirementResult
 from .summary import Summary
 
 Briefing = tuple[Finding, ...]
@@ -35,14 +32,6 @@ def run_briefing(info: RunInfo, summary: Summary) -> Briefing:
     if info.source != "loadlens" and info.note:
         found.append(Finding("imported", "info", info.note))
     return tuple(found)
-
-
-def describe_measured(result: RequirementResult) -> str:
-    """The figure that a requirement was checked against, with its unit."""
-    wanted, value = parse_requirement(result.expression), result.value
-    if wanted.metric == "errors" and value is not None:
-        return format_share(value / 100) if wanted.in_percent else f"{value:,.0f}"
-    return format_ms(value) if wanted.is_latency else format_rate(value)
 
 
 def comparison_briefing(

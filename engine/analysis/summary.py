@@ -30,7 +30,7 @@ from .run.figures import (
 )
 from .run.journeys import JourneyFigures, journey_figures
 from .run.patterns import ModeFigures, StepChange, TrendFigures, cache_parts, describe_steps, thin_percentiles
-from .run.requirements import RequirementResult, check_requirement
+from .run.requirements import RequirementResult, check_names, check_requirement
 from .run.selection import WHOLE, Selected, Selection, select
 
 _PHASES: tuple[Metric, ...] = ("connect", "tls", "wait", "transfer")
@@ -126,6 +126,8 @@ def summary_from(examined: Examination, require: Sequence[str] | None = None) ->
     counts, rates, response = examined.counts, examined.rates, examined.response
     if require is None:
         require = info.scenario.require if info.scenario else ()
+    else:
+        check_names(require, info)
     known_time = info.end_s is not None or not info.reported
     summary = Summary(
         id=info.id,

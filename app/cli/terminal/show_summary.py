@@ -8,7 +8,9 @@ from rich.table import Table
 from rich.text import Text
 
 from ....engine.analysis.run.figures import Counts, Distribution
+from ....engine.analysis.run.journeys import JourneyFigures
 from ....engine.analysis.run.patterns import describe_modes
+from ....engine.analysis.run.requirements import describe_measured
 from ....engine.analysis.summary import Part, Summary, describe_course
 from ....engine.model.run.finding import Finding
 from ....engine.model.run.records import Outcome
@@ -33,12 +35,15 @@ def print_summary(summary: Summary) -> None:
     ):
         if len(parts) > 1:
             _print_parts(heading, parts)
+    if summary.journeys:
+        _print_journeys(summary.journeys)
     if summary.requirements:
         console.print()
     for result in summary.requirements:
         state = ("met    ", "green") if result.met else ("NOT MET", "bold red")
-        value = "unknown" if result.value is None else f"{result.value:,.6g}"
-        console.print(Text.assemble(state, f"  {plain(result.expression)} (measured: {value})"))
+        console.print(
+            Text.assemble(state, f"  {plain(result.expression)} (measured: {describe_measured(result)})")
+        )
     print_findings(summary.findings)
     if summary.file:
         console.print(f"\nFile: {plain(summary.file)}", style="dim", soft_wrap=True)
@@ -155,6 +160,21 @@ def _print_latencies(summary: Summary) -> None:
     ]
     if any(notes):
         console.print("   ".join(str(note) for note in notes if note), style="dim")
+
+
+def _print_journeys(journeys: Sequence[JourneyFigures]) -> None:
+    print_table(
+        ["Journey", "started", "completed", "failed", "p50", "p99", "max"],
+        (
+            [
+                each.name,
+                *(f"{count:,}" for count in (each.started, each.completed, each.failed)),
+                *(_cell(each.response_ms, name) for name in ("p50", "p99", "max")),
+            ]
+            for each in journeys
+        ),
+    )
+    console.print("A journey's time runs from its due time to its last reply, less thinking.", style="dim")
 
 
 def _print_parts(heading: str, parts: Sequence[Part]) -> None:

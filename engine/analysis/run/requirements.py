@@ -1,10 +1,30 @@
-"""Checks a run against requirements such as `p99<50ms`."""
+"""Checks a run against requirements such as `p99<50ms` and `buy/create:errors<1%`."""
+
+from collections.abc import Sequence
+from contextlib import suppress
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from ...model.scenario.requirement import Requirement, parse_requirement
-from .figures import Counts, Distribution, Rates, response_percentile
-from .selection import Selected
+from ...model.errors import InputError
+from ...model.run.records import Outcome
+from ...model.run.run import RunInfo
+from ...model.scenario.requirement import NamedPart, Requirement, parse_requirement, part_of
+from ...model.units import format_ms, format_rate, format_share
+from .figures import (
+    Counts,
+    Distribution,
+    Rates,
+    counts_of,
+    distribution_of,
+    main_figures,
+    response_percentile,
+    time_taken_s,
+)
+from .journeys import journeys_in
+from .selection import Selected, select
+
+Measured = tuple[float | None, bool]  # the figure, and whether it is only a lower bound
 
 
 class RequirementResult(Struct, frozen=True):
@@ -15,20 +35,62 @@ class RequirementResult(Struct, frozen=True):
     met: bool
 
 
+def check_names(require: Sequence[str], info: RunInfo) -> None:
+    """Raises InputError for a requirement that names what this run does not have."""
+    for requirement in map(parse_requirement, require):
+        if requirement.part:
+            _part_in(requirement, info)
+
+
 def check_requirement(
     expression: str, selected: Selected, response: Distribution, counts: Counts, rates: Rates
 ) -> RequirementResult:
+    """One that names a part takes only the time from `selected`. The figures given are those of `selected`."""
     requirement = parse_requirement(expression)
-    value, at_least = _value(requirement, selected, response, counts, rates)
+    value, at_least = None, False
+    if not requirement.part:
+        value, at_least = _value(requirement, selected, response, counts, rates)
+    else:
+        with suppress(InputError):  # a run's own requirements must never keep it from opening
+            value, at_least = _of_part(requirement, _part_in(requirement, selected.run.info), selected)
     # An unknown figure meets nothing, and a lower bound cannot meet an upper limit.
     met = value is not None and requirement.holds(value) and not (at_least and "<" in requirement.operator)
     return RequirementResult(requirement.expression, value, met)
 
 
+def describe_measured(result: RequirementResult) -> str:
+    """The figure that a requirement was checked against, with its unit."""
+    wanted, value = parse_requirement(result.expression), result.value
+    if value is None:
+        return "unknown"
+    if wanted.metric == "errors":
+        return format_share(value / 100) if wanted.in_percent else f"{value:,.0f} failed"
+    at_least = wanted.holds(value) and not result.met
+    return "≥ " * at_least + (format_ms(value) if wanted.is_latency else format_rate(value))
+
+
+def _part_in(requirement: Requirement, info: RunInfo) -> NamedPart:
+    return part_of(requirement, info.request_names, [journey.name for journey in info.journeys])
+
+
+def _of_part(requirement: Requirement, part: NamedPart, selected: Selected) -> Measured:
+    if not part.is_journey:
+        selection = replace(selected.selection, request=part.number, outcome=None, label=None)
+        own = select(selected.run, selection, ("response",))
+        counts, rates, response = main_figures(own)
+        return _value(requirement, own, response, counts, rates)
+    own = journeys_in(selected)[part.number][2]
+    taken_s = selected.duration_s and max(selected.duration_s, time_taken_s(selected.while_arriving()))
+    rates = Rates(completed=round(own.count(Outcome.OK) / taken_s, 3) if taken_s else None)
+    return _value(requirement, own, distribution_of(own), counts_of(own), rates)
+
+
 def _value(
     requirement: Requirement, selected: Selected, response: Distribution, counts: Counts, rates: Rates
-) -> tuple[float | None, bool]:
+) -> Measured:
     metric, reported = requirement.metric, selected.run.info.reported
+    if requirement.times != "response":
+        return None, False
     if metric == "throughput":
         return rates.completed, False
     if metric == "errors":

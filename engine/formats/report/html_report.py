@@ -8,7 +8,6 @@ from typing import Any, get_args
 import jinja2
 
 from .... import resources
-from ...analysis.briefings import describe_measured
 from ...analysis.compare.capacity import describe_range, requirements_of
 from ...analysis.compare.ranking import Ranking, analyze_experiment
 from ...analysis.compare.trial_groups import FIGURES, TrialSet, format_figure
@@ -26,6 +25,7 @@ from ...analysis.plots.shapes import HEAT_LEVELS
 from ...analysis.plots.sides import Group, Side, read_sides
 from ...analysis.run.figures import Distribution
 from ...analysis.run.patterns import describe_modes
+from ...analysis.run.requirements import describe_measured
 from ...analysis.run.selection import WHOLE, Selection
 from ...analysis.summary import summarize
 from ...host.canaries import CANARIES

@@ -11,6 +11,7 @@ from ..errors import InputError
 from . import template
 from .address import Origin, parse_url, redirected
 from .capture import TOKEN
+from .naming import journey_names, request_names
 from .request_checks import (
     CONTROL,
     check_base_is_used,
@@ -20,7 +21,7 @@ from .request_checks import (
     split_header,
     within,
 )
-from .requirement import parse_requirement
+from .requirement import parse_requirement, part_of
 from .scenario import Connection, Load, Scenario, Stage
 from .span import duration_of, stages_of
 from .variants import apply_variant, variants_of
@@ -89,8 +90,10 @@ def _check_run(scenario: Scenario) -> None:
         check_declared(server, "server")
         scenario = replace(scenario, vars={"port": server.port or 1} | scenario.vars)
     check_requests(scenario)
-    for expression in scenario.require:
-        parse_requirement(expression)
+    if named := [each for each in map(parse_requirement, scenario.require) if each.part]:
+        requests, journeys = request_names(scenario), journey_names(scenario)
+        for requirement in named:
+            part_of(requirement, requests, journeys)
     _check_load(scenario.load)
     _check_connection(scenario.connection)
     users = max(stage.concurrency or 0 for stage in stages_of(scenario.load))

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QLineEdit
 from ....engine.analysis.compare.capacity import By
 from ....engine.analysis.compare.trial_groups import FIGURES
 from ....engine.model.errors import InputError
-from ....engine.model.scenario.requirement import parse_requirement
+from ....engine.model.scenario.requirement import parse_requirement, split_requirements
 from ....engine.model.scenario.scenario import Experiment, Scenario
 from ....engine.model.units import parse_duration, parse_quantity
 from ...state.experiment_plan import NAMED, ExperimentPlan, Varied
@@ -110,7 +110,7 @@ class CapacityForm(FieldStrip):
             "Requirements",
             text_field("p95<100ms, errors<1%", "p95<1s, errors<1%"),
             30,
-            "Upper limits that must all hold, with commas between them.",
+            "Upper limits that must all hold, with commas between them. search:p99<50ms is of one request.",
         )
         self.search_by = add(
             "by",
@@ -133,7 +133,7 @@ class CapacityForm(FieldStrip):
 
     def applied_to(self, scenario: Scenario) -> Scenario:
         """The search chooses its own runs, so any variants and stages are left out."""
-        texts = filter(None, map(str.strip, self.require.text().split(",")))
+        texts = split_requirements(self.require.text())
         duration_s = parse_duration(self.duration.text(), "load.duration")
         if not duration_s:
             raise InputError("a probe needs some time, like 5s", "load.duration")

@@ -5,9 +5,9 @@ from http import HTTPStatus
 
 from PySide6.QtWidgets import QSizePolicy
 
-from ....engine.analysis.briefings import describe_measured
 from ....engine.analysis.plots.run_view import RunView
 from ....engine.analysis.run.figures import Distribution
+from ....engine.analysis.run.requirements import describe_measured
 from ....engine.analysis.summary import Part
 from ....engine.host.canaries import CANARIES
 from ....engine.model.run.records import Outcome
@@ -131,6 +131,19 @@ def _parts(parts: Sequence[Part]) -> Table:
     return ("", "ok", "p50", "p99", "errors"), rows, 1
 
 
+def _journeys(view: RunView) -> Table:
+    rows: list[Row] = [
+        [
+            Cell(each.name, tip=f"{each.name}: from its due time to its last reply, less thinking"),
+            f"{each.started:,}",
+            Cell(f"{each.completed:,}", "failure" if each.failed else "text", tip=f"{each.failed:,} failed"),
+            *_figures(each.response_ms, ("p50", "p99")),
+        ]
+        for each in view.summary.journeys
+    ]
+    return ("", "started", "completed", "p50", "p99"), rows, 1
+
+
 def _requirements(view: RunView) -> Table:
     rows: list[Row] = [
         [
@@ -175,6 +188,7 @@ _TABLES: dict[str, Callable[[RunView], Table]] = {
     "Requirements": _requirements,
     "Stages": lambda view: _parts(view.summary.stages),
     "Requests": lambda view: _parts(view.summary.by_request),
+    "Journeys": _journeys,
     "Header values": lambda view: _parts(view.summary.by_header),
     "Environment": _environment,
 }

@@ -37,7 +37,7 @@ def watched_latency(probe: Probe) -> tuple[str, float | None]:
     name, value = "p95", summary.response_ms.p95
     for result in reversed(summary.requirements):
         if (requirement := parse_requirement(result.expression)).is_latency:
-            name, value = requirement.metric, result.value
+            name, value = requirement.figure, result.value
     return name, None if summary.requests.mostly_failed and not summary.response_ms.at_least else value
 
 
@@ -50,9 +50,7 @@ def _by_load(figure: str, result: Capacity) -> str:
 
 
 def _limits(result: Capacity, figure: str, colour: Colour = "warning") -> list[Mark]:
-    return limit_rules(
-        [text for text in requirements_of(result) if parse_requirement(text).metric == figure], colour
-    )
+    return limit_rules(requirements_of(result), colour, figure)
 
 
 def _bounds(result: Capacity) -> tuple[int, int] | None:
