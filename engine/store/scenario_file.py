@@ -23,6 +23,7 @@ from ..model.scenario.scenario import Scenario
 from ..model.scenario.secrets import split_secrets, without_secrets
 from ..model.scenario.tables import Table, from_data, to_data
 from .atomic import replacing
+from .toml_inline import INLINE_KEYS, inline_toml
 from .user_files import read_text
 
 _INLINE_CHARS = 200
@@ -139,20 +140,9 @@ def _as_table(text: str) -> Table | str:
 def _request_text(request: Table) -> str:
     """tomli-w would put a short request on one line, and give each table in it a heading."""
     return "".join(
-        f"{key} = {_inline(value)}\n" if key in ("json", "capture", "think") else tomli_w.dumps({key: value})
+        f"{key} = {inline_toml(value)}\n" if key in (*INLINE_KEYS, "think") else tomli_w.dumps({key: value})
         for key, value in request.items()
     )
-
-
-def _inline(value: Any) -> str:
-    if isinstance(value, dict):
-        pairs = (tomli_w.dumps({key: 0}).removesuffix("0\n") + _inline(item) for key, item in value.items())
-        return f"{{ {', '.join(pairs)} }}" if value else "{}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(_inline, value))}]"
-    if isinstance(value, str) and re.search(r'["\\]', value) and value.isprintable() and "'" not in value:
-        return f"'{value}'"
-    return tomli_w.dumps({"v": value}).removeprefix("v = ").rstrip("\n")
 
 
 def _odd_character(text: str, message: str) -> str:

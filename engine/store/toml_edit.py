@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator, MutableMapping, MutableSequence
 from difflib import SequenceMatcher
+from itertools import takewhile
 from typing import Any
 
 import tomlkit
 from tomlkit.container import Container
-from tomlkit.items import AoT, Array, Comment, Null, Table, Whitespace
+from tomlkit.items import AoT, Array, Comment, InlineTable, Item, Null, Table, Whitespace
+
+from .toml_inline import INLINE_KEYS, inline_toml
 
 Data = dict[str, Any]
-_VALUES = ("json", "capture")  # tables that are one value, and get no heading
 _ONE_LINE_CHARS = 80  # a longer list gets a line for each item
 
 
@@ -43,10 +45,9 @@ def _lift_headings(document: Container) -> dict[int, tuple[Table, str]]:
     """
     headings = {}
     body = document.body
-    top = next((n for n, (_, item) in enumerate(body) if isinstance(item, Table | AoT)), len(body))
-    above = [item for _, item in body[:top]]
+    above = _before_headers(document)
     # What opens a file is about the whole of it, and must outlast the first table.
-    kinds = [Comment, Whitespace] if any(key for key, _ in body[:top]) else []
+    kinds = [Comment, Whitespace] if any(key for key, _ in body[: len(above)]) else []
     for table in _tables(document):
         lines: list[str] = []
         for kind in kinds:
@@ -55,8 +56,16 @@ def _lift_headings(document: Container) -> dict[int, tuple[Table, str]]:
                 body[len(above)] = (None, Null())
         headings[id(table)] = (table, "".join(lines) + table.trivia.indent)
         body, kinds = table.value.body, [Comment, Whitespace]
-        above = [item for _, item in body if not isinstance(item, Table | AoT)]
+        above = _before_headers(table.value)
     return headings
+
+
+def _before_headers(container: Container) -> list[Item]:
+    """A dotted key makes a table too, but is one of these lines."""
+    lines = takewhile(
+        lambda pair: not isinstance(pair[1], Table | AoT) or (pair[0] and pair[0].is_dotted()), container.body
+    )
+    return [item for _, item in lines]
 
 
 def _change_table(table: MutableMapping[str, Any], old: Data, new: Data) -> None:
@@ -67,13 +76,17 @@ def _change_table(table: MutableMapping[str, Any], old: Data, new: Data) -> None
         spelled = key if key in table else spelling.get(key, key)
         if spelled in old and spelled != key:  # both are meant, as with variables `N` and `n`
             spelled = key
-        emptied = key not in new and key not in _VALUES and isinstance(old[key], dict)
+        emptied = key not in new and key not in INLINE_KEYS and isinstance(old[key], dict)
         if emptied and isinstance(table.get(spelled), Table):
             _change_table(table[spelled], old[key], {})  # its header and comments stay
         elif key not in new:
             table.pop(spelled, None)
+        elif key == "json" or (key in INLINE_KEYS and spelled not in table):  # the order of its keys counts
+            if isinstance(table.get(spelled), MutableMapping) and not isinstance(table[spelled], InlineTable):
+                del table[spelled]
+            table[spelled] = tomlkit.value(inline_toml(new[key]))
         elif spelled not in table or not _change(table[spelled], old.get(key), new[key]):
-            table[spelled] = _item(new[key], inline=key in _VALUES or not _takes_headers(table))
+            table[spelled] = _item(new[key], inline=not _takes_headers(table))
 
 
 def _takes_headers(table: object) -> bool:
@@ -132,6 +145,7 @@ def _same(one: Any, other: Any) -> bool:
 
 
 def _item(value: Any, *, inline: bool) -> Any:
+    value = _with_inline_values(value)
     if inline:
         holder = tomlkit.array()
         holder.append(value)
@@ -140,3 +154,12 @@ def _item(value: Any, *, inline: bool) -> Any:
     return (
         item.multiline(True) if isinstance(item, Array) and len(item.as_string()) > _ONE_LINE_CHARS else item
     )
+
+
+def _with_inline_values(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {
+            key: tomlkit.value(inline_toml(item)) if key in INLINE_KEYS else _with_inline_values(item)
+            for key, item in value.items()
+        }
+    return list(map(_with_inline_values, value)) if isinstance(value, list) else value

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from loadlens.engine.model.errors import RunError
 from loadlens.engine.model.scenario.scenario import Request
-from loadlens.engine.model.scenario.tables import overridden
+from loadlens.engine.model.scenario.tables import from_data, overridden, to_data
 from loadlens.engine.store.atomic import replacing
 from loadlens.engine.store.scenario_file import ScenarioFile, read_scenario
 from support.scenarios import EVERYTHING
@@ -210,3 +210,33 @@ began.wait()
 """
     said = subprocess.check_output([sys.executable, "-c", program, tmp_path / "big.csv"], text=True)
     assert said.startswith("big.csv.") and not os.listdir(tmp_path)
+
+
+DOTTED = """[[setup]]
+url = "127.0.0.1:9/login"
+[setup.json]
+user = "a"
+more = { b = 1 }
+
+[[journey]]
+[[journey.step]]
+url = "127.0.0.1:9/a"
+capture.id = "$.id"
+form.size = "2"
+
+# the load
+[load]
+rate = 5
+"""
+
+
+def test_dotted_keys_and_json_tables_are_edited_in_place(tmp_path):
+    (path := tmp_path / "dotted.toml").write_text(DOTTED)
+    file = ScenarioFile.read(path)
+    data = to_data(file.scenario)
+    data["setup"][0]["json"] = '{"first": 1, "user": "a"}'
+    data["request"] = [{"url": "127.0.0.1:9/b", "json": '{"a": {"b": [{"c": 1}]}, "z": 2}'}]
+    text = file.write(from_data(data)).text
+    assert read_scenario(path) == from_data(data)
+    assert 'capture.id = "$.id"\nform.size = "2"\n\n# the load\n[load]' in text
+    assert "json = { a = { b = [{ c = 1 }] }, z = 2 }" in text
