@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from .. import limits
+from ..scenario.effective import measured_requests
 from ..scenario.scenario import Experiment, Load, Scenario
 from ..scenario.validation import parse_cpus
 from .run import RunInfo
@@ -25,6 +26,10 @@ def open_loop_of(info: RunInfo) -> Scenario | None:
     scenario, error_share = again(info), info.headline.error_share or 0.0
     # Throughput counts the wait for the last replies, which the duration leaves out.
     reached_per_s = min(requests / measured_s, info.headline.completed_per_s / max(1 - error_share, 1e-9))
+    if info.journeys:  # a rate counts arrivals
+        reached_per_s = info.headline.completed_per_s / sum(
+            each.share for each in measured_requests(scenario)
+        )
     load = Load(
         rate_per_s=min(float(f"{reached_per_s:.3g}"), limits.RATE_PER_S),
         duration_s=max(round(measured_s), 1),

@@ -4,12 +4,14 @@ from random import Random
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from loadlens.engine.analysis.compare.capacity import capacity_of, probe_of
 from loadlens.engine.analysis.run.selection import Selection
 from loadlens.engine.analysis.run.timeline import timeline
-from loadlens.engine.analysis.summary import summarize
+from loadlens.engine.analysis.summary import headline_of, summarize
 from loadlens.engine.formats.exports.csv_export import write_intervals
+from loadlens.engine.model.run.follow_ups import open_loop_of
 from loadlens.engine.model.run.run import Batch
 from support.simulated import messages
 from support.simulated_journeys import simulate_journeys
@@ -93,7 +95,9 @@ def test_a_journey_that_an_error_cut_short_is_not_timed():
 
 
 def test_users_who_think_obey_littles_law():
-    summary = summarize(buying({"concurrency": 20, "duration": 5}, think_s=0.446))
+    run = buying({"concurrency": 20, "duration": 5}, think_s=0.446)
+    summary, paced = summarize(run), open_loop_of(replace(run.info, headline=headline_of(run)))
+    assert paced.load.rate_per_s == pytest.approx(20 / 0.5, rel=0.06)
     assert summary.rate.completed == pytest.approx(2 * 20 / 0.5, rel=0.06)
     assert summary.journeys[0].started == summary.journeys[0].completed
 
