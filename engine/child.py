@@ -1,5 +1,6 @@
 """How Loadlens starts parts of itself as processes, installed or bundled."""
 
+import os
 import sys
 
 CHILD_FLAG = "--child-module"
@@ -14,3 +15,13 @@ def child_command(module: str) -> list[str]:
         return [sys.executable, CHILD_FLAG, module]
     # -P keeps the user's working directory, and any `random.py` in it, off the import path.
     return [sys.executable, "-P", "-m", module]
+
+
+def user_environment() -> dict[str, str]:
+    """A bundle points the loader at its own libraries, which would break the user's server and other programs."""
+    environment = dict(os.environ)
+    if getattr(sys, "frozen", False):
+        environment.pop("LD_LIBRARY_PATH", None)
+        if original := environment.pop("LD_LIBRARY_PATH_ORIG", None):
+            environment["LD_LIBRARY_PATH"] = original
+    return environment

@@ -25,10 +25,14 @@ def with_scenario_flags(
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(command)
         def wrapper(target: str | None, curl: str | None, **arguments: Any) -> None:
-            from .work.flagged_scenario import build_scenario
+            from .work.flagged_scenario import announce_profile, build_scenario
 
             given = {key: arguments.pop(_parameter_name(key)) for key in flags}
-            command(scenario=build_scenario(target, curl, given), **arguments)
+            may_profile = any(map(arguments.get, ("allow_commands", "once")))  # sending once profiles nothing
+            scenario = build_scenario(target, curl, given, may_profile=may_profile)
+            if not arguments.get("once"):
+                announce_profile(scenario)
+            command(scenario=scenario, **arguments)
 
         own = [p.replace(kind=p.KEYWORD_ONLY) for p in inspect.signature(command).parameters.values()]
         parameters = [_parameter("target", _Target), _parameter("curl", _Curl), *map(_option, flags)]

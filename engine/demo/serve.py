@@ -5,6 +5,7 @@ the input ends the process. The one line out is `listening PORT` or `failed REAS
 """
 
 import asyncio
+import ctypes
 import json
 import os
 import select
@@ -25,6 +26,7 @@ from .compression import Compressing
 from .settings import read_settings
 
 _BACKLOG = 4096
+_PR_SET_PTRACER = 0x59616D61
 _BEHAVIOURS: dict[str, Callable[[Any], Behaviour]] = {
     "coordinated-omission": delays.FastThenSlow,
     "stall": delays.Stalling,
@@ -61,6 +63,8 @@ def main() -> None:
         print(f"failed {os.strerror(error.errno) if error.errno else error}", flush=True)
         return
     _allow_many_connections()
+    if sys.platform == "linux":  # under Yama, the profiler of the Loadlens that started us needs our leave
+        ctypes.CDLL(None).prctl(_PR_SET_PTRACER, *map(ctypes.c_ulong, (os.getppid(), 0, 0, 0)))
     behaviour = None if name == "bare" else _BEHAVIOURS[name](read_settings(name, order["settings"]))
     loop = _new_loop(name)
     threading.Thread(target=_obey, args=(loop, behaviour), daemon=True).start()

@@ -16,6 +16,8 @@ from contextlib import suppress
 
 import psutil
 
+from ..child import user_environment
+
 GRACE_S = 1.0
 _PR_SET_CHILD_SUBREAPER = 36
 
@@ -28,7 +30,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     try:
         server = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=sys.stderr, env=_user_environment()
+            command, stdin=subprocess.DEVNULL, stdout=sys.stderr, env=user_environment()
         )
     except (OSError, ValueError) as error:
         _tell(f"failed {getattr(error, 'strerror', None) or error}")
@@ -41,16 +43,6 @@ def main() -> None:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         _stop_descendants()
         os._exit(0)
-
-
-def _user_environment() -> dict[str, str]:
-    """A bundle points the loader at its own libraries, which would break the user's server."""
-    environment = dict(os.environ)
-    if getattr(sys, "frozen", False):
-        environment.pop("LD_LIBRARY_PATH", None)
-        if original := environment.pop("LD_LIBRARY_PATH_ORIG", None):
-            environment["LD_LIBRARY_PATH"] = original
-    return environment
 
 
 def _tell(line: str) -> None:

@@ -1,12 +1,13 @@
 """A server that Loadlens starts from the user's command, and always stops."""
 
 import json
+import os
 import signal
 import socket
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
@@ -30,13 +31,15 @@ class ManagedServer:
         port: int | None = None,
         unix_socket: str | None = None,
         folder: Path | None = None,
+        environment: Mapping[str, str] | None = None,
     ) -> None:
+        """`environment` is added to this process's."""
         self.pid: int | None = None
         self._command = list(command)
         self._port = port
         self._unix_socket = unix_socket
         self._place = unix_socket or f"port {port}"
-        self._folder = folder
+        self._folder, self._environment = folder, environment or {}
         self._guardian: subprocess.Popen[bytes] | None = None
         self._readers: list[threading.Thread] = []
         self._output = b""
@@ -95,6 +98,7 @@ class ManagedServer:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 cwd=self._folder,
+                env={**os.environ, **self._environment},
                 bufsize=0,
                 start_new_session=True,  # Ctrl+C must not take the server away from a run that drains.
             )

@@ -1,9 +1,10 @@
-"""What the window asks before it sends load, runs a command or reads a file."""
+"""What the window asks before it sends load, runs a command, profiles a server or reads a file."""
 
 from collections.abc import Sequence
 
 from PySide6.QtWidgets import QFormLayout, QLineEdit, QWidget
 
+from ...engine.model.scenario.profile_consent import WHAT_IT_DOES
 from ..widgets.controls import code_view, plain_label
 from .dialog import Dialog
 
@@ -37,6 +38,10 @@ def confirm_hosts(parent: QWidget, hosts: Sequence[str]) -> bool:
 def confirm_commands(parent: QWidget, commands: Sequence[str]) -> bool:
     text = "This scenario starts its own server. The command runs on this machine, with all your rights."
     return _confirm(parent, "Run this command?", text, commands, "Run it")
+
+
+def confirm_profile(parent: QWidget) -> bool:
+    return Dialog(parent, "Profile the server?", WHAT_IT_DOES, "Profile it", cautious=True).ask()
 
 
 def confirm_files(parent: QWidget, paths: Sequence[str]) -> bool:

@@ -1,13 +1,14 @@
-"""What the user has to give before a scenario may run: its secrets, and consent to its hosts and commands."""
+"""What the user has to give before a scenario may run: its secrets, and consent to its hosts, commands and profile."""
 
 import hashlib
 
 from PySide6.QtWidgets import QWidget
 
 from ...engine.model.scenario.effective import all_requests
+from ...engine.model.scenario.profile_consent import asks_for_profile
 from ...engine.model.scenario.scenario import Scenario
 from ...engine.model.scenario.secrets import missing_secrets, secret_values
-from ..dialogs.consent import ask_secrets, confirm_commands, confirm_hosts
+from ..dialogs.consent import ask_secrets, confirm_commands, confirm_hosts, confirm_profile
 from ..panels.notices import Notices
 from .editor import Editor
 
@@ -25,6 +26,7 @@ class Permits:
         self._secrets: dict[str, str] = {}
         self._secrets_for: object = None
         self._commands: list[str] = []
+        self._profiled: object = None
         self._in_use: set[str] = set()
         editor.replaced.connect(self._forget_scenario)
 
@@ -52,6 +54,13 @@ class Permits:
             if not confirm_commands(self._parent, commands):
                 return None
             self._commands = commands
+        # Consent is for one server: a run from elsewhere, run again, may name any process.
+        urls = [each.request.url for each in all_requests(scenario)]
+        server = (urls, scenario.connection, scenario.server, scenario.engine.watch_pid)
+        if asks_for_profile(scenario) and server != self._profiled:
+            if not confirm_profile(self._parent):
+                return None
+            self._profiled = server
         if (secrets := self.secrets(scenario)) is None:
             return None
         accepted = self._accepted_hosts
@@ -69,10 +78,10 @@ class Permits:
     def forget_all(self) -> None:
         self._forget_scenario()
         self._accepted_hosts.clear()
-        self._notices.post("You will be asked again for secrets, commands and other machines.")
+        self._notices.post("You will be asked again for secrets, commands, profiles and other machines.")
 
     def _forget_scenario(self) -> None:
-        self._secrets, self._commands = {}, []
+        self._secrets, self._commands, self._profiled = {}, [], None
 
 
 def _digest(host: str) -> str:

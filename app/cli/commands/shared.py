@@ -6,7 +6,9 @@ from typing import Annotated
 import typer
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
-AllowCommands = Annotated[bool, typer.Option("--allow-commands", help="Let the scenario start its server.")]
+AllowCommands = Annotated[
+    bool, typer.Option("--allow-commands", help="Let the scenario start and profile its server.")
+]
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeatable.")
 ]

@@ -9,6 +9,7 @@ from ....engine.model.errors import InputError
 from ....engine.model.scenario.effective import BODY_KEYS, measured_requests
 from ....engine.model.scenario.form import upload_in
 from ....engine.model.scenario.keys import VARS, ScenarioKey
+from ....engine.model.scenario.profile_consent import WHAT_IT_DOES, asks_for_profile, refuse_profile
 from ....engine.model.scenario.request_checks import check_base_is_used
 from ....engine.model.scenario.scenario import Request, Scenario
 from ....engine.model.scenario.tables import LOAD_KINDS, overridden
@@ -16,13 +17,17 @@ from ....engine.model.scenario.validation import validate
 from ....engine.model.scenario.variants import variants_of
 
 
-def build_scenario(target: str | None, curl: str | None, given: dict[ScenarioKey, Any]) -> Scenario:
+def build_scenario(
+    target: str | None, curl: str | None, given: dict[ScenarioKey, Any], *, may_profile: bool = False
+) -> Scenario:
     changes: dict[str, Any] = {}
     for key, value in given.items():
         if value not in (None, False, []):
             (changes.setdefault(key.section, {}) if key.section else changes).update(_setting(key, value))
     based = "base_url" in changes.get("defaults", {})
     scenario = _starting_point(target, curl, based)
+    if not (may_profile or "profile" in changes.get("engine", {})):
+        refuse_profile(scenario, "add --profile or --allow-commands")
     request = changes.get("request", {})
     if request.keys() & set(BODY_KEYS) and all(
         each.request.method == "GET" for each in measured_requests(scenario)
@@ -36,6 +41,13 @@ def build_scenario(target: str | None, curl: str | None, given: dict[ScenarioKey
     if based:
         check_base_is_used(scenario, "--base-url")
     return scenario
+
+
+def announce_profile(scenario: Scenario) -> None:
+    if asks_for_profile(scenario):
+        from ..terminal.output import print_note
+
+        print_note(WHAT_IT_DOES)
 
 
 def _check_one_load(flagged: Collection[str], scenario: Scenario) -> None:

@@ -2,7 +2,7 @@
 
 from ...model.run.finding import Finding, LimitedBy, worst_first
 from ...model.run.records import Outcome
-from . import caching, drift, engine, imported, inputs, modes, network, outcomes, server
+from . import caching, drift, engine, imported, inputs, modes, network, outcomes, profiling, server
 from .examination import Examination, Finder
 
 # Among findings of one severity this is the order shown: causes before their symptoms.
@@ -11,6 +11,7 @@ FINDERS: tuple[Finder, ...] = (
     imported.import_findings,
     inputs.later_scenario,
     inputs.data_file,
+    profiling.profile_problem,
     inputs.setup_failed,
     engine.local_limit,
     engine.engine_saturated,

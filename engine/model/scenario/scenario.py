@@ -234,6 +234,8 @@ class Engine(Settings, frozen=True, kw_only=True):
     split_header: Annotated[str, Option(
         "Split by", "Split the results by this reply header.", metavar="NAME", example="cache headers")] = ""
     raw: Annotated[bool, Option("Keep every request", "Keep every request, for export. Files grow large.")] = False
+    profile: Annotated[bool, Option(
+        "Profile the server", "Sample the local server's stacks, to see which functions its time goes to.")] = False
 
 
 class Server(Settings, frozen=True, kw_only=True):

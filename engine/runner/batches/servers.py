@@ -9,6 +9,7 @@ from pathlib import Path
 from ...demo.process import DemoServer
 from ...demo.settings import server_kind
 from ...host.managed_server import ManagedServer
+from ...host.profiling_rights import traceable_environment
 from ...model import limits
 from ...model.errors import RunError
 from ...model.scenario import template
@@ -83,7 +84,7 @@ class ServerKeeper:
             return {}
         self._hidden.update(secret_values(single, self._secrets))
         port = self._port(single)
-        wanted = (server, single.vars, port)
+        wanted = (server, single.vars, port, single.engine.profile)
         if server.restart or wanted != self._running_for or self.death():
             self.stop()
             try:
@@ -130,7 +131,10 @@ class ServerKeeper:
         ]
         unix_socket = template.fill_vars(single.connection.unix_socket, values, "connection.unix_socket")
         folder = Path(server.directory) if server.directory else None
-        self._running = ManagedServer(command, port=port, unix_socket=unix_socket or None, folder=folder)
+        environment = traceable_environment() if single.engine.profile else None
+        self._running = ManagedServer(
+            command, port=port, unix_socket=unix_socket or None, folder=folder, environment=environment
+        )
         self._running.start(server.startup_timeout_s, self._cancelled)
 
     def _copy(self, name: str, text: str) -> str:

@@ -40,6 +40,7 @@ from ...version import VERSION
 from ..planning.run_plan import for_worker, make_plan, remote_hosts
 from ..planning.run_secrets import scrubber_for
 from ..probes.probe import ServerProbe
+from ..probes.profiler import ServerProfiler
 from ..probes.server_watch import ServerWatch
 from .collector import Collector
 from .giving_way import giving_way
@@ -189,7 +190,13 @@ class Session:
 
     def _probes(self, plan: Plan) -> list[ServerProbe]:
         started_pid = self._server.pid if self._server else None
-        return [ServerWatch(self.scenario.engine.watch_pid or started_pid, plan)]
+        watch = ServerWatch(self.scenario.engine.watch_pid or started_pid, plan)
+        if not self.scenario.engine.profile:
+            return [watch]
+        return [
+            watch,
+            ServerProfiler(lambda: watch.pids, lambda text: self._scrub(text), lambda: self._stopping),
+        ]
 
     def _elapsed_s(self) -> float:
         return max(time.perf_counter_ns() - self._start_ns, 0) / 1e9 if self._start_ns else 0.0

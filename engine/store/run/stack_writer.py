@@ -49,12 +49,10 @@ class StackWriter:
         if to_s > (from_s := max(from_s, 0.0)):
             was = self.profiling
             from_s = min(from_s, was.from_s) if was.to_s else from_s
-            self._change(from_s=round(from_s, 4), to_s=round(max(to_s, was.to_s), 4))
+            self.describe(from_s=round(from_s, 4), to_s=round(max(to_s, was.to_s), 4))
 
-    def report(self, problem: str) -> None:
-        self._change(problem=self._scrub(problem))
-
-    def _change(self, **changes: object) -> None:
+    def describe(self, **changes: object) -> None:
+        """Changes fields of `profiling`."""
         self.profiling = replace(self.profiling, **changes)
         self._file.update(profiling=self.profiling)
 
