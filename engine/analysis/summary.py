@@ -32,6 +32,8 @@ from .run.journeys import JourneyFigures, journey_figures
 from .run.patterns import ModeFigures, StepChange, TrendFigures, cache_parts, describe_steps, thin_percentiles
 from .run.requirements import RequirementResult, check_names, check_requirement
 from .run.selection import WHOLE, Selected, Selection, select
+from .run.server_timing import Unexplained, server_timings
+from .run.streams import StreamFigures, stream_figures
 
 _PHASES: tuple[Metric, ...] = ("connect", "tls", "wait", "transfer")
 
@@ -100,6 +102,9 @@ class Summary(Struct, frozen=True, kw_only=True):
     settled_s: float | None = None  # where a slow start ends
     few_samples: tuple[str, ...] = ()  # percentiles with fewer than ten samples above them
     cache: CacheFigures | None = None
+    stream: StreamFigures | None = None
+    server_timing_ms: dict[str, Distribution] = {}
+    unexplained_ms: Unexplained | None = None  # by Server-Timing
     stages: tuple[Part, ...] = ()
     by_request: tuple[Part, ...] = ()
     journeys: tuple[JourneyFigures, ...] = ()
@@ -198,6 +203,7 @@ def _with_recorded(summary: Summary, examined: Examination) -> Summary:
         None if name in info.unrecorded else sum(getattr(tally, name) for tally in selected.tallies)
         for name in ("bytes_sent", "bytes_received")
     )
+    server_timing_ms, unexplained_ms = server_timings(selected)
     arriving = selected.while_arriving()
     received_s = arriving.duration_s and time_taken_s(arriving)
     if received and (meanwhile := sum(tally.bytes_received for tally in arriving.tallies)):
@@ -216,6 +222,9 @@ def _with_recorded(summary: Summary, examined: Examination) -> Summary:
         bytes=_bytes(sent, received, statuses.total(), received_s),
         engine=_engine(selected),
         cache=_cache(selected),
+        stream=stream_figures(selected),
+        server_timing_ms=server_timing_ms,
+        unexplained_ms=unexplained_ms,
         stages=_stages(selected),
         by_request=_parts(selected, "request", info.request_names) if any(info.request_names) else (),
         journeys=journey_figures(selected),

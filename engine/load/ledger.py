@@ -4,6 +4,7 @@ import struct
 
 from ..model.run.records import UNKNOWN, Outcome
 from ..model.run.run import ErrorCause
+from .inspector import Inspected, Inspector
 from .replies.causes import Cause
 from .replies.labels import Labeler
 from .replies.reply import Receiver
@@ -20,8 +21,10 @@ class Ledger:
     def __init__(self, split_header: str) -> None:
         self.rows = bytearray()  # always this object: channels hold it too
         self.labeler = Labeler(split_header)
+        self.inspector = Inspector(self.rows)
         self.resent = 0
         self.streams_per_connection: int | None = None
+        self._last_cause = ""
         self._counts: dict[str, int] = {}
         self._examples: dict[str, tuple[str, bool]] = {}
 
@@ -44,7 +47,16 @@ class Ledger:
         self.blame(Cause(name, f"status {status}"), kind)
         return Outcome.CHECK_FAILED
 
+    def inspect(self, channel: Inspected, status: int, outcome: int, now_ns: int) -> int:
+        """Follows `judge`, and returns the outcome as it then stands."""
+        problem = self.inspector.end(channel, status, now_ns, self._last_cause if outcome else "")
+        if not problem:
+            return outcome
+        self.blame(problem, channel.kind)
+        return Outcome.CHECK_FAILED
+
     def blame(self, cause: Cause, kind: RequestKind, count: int = 1) -> None:
+        self._last_cause = cause.name
         self._counts[cause.name] = self._counts.get(cause.name, 0) + count
         if cause.name not in self._examples:
             self._examples[cause.name] = (": ".join(filter(None, (kind.title, cause.detail))), cause.local)
@@ -61,10 +73,11 @@ class Ledger:
         """In a pool's `on_done` or `on_refused`, that of the request that has just ended."""
         return self.rows[_OUTCOME_AT]
 
-    def fail_last_check(self, cause: Cause, channel: Receiver, kind: RequestKind) -> None:
+    def fail_last_check(self, cause: Cause, channel: Inspected, kind: RequestKind) -> None:
         """In `on_done`: the reply was ok, but lacks what was wanted of it."""
         self.rows[_OUTCOME_AT] = Outcome.CHECK_FAILED
         self.blame(cause, kind)
+        self.inspector.show(channel, cause.name, channel.reply().status)
 
     def take_rows(self) -> bytes:
         rows = bytes(self.rows)

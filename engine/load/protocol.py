@@ -5,12 +5,15 @@ With set-up, SendSetup → SetupSent for each step and then a Share come before 
 Times are `perf_counter_ns`, which all processes on a machine share.
 """
 
+import struct
 from typing import IO, Any, Literal
 
 import msgspec
+import numpy as np
 from msgspec import Struct
 
 from ..model.cookie import Cookie
+from ..model.run.example_reply import ExampleReply
 from ..model.run.run import EnginePause, ErrorCause
 from ..model.scenario.address import Origin
 from ..model.scenario.capture import CaptureKind
@@ -180,6 +183,34 @@ class UnderWay(Struct, frozen=True):
     requests: list[int]
 
 
+# Events that one piece of a stream completed. `previous_ns` is when the event before them came, or UNKNOWN.
+# A count of 0 says that we ended the stream before its first.
+EVENTS = struct.Struct("<qqqIH")
+EVENTS_ROW = np.dtype(
+    [("due_ns", "<i8"), ("at_ns", "<i8"), ("previous_ns", "<i8"), ("count", "<u4"), ("request", "<u2")]
+)
+# A Server-Timing entry of the reply in this `row` of the report, which stands for `weight` replies.
+TIMING = struct.Struct("<qIIB")
+TIMING_ROW = np.dtype([("ns", "<i8"), ("row", "<u4"), ("weight", "<u4"), ("name", "u1")])
+LEAST_EXPLAINED, MOST_EXPLAINED = 254, 255  # in place of a name: what all entries of a reply cover
+
+
+class Example(Struct, frozen=True):
+    """As it came. `secrets` are those that only the worker knows."""
+
+    reply: ExampleReply
+    secrets: tuple[str, ...]
+
+
+class Details(Struct, frozen=True):
+    """What was read of replies since the last report."""
+
+    events: bytes = b""  # EVENTS
+    timings: bytes = b""  # TIMING
+    timing_names: list[str] = []  # since the start
+    examples: list[Example] = []
+
+
 class Report(Message, frozen=True, kw_only=True):
     at_ns: int
     rows: bytes  # records.ROW
@@ -198,6 +229,7 @@ class Report(Message, frozen=True, kw_only=True):
     waiting_percent: float
     pauses: list[EnginePause]
     errors: list[ErrorCause]  # since the last report
+    details: Details = Details()
     labels: list[str]
     split_header: str
     end_ns: int | None = None  # in the last report: when sending ended

@@ -79,16 +79,21 @@ def to_ms(value_ns: float | None) -> float | None:
 
 def distribution_of(selected: Selected, *metrics: Metric) -> Distribution:
     """Of response time by default."""
-    whole = selected.histogram(*metrics)
+    censored = set(metrics) <= {"response", "service"} and any(
+        t.group.outcome.censored for t in selected.tallies
+    )
+    return distribution_from(selected.histogram(*metrics), _answered(selected, metrics) if censored else None)
+
+
+def distribution_from(whole: Histogram, answered: Histogram | None = None) -> Distribution:
+    """What is in `whole` and not in `answered` is only a lower bound."""
     if not whole.count:
         return Distribution(count=0)
     at_least: tuple[str, ...] = ()
-    if set(metrics) <= {"response", "service"} and any(t.group.outcome.censored for t in selected.tallies):
-        answered = _answered(selected, metrics)
-        if answered.count < whole.count:
-            named = {"min": 0.0} | PERCENTILES
-            at_least = tuple(name for name, p in named.items() if _is_lower_bound(whole, answered, p))
-            at_least += ("mean", "stdev", "max")
+    if answered is not None and answered.count < whole.count:
+        named = {"min": 0.0} | PERCENTILES
+        at_least = tuple(name for name, p in named.items() if is_lower_bound(whole, answered, p))
+        at_least += ("mean", "stdev", "max")
     p50, p90, p95, p99, p99_9 = map(to_ms, whole.percentiles(list(PERCENTILES.values())).tolist())
     return Distribution(
         count=whole.count,
@@ -108,7 +113,7 @@ def distribution_of(selected: Selected, *metrics: Metric) -> Distribution:
 def response_percentile(selected: Selected, percent: float) -> tuple[float | None, bool]:
     """Any percentile in ms, and whether it is only a lower bound."""
     whole = selected.histogram()
-    bounded = bool(whole.count) and _is_lower_bound(whole, _answered(selected, ()), percent)
+    bounded = bool(whole.count) and is_lower_bound(whole, _answered(selected, ()), percent)
     return to_ms(whole.percentile(percent)), bounded
 
 
@@ -208,7 +213,7 @@ def _answered(selected: Selected, metrics: Sequence[Metric]) -> Histogram:
     return selected.where(lambda group: not group.outcome.censored).histogram(*metrics)
 
 
-def _is_lower_bound(whole: Histogram, answered: Histogram, percent: float) -> bool:
+def is_lower_bound(whole: Histogram, answered: Histogram, percent: float) -> bool:
     """Whether putting the unanswered requests at infinity would move this percentile by over 1%."""
     rank = int(rank_of(percent, whole.count))
     if rank > answered.count:

@@ -1,1 +1,1 @@
-"""Replies: their headers and bodies, their labels, and why none came."""
+"""Replies: their headers and bodies, their labels, events and timings, and why none came."""

@@ -5,6 +5,7 @@ import os
 import ssl
 from typing import NamedTuple
 
+from ...model.run.example_reply import CLOSED, RESET, SPEAKS_HTTP2, SPEAKS_TLS
 from ...model.units import format_ms
 
 
@@ -12,6 +13,7 @@ class Cause(NamedTuple):
     name: str
     detail: str = ""
     local: bool = False  # this machine ran out of something
+    start: bytes = b""  # of what came in place of a reply
 
 
 class BadReplyError(Exception):
@@ -21,10 +23,11 @@ class BadReplyError(Exception):
 
 
 NEVER_SENT = Cause("never sent", "waited a whole timeout in our queue")
-NO_REPLY = Cause("connection closed before a reply")
+NO_REPLY = Cause(CLOSED)
 CUT_SHORT = Cause("reply cut short")
 HEAD_TOO_LARGE = Cause("reply headers too large")
 NOT_HTTP = "reply is not valid HTTP"
+ENDLESS = "a stream had begun and did not end; listen ends an endless one"
 
 _LOCAL = {
     errno.EMFILE: "out of file descriptors",
@@ -34,6 +37,15 @@ _LOCAL = {
     errno.ENOBUFS: "out of socket memory",
     errno.ENOMEM: "out of socket memory",
 }
+
+
+def not_http(start: bytes) -> Cause:
+    """For what stands where a status line should."""
+    if start[:2] in (b"\x15\x03", b"\x16\x03"):  # an alert or a handshake
+        return Cause(NOT_HTTP, SPEAKS_TLS)
+    if start[:1] == b"\0" and start[3:9] in (b"\4\0\0\0\0\0", b"\7\0\0\0\0\0"):  # SETTINGS or GOAWAY
+        return Cause(NOT_HTTP, SPEAKS_HTTP2)
+    return Cause(NOT_HTTP, "it has no status line", start=start)
 
 
 def closed_while_idle(idle_ns: int) -> Cause:
@@ -54,7 +66,7 @@ def cause_of(error: BaseException) -> Cause:
     if number in _LOCAL:
         return Cause(_LOCAL[number], os.strerror(number), local=True)
     if isinstance(error, ConnectionResetError | BrokenPipeError):
-        return Cause("connection reset")
+        return Cause(RESET)
     if number and number > 0:
         return Cause(os.strerror(number).lower())
     return Cause("connection failed", str(error)[:200])

@@ -21,12 +21,13 @@ class RequestKind:
     """What every request of one name has in common.
 
     `checked` has each reply judged, and not only those with an error status. `on_body` gets each piece of a
-    reply's body as it comes; without it, no piece is even copied.
+    reply's body as it comes; without it, no piece is even copied. `inspected` is switched by the inspector,
+    and `examined` is either it or `checked`, so that a plain reply tests only one flag.
     """
 
     __slots__ = (
-        *("body", "checked", "closes", "exact_body", "expect_body", "expect_status", "headers"),
-        *("is_head", "method", "number", "on_body", "path", "target", "title"),
+        *("body", "checked", "closes", "examined", "exact_body", "expect_body", "expect_status", "headers"),
+        *("inspected", "is_head", "listen_ns", "method", "number", "on_body", "path", "target", "title"),
     )
 
     def __init__(
@@ -59,6 +60,8 @@ class RequestKind:
         self.exact_body = request.exact_body
         self.on_body: BodyListener | None = keep_body if request.expect_body or request.exact_body else None
         self.checked = bool(request.expect_status or self.on_body)
+        self.inspected = self.examined = True
+        self.listen_ns = round(request.listen_s * 1e9)
         options = b",".join(b"".join(v.pieces) for name, v in self.headers if name.lower() == b"connection")
         self.closes = plan.connection.no_keepalive or b"close" in options.lower()
 
@@ -70,6 +73,9 @@ class RequestKind:
     def always_sized(self) -> bool:
         """Whether it has a Content-Length even without a body."""
         return self.method in (b"POST", b"PUT", b"PATCH")
+
+    def refuses(self, status: int) -> bool:
+        return status not in self.expect_status if self.expect_status else status >= 400
 
     def keep_body(self) -> None:
         """Has each reply's body kept, whatever else is done with it."""

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from ...model.run.records import UNKNOWN, Outcome
 from ..ledger import ROW, Ledger
-from ..replies.causes import CUT_SHORT, NO_REPLY, Cause, cause_of, closed_while_idle
+from ..replies.causes import CUT_SHORT, ENDLESS, NO_REPLY, Cause, cause_of, closed_while_idle
+from ..replies.readers import StartReader, StreamReader
 from ..replies.reply import Reply
 from ..requests.requests import ROW_TAIL, Builder, Outgoing, RequestKind
 from .dialer import Dialer
@@ -35,12 +36,14 @@ class Channel:
     """A connection, or a place for an HTTP/2 stream. `sent_ns` is 0 while it carries nothing.
 
     `reply()` and `body` hold from a reply's head until the next `send`, so in `on_body` and `on_done`.
+    At a head whose body is still to come, a transport calls `begin` if the status is an error or the kind is
+    `examined`. From then on it gives each piece to `reader`, if there is one.
     """
 
     # Slots keep attribute access fast: CPython 3.11 gives up on instance dicts of many keys.
     __slots__ = (
         *("body", "done_ns", "due_ns", "first_ns", "kind", "labeler", "open", "pool"),
-        *("queued", "received", "rows", "sender", "sent_ns", "setup_ns", "tail"),
+        *("queued", "reader", "received", "rows", "sender", "sent_ns", "setup_ns", "tail"),
     )
     kind: RequestKind
 
@@ -49,6 +52,7 @@ class Channel:
         self.open = True
         self.due_ns = self.sent_ns = self.first_ns = self.done_ns = self.received = self.queued = 0
         self.tail = self.body = b""
+        self.reader: StartReader | None = None
         self.sender: Sender | None = None  # set before `send`
         self.setup_ns: tuple[int, int] | None = None  # connect and TLS times, until a request reports them
 
@@ -63,11 +67,30 @@ class Channel:
         """Drops whatever is under way and leaves the pool."""
         raise NotImplementedError
 
+    def hang_up(self) -> None:
+        """Takes what has come of the reply as all of it, and tells the server so. Ends in `complete`."""
+        raise NotImplementedError
+
+    def whole_body(self) -> bytes | None:
+        """Of a reply that came all at once, and so never called `begin`."""
+        return None
+
+    def own_secrets(self) -> list[str]:
+        return self.sender.secrets() if self.sender else []
+
+    def begin(self, status: int, now_ns: int) -> None:
+        if self.kind.inspected or status not in self.kind.expect_status:
+            self.pool.ledger.inspector.begin(self, status, now_ns)
+
     def complete(self, now_ns: int, status: int) -> None:
         self.done_ns = now_ns
         outcome = label = 0
-        if status >= 400 or self.kind.checked:
-            outcome = self.pool.ledger.judge(self.kind, status, self)
+        if status >= 400 or self.kind.examined:
+            kind = self.kind
+            if kind.checked or status >= 400:
+                outcome = self.pool.ledger.judge(kind, status, self)
+            if outcome or kind.inspected:
+                outcome = self.pool.ledger.inspect(self, status, outcome, now_ns)
         if self.labeler.wanted:
             label = self.labeler.label(self.reply())
         if self.setup_ns:
@@ -88,14 +111,22 @@ class Channel:
         on_done = self.pool.on_done  # CPython calls a local faster than a stored function
         on_done(self, now_ns)
 
+    def time_out(self, cause: Cause) -> None:
+        """A stream that is being listened to has its own end."""
+        if not isinstance(stream := self.reader, StreamReader):
+            self.fail(Outcome.TIMEOUT, cause)
+        elif not stream.listening:
+            self.fail(Outcome.TIMEOUT, cause._replace(detail=ENDLESS))
+
     def fail(self, outcome: Outcome, cause: Cause | None) -> None:
-        """Ends the request without a reply, and closes the channel."""
+        """Ends the request without a whole reply, and closes the channel."""
         now_ns, left = perf_counter_ns(), self.has_left()
         if self.setup_ns:
             self._add_setup()
         sent_ns = self.sent_ns if left else UNKNOWN
+        status = self.pool.ledger.inspector.fail(self, outcome, cause, now_ns)
         self.rows += _pack(
-            self.due_ns, sent_ns, UNKNOWN, now_ns, self.received, 0, outcome, 0, self.queued, self.tail
+            self.due_ns, sent_ns, UNKNOWN, now_ns, self.received, status, outcome, 0, self.queued, self.tail
         )
         if cause:
             self.pool.ledger.blame(cause, self.kind)

@@ -10,7 +10,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from ...model.errors import RunError
-from ...model.run.records import ROW, Outcome
+from ...model.run.example_reply import TIMED_OUT
+from ...model.run.records import ROW
 from ..captures.cookies import CookieJar, beside_typed, name_and_value
 from ..captures.extractor import Extractor, NothingCapturedError
 from ..ledger import Ledger
@@ -133,7 +134,8 @@ class SingleSender:
         with suppress(TimeoutError):
             await asyncio.wait_for(ended.wait(), timeout_s)
         if not ended.is_set():
-            channel.fail(Outcome.TIMEOUT, Cause("timeout", f"no complete reply in {timeout_s:g} s"))
+            channel.time_out(Cause(TIMED_OUT, f"no complete reply in {timeout_s:g} s"))
+            await ended.wait()
         return channel
 
 

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from time import perf_counter_ns
 
 from ...model import limits
-from ...model.run.records import TICK_NS, UNKNOWN, Outcome
+from ...model.run.example_reply import TIMED_OUT
+from ...model.run.records import TICK_NS, UNKNOWN
 from ...model.run.run import EnginePause
 from ...model.units import format_ms
 from ..loops.driver import Driver
@@ -33,7 +34,7 @@ class Supervisor:
         self._loop = asyncio.get_running_loop()
         self._timeout_ns = round(plan.connection.timeout_s * 1e9)
         self._timed_out = Cause(
-            "timeout", f"no complete reply in {format_ms(self._timeout_ns / 1e6, keep_zeros=False)}"
+            TIMED_OUT, f"no complete reply in {format_ms(self._timeout_ns / 1e6, keep_zeros=False)}"
         )
         self._meter = UsageMeter(perf_counter_ns())
         self._sweep_at_ns = start_ns + self._timeout_ns
@@ -61,6 +62,7 @@ class Supervisor:
             self._sweep_at_ns = max(self._sweep_at_ns, now_ns + TICK_NS)
         self._driver.tend(now_ns)
         self._ledger.labeler.search_again()
+        self._ledger.inspector.beat()
         self._in_flight = sum(len(pool.channels) - len(pool.idle) for pool in self._pools)
         if now_ns >= self._sweep_at_ns:
             self._loop.call_later(0.001, self._sweep, now_ns - self._timeout_ns)  # after sockets are read
@@ -81,7 +83,7 @@ class Supervisor:
         for pool in self._pools:
             for channel in pool.busy():
                 if 0 < channel.sent_ns <= sent_before_ns:
-                    channel.fail(Outcome.TIMEOUT, self._timed_out)
+                    channel.time_out(self._timed_out)
                 elif channel.sent_ns:
                     earliest_ns = min(earliest_ns, channel.sent_ns)
         self._sweep_at_ns = earliest_ns + self._timeout_ns
@@ -126,6 +128,7 @@ class Supervisor:
             waiting_percent=usage.waiting_percent,
             pauses=self._pauses,
             errors=self._ledger.take_errors(),
+            details=self._ledger.inspector.take_details(),
             labels=self._ledger.labeler.labels,
             split_header=self._ledger.labeler.header,
             end_ns=end_ns,

@@ -14,6 +14,7 @@ from msgspec import Struct, field
 from ..scenario.scenario import Loop, Scenario
 from ..scenario.span import Span
 from .environment import Environment
+from .example_reply import ExampleReply
 from .records import FINE_TICKS, FIRST_LABELS, METRICS, Series, Tally
 from .setup import SetupRecord
 from .stacks import Profiling
@@ -68,6 +69,7 @@ class ErrorCause(Struct, frozen=True):
     count: int
     example: str
     local: bool = False
+    example_body: str | None = None  # the start of one reply; None if none came
 
 
 class JourneyRange(Struct, frozen=True):
@@ -175,6 +177,7 @@ class RunInfo(Struct, frozen=True, kw_only=True):
     markers: tuple[Marker, ...] = ()
     pauses: tuple[EnginePause, ...] = field(default=(), name="stalls")  # as format 1 stores them
     errors: tuple[ErrorCause, ...] = ()
+    examples: tuple[ExampleReply, ...] = ()
     server_name: str = ""  # the watched process
     server_output: str = ""
     profiling: Profiling | None = None  # if a profile was asked for

@@ -1,30 +1,30 @@
 """Merges the workers' reports into one recording."""
 
 import math
-from collections.abc import Callable
 from operator import add
 
 import numpy as np
-from msgspec.structs import replace
 
 from ...load.protocol import Plan, Report
 from ...model.run.records import ROW, TICK_NS, TICK_S, UNKNOWN
-from ...model.run.run import EnginePause, ErrorCause
+from ...model.run.run import EnginePause
 from ...model.scenario.schedule import Schedule
+from ...model.secrecy.scrubber import Scrubber
 from ...store.run import binning
 from ...store.run.recorder import Recorder
+from .failures import Failures
 from .journey_times import JourneyTimes
 from .pending import PendingRequests
+from .reply_details import ReplyDetails
 from .reply_labels import ReplyLabels
 
 _WRITE_EVERY_TICKS = 5
 _MOST_PAUSES = 200
-_MOST_CAUSES = 100
 
 
 class Collector:
-    def __init__(self, plan: Plan, recorder: Recorder, start_ns: int, scrub: Callable[[str], str]) -> None:
-        self._plan, self._recorder, self._start_ns, self._scrub = plan, recorder, start_ns, scrub
+    def __init__(self, plan: Plan, recorder: Recorder, start_ns: int, scrub: Scrubber) -> None:
+        self._plan, self._recorder, self._start_ns = plan, recorder, start_ns
         self.schedule = None if plan.closed_loop else Schedule(plan.spans, plan.seed, plan.request_count)
         self._latest: dict[int, Report] = {}
         self._running = set(range(plan.workers))
@@ -35,7 +35,8 @@ class Collector:
         self._held: list[
             np.ndarray
         ] = []  # one worker's miss explains another's `Age: 0`, so rows go together
-        self._errors: dict[str, ErrorCause] = {}
+        self._details = ReplyDetails(recorder, start_ns, scrub)
+        self._failures = Failures(plan, scrub)
         self._pauses: list[EnginePause] = []
 
     @property
@@ -83,6 +84,7 @@ class Collector:
         self._describe()
         if self._journeys:
             self._journeys.record()
+        self._details.record()
         self._recorder.write_all()
 
     def _add_rows(self, worker: int, report: Report, previous_ns: int) -> None:
@@ -96,6 +98,7 @@ class Collector:
         if self._journeys:
             self._journeys.take(rows, report.journeys, self._settled_ns)
         self._labels.renumber(rows, worker, report.labels)
+        self._details.take(worker, report.details, sum(map(len, self._held)), self._settled_ns)
         self._held.append(rows)
         if len(self._held) >= len(self._running):
             self._add_held()
@@ -104,6 +107,7 @@ class Collector:
         if self._held:
             rows, self._held = binning.joined(self._held), []
             self._labels.settle(rows)
+            self._details.match(rows)
             self._recorder.add(rows)
 
     def _add_gauges(self, worker: int, report: Report) -> None:
@@ -124,11 +128,8 @@ class Collector:
         self._recorder.add_gauge("workers", ((tick + 1) * TICK_S, worker, *usage))
 
     def _add_events(self, report: Report) -> None:
-        for error in report.errors:
-            if known := self._errors.get(error.cause):
-                self._errors[error.cause] = replace(known, count=known.count + error.count)
-            elif len(self._errors) < _MOST_CAUSES:
-                self._errors[error.cause] = replace(error, example=self._scrub(error.example))
+        if self._failures.take(report, (report.at_ns - self._start_ns) / 1e9):
+            self._describe()  # a new cause does not wait for the next write
         self._pauses += report.pauses
         if len(self._pauses) > _MOST_PAUSES:
             self._pauses.remove(min(self._pauses, key=lambda pause: pause.duration_s))
@@ -160,6 +161,7 @@ class Collector:
         if len(self._latest) == self._plan.workers:
             self._settled_ns = max(self._settled_ns, oldest_ns - oldest_ns % TICK_NS)
         self._describe()
+        self._details.record()
         pending = [
             self._pending.rows(worker, report, self.schedule, report.at_ns - self._start_ns)
             for worker, report in unended.items()
@@ -185,7 +187,8 @@ class Collector:
             "labels": tuple(self._labels.names),
             "doubtful_misses": self._labels.doubtful_misses,
             "split_header": headers[0] if headers else "",
-            "errors": tuple(self._errors.values()),
+            "errors": self._failures.errors,
+            "examples": self._failures.examples,
             "pauses": tuple(self._pauses),
         }
         file = self._recorder.file

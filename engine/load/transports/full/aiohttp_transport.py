@@ -95,6 +95,12 @@ class _Session(Channel):
             outcome, cause = Outcome.CONNECTION_ERROR, cause_of(TimeoutError())
         super().fail(outcome, cause)
 
+    def hang_up(self) -> None:
+        if self._handler is not None:
+            self._handler.end_upload()
+        self.close()
+        self.complete(perf_counter_ns(), self.reply().status)
+
     def has_left(self) -> bool:
         return bool(self._written)
 
@@ -109,16 +115,26 @@ class _Session(Channel):
                 self.sent_ns = perf_counter_ns()
             self._written += size
             self._handler, self.tail = handler, self.kind.tail(self._written)
-            handler.takes_body, handler.closes = bool(self.kind.on_body), self.kind.closes
+            handler.closes = self.kind.closes
 
     def read(self, size: int, now_ns: int) -> None:
         self.first_ns = self.first_ns or now_ns
         self.received += size
 
-    def take_piece(self, reply: Reply, piece: bytes) -> None:
-        if self.sent_ns and self.kind.on_body and not (self._follows and location_of(reply)):
-            self._reply = reply
-            self.kind.on_body(self, piece, perf_counter_ns())
+    def take_head(self, reply: Reply) -> bool:
+        if not self.sent_ns or (self._follows and location_of(reply)):
+            return False
+        self._reply = reply
+        if reply.status >= 400 or self.kind.examined:
+            self.begin(reply.status, perf_counter_ns())
+        return bool(self.kind.on_body or self.reader)
+
+    def take_piece(self, piece: bytes) -> None:
+        now_ns = perf_counter_ns()
+        if self.sent_ns and self.kind.on_body:
+            self.kind.on_body(self, piece, now_ns)
+        if self.reader:
+            self.reader.feed(piece, now_ns)
 
     def _connector(self) -> aiohttp.BaseConnector:
         dialer = self.pool.dialer

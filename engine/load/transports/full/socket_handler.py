@@ -37,7 +37,11 @@ class Observer(Protocol):
 
     def read(self, size: int, now_ns: int) -> None: ...
 
-    def take_piece(self, reply: Reply, piece: bytes) -> None: ...
+    def take_head(self, reply: Reply) -> bool:
+        """Whether it wants the body."""
+        ...
+
+    def take_piece(self, piece: bytes) -> None: ...
 
 
 class SocketHandler(ResponseHandler):
@@ -47,9 +51,10 @@ class SocketHandler(ResponseHandler):
         self._framer: ReplyFramer | None = None
         self._upload: Upload | None = None
         self._uploading = 0
+        self._tunnelling = False
         self.reply: Reply | None = None  # the last that was complete
         self.done_ns = 0
-        self.takes_body = self.closes = False
+        self.closes = False
 
     def connection_made(self, transport: Any) -> None:
         self._socket = transport
@@ -109,17 +114,19 @@ class SocketHandler(ResponseHandler):
                 self._loop.call_soon(super().data_received, b"HTTP/1.1 100 Continue\r\n\r\n")
         self._observer.wrote(self, len(data))
         if first:
-            bodiless = data.startswith((b"HEAD ", b"CONNECT "))
-            self._framer = ReplyFramer(self._take_piece if self.takes_body else None, bodiless=bodiless)
+            self._tunnelling = data.startswith(b"CONNECT ")
+            bodiless = self._tunnelling or data.startswith(b"HEAD ")
+            self._framer = ReplyFramer(None, bodiless=bodiless, on_head=self._take_head)
         if len(data) > LARGE_BYTES:
             self._upload, self._uploading = Upload(self._socket, data), len(data)
             self._upload.write()
         else:
             self._socket.write(data)
 
-    def _take_piece(self, piece: bytes) -> None:
-        assert self._framer and self._framer.reply
-        self._observer.take_piece(self._framer.reply, piece)
+    def _take_head(self, reply: Reply) -> None:
+        assert self._framer
+        if not self._tunnelling and self._observer.take_head(reply):
+            self._framer.on_body = self._observer.take_piece
 
     def _end_reply(self, now_ns: int) -> None:
         framer, self._framer = self._framer, None

@@ -81,6 +81,17 @@ class Http1Channel(Channel, asyncio.Protocol):
     def reply(self) -> Reply:
         return (self._framer and self._framer.reply) or TextReply(self._status, self._data)
 
+    def whole_body(self) -> bytes | None:
+        if self._framer:
+            return None
+        pieces: list[bytes] = []
+        ReplyFramer(pieces.append, bodiless=False).feed(self._data)
+        return b"".join(pieces)
+
+    def hang_up(self) -> None:
+        self.close()
+        self._end_framed(perf_counter_ns())
+
     def pause_writing(self) -> None:
         if self._upload:
             self._upload.pause()
@@ -128,11 +139,21 @@ class Http1Channel(Channel, asyncio.Protocol):
         self._frame(data, now_ns)
 
     def _new_framer(self) -> ReplyFramer:
-        return ReplyFramer(self.kind.on_body and self._take_piece, bodiless=self.kind.is_head)
+        kind = self.kind
+        return ReplyFramer(kind.on_body and self._take_piece, bodiless=kind.is_head, on_head=self._take_head)
+
+    def _take_head(self, reply: Reply) -> None:
+        if reply.status >= 400 or self.kind.examined:
+            self.begin(reply.status, perf_counter_ns())
+            if self.reader and self._framer:
+                self._framer.on_body = self._take_piece
 
     def _take_piece(self, piece: bytes) -> None:
-        assert self.kind.on_body
-        self.kind.on_body(self, piece, perf_counter_ns())
+        now_ns = perf_counter_ns()
+        if self.kind.on_body:
+            self.kind.on_body(self, piece, now_ns)
+        if self.reader:
+            self.reader.feed(piece, now_ns)
 
     def _frame(self, data: bytes, now_ns: int) -> None:
         assert self._framer
@@ -146,10 +167,11 @@ class Http1Channel(Channel, asyncio.Protocol):
         return self._end_framed(now_ns) if ended else None
 
     def _end_framed(self, now_ns: int) -> None:
-        assert self._framer
-        if not (self._end_upload() and self._framer.reusable) or self.kind.closes:
+        framer = self._framer
+        assert framer and framer.reply
+        if (self._upload and not self._end_upload()) or not framer.reusable or self.kind.closes:
             self.close()
-        self.complete(now_ns, self.reply().status)
+        self.complete(now_ns, framer.reply.status)
 
     def _end_upload(self) -> bool:
         """Whether all of the request has left. If not, the next would be timed behind the rest."""

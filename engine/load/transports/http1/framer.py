@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 
 from ....model import limits
-from ...replies.causes import HEAD_TOO_LARGE, NOT_HTTP, BadReplyError, Cause
-from ...replies.reply import TextReply, head_size
+from ...replies.causes import HEAD_TOO_LARGE, NOT_HTTP, BadReplyError, Cause, not_http
+from ...replies.reply import Reply, TextReply, head_size
 
 _STATUS = re.compile(rb"HTTP/\d(?:\.\d)? +([1-9]\d\d)(?!\d)", re.IGNORECASE)
 _LENGTH = re.compile(rb"\+?(\d{1,19})(?:[ \t]*,.*)?")
@@ -15,14 +15,23 @@ _HEAD, _BODY, _CHUNK_LINE, _CHUNK, _CHUNK_END, _TRAILERS, _DONE = range(7)
 
 
 class ReplyFramer:
-    """For one reply. `reply` is set once the final head has come; interim ones are passed over."""
+    """For one reply. `reply` is set once the final head has come; interim ones are passed over.
 
-    __slots__ = ("_bodiless", "_left", "_on_body", "_state", "_unread", "reply", "reusable")
+    `on_head` is called then, and may set `on_body`.
+    """
 
-    def __init__(self, on_body: Callable[[bytes], None] | None, *, bodiless: bool) -> None:
+    __slots__ = ("_bodiless", "_left", "_on_head", "_state", "_unread", "on_body", "reply", "reusable")
+
+    def __init__(
+        self,
+        on_body: Callable[[bytes], None] | None,
+        *,
+        bodiless: bool,
+        on_head: Callable[[Reply], None] | None = None,
+    ) -> None:
         self.reply: TextReply | None = None
         self.reusable = True
-        self._on_body, self._bodiless = on_body, bodiless
+        self.on_body, self._on_head, self._bodiless = on_body, on_head, bodiless
         self._state, self._left = _HEAD, 0
         self._unread = b""  # the start of a head or a line
 
@@ -53,8 +62,8 @@ class ReplyFramer:
         self._left -= size
         if not self._left:
             self._state = _DONE if self._state == _BODY else _CHUNK_END
-        if self._on_body:
-            self._on_body(data[at : at + size])
+        if self.on_body:
+            self.on_body(data[at : at + size])
         return at + size
 
     def _take_head(self, data: bytes) -> int:
@@ -63,13 +72,15 @@ class ReplyFramer:
             return len(data) - len(data.lstrip(b"\r\n"))
         match = _STATUS.match(data)
         if not match and (b"\n" in data or not b"HTTP/".startswith(data[:5].upper())):
-            raise BadReplyError(Cause(NOT_HTTP, "it has no status line"))
+            raise BadReplyError(not_http(data))
         if not match or not (size := head_size(data)):
             return 0
         status = int(match[1])
         if status >= 200 or status == 101:
             self.reply = TextReply(status, data[:size])
             self._begin_body(self.reply, old=data[5:8] == b"1.0")
+            if self._on_head:
+                self._on_head(self.reply)
         return size
 
     def _begin_body(self, reply: TextReply, *, old: bool) -> None:

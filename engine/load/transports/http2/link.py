@@ -210,17 +210,21 @@ class Link(asyncio.Protocol):
             if 200 <= status <= 999:
                 stream.status, stream.names, stream.values = status, names, values
                 stream.missing, stream.unacknowledged = length, 0
+                if status >= 400 or stream.kind.examined:
+                    stream.begin(status, now_ns)
         if flags & END_STREAM:
             self._finish(stream, now_ns)
         return None
 
     def _take_data(self, stream: Stream, flags: int, data: bytes, start: int, end: int, now_ns: int) -> None:
         size = end - start
-        if flags & PADDED or stream.kind.on_body:
+        if flags & PADDED or stream.kind.on_body or stream.reader:
             piece = frames.unpadded(DATA, flags, data[start:end])
             stream.missing -= len(piece)
             if stream.kind.on_body and piece and stream.status:
                 stream.kind.on_body(stream, piece, now_ns)
+            if stream.reader:
+                stream.reader.feed(piece, now_ns)
         else:
             stream.missing -= size
         if flags & END_STREAM:

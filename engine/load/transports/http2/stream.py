@@ -1,5 +1,6 @@
 """The channel of HTTP/2, and the state of the request that it carries."""
 
+from time import perf_counter_ns
 from typing import Protocol
 
 from ....model.run.records import Outcome
@@ -66,6 +67,12 @@ class Stream(Channel):
 
     def reply(self) -> Reply:
         return BlockReply(self.status, self.names, self.values)
+
+    def hang_up(self) -> None:
+        assert self.link
+        self.link.cancel(self, frames.CANCEL)
+        self.count_bytes()
+        self.complete(perf_counter_ns(), self.status)
 
     def has_left(self) -> bool:
         return self.left
