@@ -44,8 +44,8 @@ def confirm_profile(parent: QWidget) -> bool:
     return Dialog(parent, "Profile the server?", WHAT_IT_DOES, "Profile it", cautious=True).ask()
 
 
-def confirm_files(parent: QWidget, paths: Sequence[str]) -> bool:
-    text = "The pasted command names files on this machine. What they hold may be sent to the server."
+def confirm_files(parent: QWidget, paths: Sequence[str], source: str = "pasted command") -> bool:
+    text = f"The {source} names files on this machine. What they hold may be sent to the server."
     return _confirm(parent, "Use these files?", text, paths, "Use them")
 
 

@@ -8,7 +8,7 @@ from ...engine.model.scenario.scenario import Scenario
 def needs_importing(text: str) -> bool:
     """Whether it is a command or several URLs, and not one address."""
     from ...engine.formats.commands.pasted import is_command
-    from ...engine.formats.requests.url_list import is_several_urls
+    from ...engine.formats.requests.traffic.url_list import is_several_urls
 
     return is_command(text) or is_several_urls(text)
 

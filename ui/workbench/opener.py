@@ -1,13 +1,14 @@
-"""Opens whatever was named, picked or dropped: scenarios, runs, request lists and other tools' results."""
+"""Opens whatever was named, picked or dropped: scenarios, runs, files of requests and other tools' results."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
-from ...engine.model.errors import InputError
+from ...engine.model.errors import InputError, LoadlensError
 from ...engine.model.run.run import Run
 from ...engine.store.run.run_file import open_run
 from ...engine.store.run.schema import SUFFIX
@@ -15,15 +16,19 @@ from ..dialogs.files import FileChooser
 from ..dialogs.waiting import Waiting
 from ..panels.notices import Notices
 from ..runtime.run_shelf import RunShelf
+from ..state.draft import BLANK
+from ..state.pasted import with_load_of
 from .document import Document
 from .editor import Editor
 from .viewing import Viewing
 
 if TYPE_CHECKING:
-    from ...engine.formats.requests.request_lists import ListedRequest
+    from ...engine.formats.requests.listing import RequestListing, RequestSource
+    from ...engine.formats.requests.mix import ImportedMix
 
 _KINDS = (
-    "All that Loadlens reads (*);;Runs (*.llrun);;Scenarios (*.toml);;HAR files and URL lists (*.har *.txt);;"
+    "All that Loadlens reads (*);;Runs (*.llrun);;Scenarios (*.toml);;"
+    "OpenAPI, Postman, access logs, HAR files and URL lists (*.json *.yaml *.yml *.log *.log.* *.gz *.har *.txt);;"
     "Other tools' results (*.csv *.tsv *.jtl *.json *.jsonl *.txt *.hlog *.hgrm)"
 )
 
@@ -79,21 +84,21 @@ class Opener(QObject):
     def _import(self, path: Path, waiting: list[Path], runs: list[Run]) -> None:
         dialog = Waiting(self._parent, f"Reading {path.name}")
 
-        def read() -> "Run | list[ListedRequest]":
-            from ...engine.formats.requests.request_lists import is_request_list, read_entries
+        def read() -> "Run | tuple[RequestSource, RequestListing]":
+            from ...engine.formats.requests.sources import read_requests
             from ...engine.formats.results.importing import import_results
 
-            if is_request_list(path):
-                return read_entries(path)
+            if source := read_requests(path, dialog.report):
+                return source, source.listed({}, False)
             return import_results(path, library=self._shelf.library, progress=dialog.report)
 
-        def take(result: "Run | list[ListedRequest]") -> None:
+        def take(result: "Run | tuple[RequestSource, RequestListing]") -> None:
             self._files.remember(path)
             if isinstance(result, Run):
                 runs.append(result)
                 self._notices.post(f"Imported {path.name} from {result.info.source} into the library.")
             else:
-                self._editor.pick_requests(result, path.name)
+                self._pick(*result, path)
             self._next(waiting, runs)
 
         def refuse(why: str) -> None:
@@ -101,6 +106,34 @@ class Opener(QObject):
             self._next(waiting, runs)
 
         dialog.begin(read, take, refuse)
+
+    def _pick(self, source: "RequestSource", listing: "RequestListing", path: Path) -> None:
+        from ...engine.formats.requests.mix import with_secrets
+        from ..dialogs.request_picker import RequestPicker
+
+        picker = RequestPicker(self._parent, source, path.name, listing)
+        if not picker.ask() or not (mix := picker.mix):
+            return
+        scenario = with_load_of(self._editor.as_typed() or BLANK, mix.scenario)
+        if mix.paths:
+            self._save(replace(mix, scenario=scenario), path)
+        else:
+            self._editor.replace(with_secrets(scenario, picker.listing.secrets))
+            self._editor.setup_asked.emit()
+
+    def _save(self, mix: "ImportedMix", imported: Path) -> None:
+        """Its paths need a file, and that goes beside the scenario's."""
+        name = imported.name.partition(".")[0]
+        if not (path := self._files.to_save("Save the scenario, with its paths beside it", name, ".toml")):
+            return
+        try:
+            data_file = mix.save(path, imported)
+            self._document.open(path)
+        except LoadlensError as error:
+            self._notices.post(str(error), error=True)
+            return
+        self._files.remember(path)
+        self._notices.post(f"Saved {path.name}, and its paths in {data_file and data_file.name} beside it.")
 
     def _refuse(self, path: Path, why: str) -> None:
         self._notices.post(why if path.name in why else f"{path.name}: {why}", error=True)

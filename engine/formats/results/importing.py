@@ -44,6 +44,7 @@ _OTHER_FILES = {
     r"(?i)Percentage served|\bdtime\b": "lacks one of the columns that ab writes",
     r"request-start,DNS": "is oha's CSV, which is not read; import its JSON output",
     r"Response time histogram:": "is a text report of oha or hey; import oha's JSON output",
+    r"(?m)^[\d/]+ [\d:]+ \[(error|notice|warn)\] \d+#|^\[.{20,35}\] \[\w+:\w+\]": "is a server's error log; import its access log",
     r'\A\s*\{\s*"log"\s*:': "is a HAR file, which holds requests to send and no results",
 }
 _READING_SHARE = 0.5
@@ -101,5 +102,6 @@ def _read(job: Import) -> RunWriter:
             raise job.file.problem(problem)
     raise job.file.problem(
         "is not a known kind of result, or is cut short. Results of ab, wrk, wrk2, JMeter (CSV), vegeta (JSON or "
-        "CSV), k6 (CSV or summary), oha and autocannon (JSON), and .hlog and .hgrm files can be imported"
+        "CSV), k6 (CSV or summary), oha and autocannon (JSON), and .hlog and .hgrm files can be imported; and "
+        "requests from OpenAPI, Postman, nginx's and Apache's access logs, HAR files and lists of URLs"
     )

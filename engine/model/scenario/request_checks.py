@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from itertools import pairwise
 
 from msgspec.structs import replace
 
@@ -170,8 +171,12 @@ def _check_request(request: Request, scenario: Scenario, path: str) -> None:
         if request.templates is False:
             return template.substitute(text, "secret", lambda _: "1")
         parts = template.parse(template.fill_vars(text, scenario.vars, f"{path}.{key}"), f"{path}.{key}")
-        if not request.data_file and any(not isinstance(p, str) and p.kind == "data" for p in parts):
-            raise InputError("{{data …}} needs a data file", f"{path}.data_file")
+        for before, part in pairwise(["", *parts]):
+            kind = "" if isinstance(part, str) else part.kind
+            if kind in ("data", "path") and not request.data_file:
+                raise InputError(f"{{{{{kind} …}}}} needs a data file", f"{path}.data_file")
+            if kind == "path" and not (key == "url" and str(before).endswith("/")):
+                raise InputError("{{path …}} can stand only in a URL, after a /", f"{path}.{key}")
         return "".join(part if isinstance(part, str) else "1" for part in parts)
 
     check_declared(request, path)

@@ -24,6 +24,7 @@ _USAGE = {
     "zipf": (rf"{_INTEGER} +{_INTEGER}( +\d(\.\d+)?)?", "{{zipf LOW HIGH}} or {{zipf LOW HIGH EXPONENT}}"),
     "uuid": ("", "{{uuid}}"),
     "data": (".+", "{{data COLUMN}}"),
+    "path": (".+", "/{{path GROUP}}"),
     "captured": (NAME, "{{captured NAME}}"),
     "env": (r"\w+", "{{env NAME}}"),
     "secret": (r"\w+", "{{secret NAME}}"),

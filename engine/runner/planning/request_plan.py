@@ -26,6 +26,7 @@ from ...model.scenario.template import Placeholder
 from ...model.secrecy.names import is_secret_name
 from ...store.user_files import read_bytes, read_text
 from .data_file import OnNote, read_columns
+from .path_groups import paths_in
 
 Parts = list[bytes | tuple[Placeholder, Encoding]]
 
@@ -105,16 +106,18 @@ class RequestCompiler:
         if names and not request.data_file:
             raise InputError("{{data …}} needs a data file", field)
         columns = read_columns(Path(request.data_file), names, field, on_note) if names else {}
+        groups = {each.argument for each in fields if each.kind == "path"}
+        paths = {group: paths_in(Path(request.data_file), group, field) for group in groups}
         return RequestPlan(
             title=title,
             target=target,
             weight=request.weight,
             method=request.method,
-            path=_text(path, columns),
+            path=_text(path, columns, paths),
             headers=tuple(
-                (name, _text(parts, columns)) for (name, _), parts in zip(headers, values, strict=True)
+                (name, _text(parts, columns, paths)) for (name, _), parts in zip(headers, values, strict=True)
             ),
-            body=_text(body, columns),
+            body=_text(body, columns, paths),
             expect_status=request.expect_status,
             expect_body=self._constant(request.expect_body, "expect_body").encode(),
             exact_body=request.exact_body,
@@ -285,7 +288,7 @@ def _in_form(literal: str) -> str:
     return quote_plus(literal, errors="surrogateescape")
 
 
-def _text(parts: Parts, columns: dict[str, list[str]]) -> Text:
+def _text(parts: Parts, columns: dict[str, list[str]], paths: dict[str, tuple[bytes, ...]]) -> Text:
     pieces: list[list[bytes]] = [[]]
     slots = []
     for part in parts:
@@ -298,6 +301,8 @@ def _text(parts: Parts, columns: dict[str, list[str]]) -> Text:
             slots.append(
                 Slot("data", values=tuple(encode(value).encode() for value in columns[field.argument]))
             )
+        elif field.kind == "path":
+            slots.append(Slot("data", values=paths[field.argument]))
         else:
             slots.append(Slot(field.kind, tuple(field.argument.split()), encoding=encoding))
         pieces.append([])

@@ -3,18 +3,26 @@ import json
 
 import pytest
 
-from loadlens.engine.formats.requests.request_lists import (
-    is_request_list,
-    mix_of,
-    parse_url_list,
-    read_entries,
-)
+from loadlens.engine.formats.requests.mix import mix_of
+from loadlens.engine.formats.requests.sources import read_requests
+from loadlens.engine.formats.requests.traffic.recordings import list_source
 from loadlens.engine.model.errors import InputError
-from loadlens.engine.model.scenario.address import parse_url
 from loadlens.engine.model.scenario.validation import validate
 from loadlens.engine.store.scenario_file import read_scenario
 from loadlens.ui.state.pasted import needs_importing
 from support.cli import loadlens
+
+
+def read_entries(path):
+    return read_requests(path).listed({}, False).entries
+
+
+def parse_url_list(text):
+    return list_source(text).listed({}, False).entries
+
+
+def scenario_of(entries):
+    return validate(mix_of(list_source("localhost/"), entries).scenario)
 
 
 def entry(url, method="GET", **request):
@@ -41,10 +49,9 @@ def har(tmp_path):
 
 
 def test_a_har_file_becomes_a_weighted_mix(har):
-    assert is_request_list(har)
     entries = read_entries(har)
     assert [(e.count, e.is_asset) for e in entries] == [(3, False), (1, False), (1, True), (1, False)]
-    items, order = validate(mix_of(entries[:2])).requests
+    items, order = scenario_of(entries[:2]).requests
     assert (items.name, items.weight, items.headers) == ("GET /items", 3, ("Cookie: sid=hunter2",))
     assert (order.body, order.templates, order.headers[-1]) == ("{{braces}}uuid}}", None, "Content-Type: a/b")
 
@@ -65,7 +72,7 @@ def test_a_cut_har_file_is_refused(har):
 
 def test_a_list_of_urls():
     text = "URL\r\n# shop\r\nhttp://127.0.0.1/a?p=1\r\n\r\n delete http://127.0.0.1/b\r\nhttp://127.0.0.1/a?p=2\r\n"
-    requests = mix_of(parse_url_list(text + "http://127.0.0.1/a?p=1")).requests
+    requests = scenario_of(parse_url_list(text + "http://127.0.0.1/a?p=1")).requests
     assert [(r.name, r.weight) for r in requests] == [("GET /a", 2), ("DELETE /b", 1), ("GET /a (2)", 1)]
     with pytest.raises(InputError, match="line 7"):
         parse_url_list(text + "htp://127.0.0.1/c")
@@ -79,8 +86,8 @@ def test_a_list_of_urls():
 def test_a_first_line_without_a_scheme_is_kept(tmp_path, titles, first):
     path = tmp_path / "urls.txt"
     path.write_text(f"{titles}{first}\nlocalhost:8000/b\n")
-    assert is_request_list(path) and needs_importing(path.read_text())
-    found = [(entry.request.method, parse_url(entry.request.url).target) for entry in read_entries(path)]
+    assert needs_importing(path.read_text())
+    found = [(entry.request.method, entry.request.url) for entry in read_entries(path)]
     assert found == [("GET", "/a"), ("GET", "/b")]
 
 
@@ -97,7 +104,7 @@ def replayed(tmp_path, **request):
     path = tmp_path / "one.har"
     entries = [{"request": {"method": "POST", "url": "http://127.0.0.1:9/up", **request}}]
     path.write_text(json.dumps({"log": {"entries": entries}}))
-    return validate(mix_of(read_entries(path))).requests[0]
+    return scenario_of(read_entries(path)).requests[0]
 
 
 def test_a_har_files_multipart_params_are_sent_as_multipart(tmp_path):
@@ -128,4 +135,4 @@ def test_other_columns_never_become_part_of_a_url(tmp_path):
     assert parse_url_list("Shop, main pages\nhttp://127.0.0.1/a,5")[0].request.url.endswith("a,5")
     path = tmp_path / "results.csv"
     path.write_text("URL,timeStamp,elapsed\nhttp://127.0.0.1/a,1700000000000,5\n")
-    assert not is_request_list(path)
+    assert not read_requests(path)

@@ -8,9 +8,9 @@ from urllib.parse import urlencode
 import msgspec
 from msgspec import Struct
 
-from ...model.errors import InputError
-from ...model.multipart import FormPart, multipart_body
-from ...model.scenario.scenario import Request
+from ....model.errors import InputError
+from ....model.multipart import FormPart, multipart_body
+from ....model.scenario.scenario import Request
 
 # These describe the browser's connection, and the engine writes its own.
 _NOT_REPLAYED = {"host", "content-length", "transfer-encoding", "connection", "keep-alive", "te", "upgrade"}

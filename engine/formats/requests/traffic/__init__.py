@@ -1,0 +1,1 @@
+"""Recorded traffic: access logs, HAR files and lists of URLs."""
