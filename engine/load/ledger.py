@@ -22,6 +22,7 @@ class Ledger:
         self.rows = bytearray()  # always this object: channels hold it too
         self.labeler = Labeler(split_header)
         self.inspector = Inspector(self.rows)
+        self.secrets: list[bytes] = []  # that journeys have captured
         self.resent = 0
         self.streams_per_connection: int | None = None
         self._last_cause = ""
@@ -83,6 +84,10 @@ class Ledger:
         rows = bytes(self.rows)
         self.rows.clear()
         return rows
+
+    def take_secrets(self) -> list[bytes]:
+        secrets, self.secrets = self.secrets, []
+        return secrets
 
     def take_errors(self) -> list[ErrorCause]:
         counts, self._counts = self._counts, {}

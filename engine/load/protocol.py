@@ -112,6 +112,7 @@ class Plan(Message, frozen=True, kw_only=True):
     precise: bool
     split_header: str
     cpus: tuple[int, ...] = ()
+    tells_secrets: bool = False  # those that journeys capture, if the parent keeps text that may repeat them
 
     def own_part(self, total: int) -> int:
         """This worker's part of users, connections or requests."""
@@ -230,6 +231,7 @@ class Report(Message, frozen=True, kw_only=True):
     pauses: list[EnginePause]
     errors: list[ErrorCause]  # since the last report
     details: Details = Details()
+    secrets: list[bytes] = []  # since the last report
     labels: list[str]
     split_header: str
     end_ns: int | None = None  # in the last report: when sending ended

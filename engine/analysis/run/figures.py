@@ -7,7 +7,7 @@ from msgspec import Struct, convert, field
 from msgspec.structs import replace
 
 from ...model.run.records import TICK_S, Metric, Outcome
-from ...model.scenario.effective import measured_requests
+from ...model.scenario.effective import request_shares
 from ...stats.histogram import Histogram, highest_ns, rank_of
 from .selection import Selected
 
@@ -201,7 +201,7 @@ def _target_per_s(selected: Selected) -> float | None:
     target = float(np.average(planned, weights=overlap))
     request, later = selected.selection.request, set(info.later_steps)
     if request is not None and info.scenario:
-        target *= 0 if request in later else measured_requests(info.scenario)[request].share
+        target *= 0 if request in later else request_shares(info.scenario)[request]
         later &= {request}
     # Nothing plans a later step, so those that did become due stand for what was asked.
     everything = (*selected.tallies, *selected.unpicked)

@@ -17,8 +17,8 @@ class ClosedLoop(UserLoop):
         self._answered: list[Channel] = []  # whose users are about to send again
         self._await_start()
 
-    def renew(self, plan: Plan) -> None:
-        self._requests.renew(plan)
+    def renew(self, plan: Plan, number: int) -> None:
+        self._requests.renew(plan, number)
         self._at, self._fixed = self._requests.at, self._requests.fixed
 
     def queue(self, now_ns: int) -> Queue:

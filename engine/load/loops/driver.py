@@ -32,8 +32,8 @@ class Driver(Protocol):
         """Those that have ended since the last call, as `records.ENDED_JOURNEY`."""
         ...
 
-    def renew(self, plan: Plan) -> None:
-        """Takes the same plan with other text in its requests."""
+    def renew(self, plan: Plan, number: int) -> None:
+        """Takes the same plan with other text in this request."""
 
     def end_ns(self, now_ns: int) -> int | None:
         """When sending ended, once nothing is left to send."""

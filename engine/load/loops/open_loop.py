@@ -63,8 +63,8 @@ class OpenLoop(LaneLoop[_Lane]):
                 self._lanes.append(_Lane(self, pool, Backlog(self._schedule, share, start_ns), requests))
         self._begin(self._lanes[0].release if len(self._lanes) == 1 else self._release)
 
-    def renew(self, plan: Plan) -> None:
-        self._requests.renew(plan)
+    def renew(self, plan: Plan, number: int) -> None:
+        self._requests.renew(plan, number)
 
     def take_journeys(self) -> bytes:
         return b""

@@ -102,17 +102,24 @@ class Requests:
     """`at(index)` gives the request with that index. `fixed` is set if they are all the same."""
 
     def __init__(self, plan: Plan, mix: Mix, prepare: Callable[[RequestKind], Builder]) -> None:
-        self._mix, self._prepare = mix, prepare
-        self.renew(plan)
-
-    def renew(self, plan: Plan) -> None:
-        """Takes the same plan with other text in its requests."""
-        mix, prepare, cycle = self._mix, self._prepare, self._mix.cycle.tolist()
+        self._mix, self._prepare, cycle = mix, prepare, mix.cycle.tolist()
         self.kinds = [RequestKind(plan, number, mix) for number in range(len(plan.requests))]
         builders = {number: built_once(self.kinds[number], prepare) for number in set(cycle)}
-        order, period = [builders[number] for number in cycle], len(cycle)
+        self._order = [builders[number] for number in cycle]
+        self._offer()
+
+    def renew(self, plan: Plan, number: int) -> None:
+        """Takes the same plan with other text in this request."""
+        self.kinds[number] = kind = RequestKind(plan, number, self._mix)
+        build = built_once(kind, self._prepare)
+        for place in (self._mix.cycle == number).nonzero()[0].tolist():
+            self._order[place] = build
+        self._offer()
+
+    def _offer(self) -> None:
+        order, period = self._order, len(self._order)
         self.at: Builder = order[0] if period == 1 else lambda index: order[index % period](index)
-        self.fixed = self.at(0) if period == 1 and not self.kinds[cycle[0]].varies else None
+        self.fixed = self.at(0) if period == 1 and not self.kinds[self._mix.cycle[0]].varies else None
 
 
 def built_once(kind: RequestKind, prepare: Callable[[RequestKind], Builder]) -> Builder:

@@ -8,6 +8,11 @@ from ..captures.encodings import ENCODERS
 from ..protocol import RequestPlan, Text
 
 
+def shared_names(request: RequestPlan) -> set[str]:
+    texts = (request.path, request.body, *(value for _, value in request.headers))
+    return {slot.arguments[0] for text in texts for slot in text.slots if slot.kind == "shared"}
+
+
 def with_values(request: RequestPlan, values: Mapping[str, str], *kinds: str) -> RequestPlan:
     """Fills the slots of these kinds: `shared`, and for a request that is sent by itself also `captured`."""
 

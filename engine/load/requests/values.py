@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain
 
 import numpy as np
@@ -33,6 +33,7 @@ def source_for(slot: Slot, seed: tuple[int, ...], mix: Mix, request: int) -> Sou
     return _in_batches(lambda: _digits(low - 1 + rank_at(generator.random(_BATCH))))
 
 
+@lru_cache(maxsize=16)  # a request is built anew for each value of set-up
 def zipf_ranks(keys: int, exponent: float) -> Callable[[np.ndarray], Ints]:
     """Maps uniform draws to ranks from 1, where rank k has weight k^-exponent.
 

@@ -129,6 +129,7 @@ class Supervisor:
             pauses=self._pauses,
             errors=self._ledger.take_errors(),
             details=self._ledger.inspector.take_details(),
+            secrets=self._ledger.take_secrets(),
             labels=self._ledger.labeler.labels,
             split_header=self._ledger.labeler.header,
             end_ns=end_ns,

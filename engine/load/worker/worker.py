@@ -72,7 +72,7 @@ async def serve(link: ParentLink) -> None:
         elif setup and isinstance(command, SendSetup):
             setup.send(command)
         elif setup and isinstance(command, Share):
-            driver.renew(setup.plan_with(command, jar))
+            setup.share(command, driver, jar)
     supervisor.stop()
 
 

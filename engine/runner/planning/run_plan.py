@@ -115,6 +115,7 @@ class _Planner:
             precise=engine.pacing == "precise",
             split_header=engine.split_header,
             cpus=_cpus(engine.pin),
+            tells_secrets=bool(self._scenario.server or engine.split_header),
         )
 
 

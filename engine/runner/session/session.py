@@ -44,6 +44,7 @@ from ..probes.profiler import ServerProfiler
 from ..probes.server_watch import ServerWatch
 from .collector import Collector
 from .giving_way import giving_way
+from .journey_secrets import JourneySecrets
 from .setup_keeper import SetupKeeper
 from .workers import Workers
 
@@ -262,12 +263,13 @@ class Session:
         setup: SetupKeeper,
     ) -> bool:
         """Until every worker has ended. Returns whether it was cut short."""
-        stop_by = None
+        stop_by, secrets = None, JourneySecrets(self._scrub)
         crowded = collector.schedule and workers.take_every_core  # a closed loop has no due times to keep
         while not collector.done or setup.is_awaited():
             worker, answer = workers.receive(0.05) or (None, None)
             if isinstance(answer, Report):
                 with giving_way(answer.at_ns) if crowded else nullcontext():
+                    secrets.take(answer.secrets)
                     collector.take(worker or 0, answer)
                     for probe in probes:
                         probe.sample(self._elapsed_s())
@@ -293,6 +295,8 @@ class Session:
                 file.update(setup=setup.records)
             while not self._orders.empty():
                 self._carry_out(self._orders.get(), workers, collector, file)
+        secrets.settle()
+        self._failure = self._scrub(self._failure)  # a server's last words may be ahead of the reports
         return stop_by is not None
 
     def _carry_out(

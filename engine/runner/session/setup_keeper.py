@@ -9,6 +9,7 @@ from ...load.protocol import Message, Plan, SendSetup, SetupSent, Share
 from ...model.errors import RunError
 from ...model.run.setup import SetupRecord
 from ...model.scenario.secrets import parts_of_secret
+from ...model.secrecy.excerpts import excerpt
 from ...model.secrecy.scrubber import Scrubber
 
 _LAST_WAIT_S = 1.0
@@ -113,8 +114,7 @@ class SetupKeeper:
         return f"{text}. The reply starts: {body}" if body else f"{text}. The reply has no body"
 
     def _shown(self, data: bytes) -> str:
-        text = " ".join(self._scrubber.reply(data.decode(errors="replace")).split())
-        return text if len(text) <= _SHOWN_CHARS else text[:_SHOWN_CHARS] + "…"
+        return excerpt(data.decode(errors="replace"), _SHOWN_CHARS, self._scrubber)
 
 
 def _secrets_in(sent: SetupSent) -> Iterator[str]:

@@ -27,8 +27,8 @@ class ClosedJourneys(UserLoop):
     def spun_ns(self) -> int:
         return self._pacer.spun_ns
 
-    def renew(self, plan: Plan) -> None:
-        self._walkers.renew(plan)
+    def renew(self, plan: Plan, number: int) -> None:
+        self._walkers.renew(plan, number)
 
     def tend(self, now_ns: int) -> None:
         super().tend(now_ns)

@@ -102,8 +102,8 @@ class OpenJourneys(LaneLoop[_StepLane]):
             pool.on_done, pool.on_refused = self._done, self._refused
         self._begin(self._release)
 
-    def renew(self, plan: Plan) -> None:
-        self._walkers.renew(plan)
+    def renew(self, plan: Plan, number: int) -> None:
+        self._walkers.renew(plan, number)
 
     def queue(self, now_ns: int) -> Queue:
         self._wake_thinkers(now_ns)

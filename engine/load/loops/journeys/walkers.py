@@ -29,6 +29,11 @@ class Walkers:
         self.steps = steps_of(plan, mix, self._prepare)
         self._order = [self.steps[number] for number in mix.cycle.tolist()]
         self._thinking: list[tuple[int, int, Walker]] = []  # a heap
+        self._told = {
+            number: names
+            for number, request in enumerate(plan.requests)
+            if plan.tells_secrets and (names := [each.name for each in request.captures if each.secret])
+        }
         self._tie_breaks = count()
         self._rows = bytearray()
         self.wakes_ns = NEVER_NS
@@ -37,11 +42,10 @@ class Walkers:
     def thinking(self) -> int:
         return len(self._thinking)
 
-    def renew(self, plan: Plan) -> None:
+    def renew(self, plan: Plan, number: int) -> None:
         """Takes new values and cookies from set-up. Journeys under way keep the cookies that they have."""
         self._cookies = plan.cookies
-        for step in self.steps:
-            step.prepare(plan, self._mix, self._prepare)
+        self.steps[number].prepare(plan, self._mix, self._prepare)
 
     def begin(self, index: int, due_ns: int) -> Walker:
         step = self._order[index % len(self._order)]
@@ -54,6 +58,9 @@ class Walkers:
         if outcome < _NO_REPLY and (cause := step.take(channel, walker, ok=outcome == _OK)):
             self._ledger.fail_last_check(cause, channel, channel.kind)
             outcome = _CHECK_FAILED
+        if self._told and not outcome:
+            values = (walker.values[name] for name in self._told.get(step.number, ()))
+            self._ledger.secrets += (value.encode(errors="surrogateescape") for value in values)
         step = step.next
         if outcome or not step:
             self.end(walker, now_ns, outcome)

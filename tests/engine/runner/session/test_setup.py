@@ -11,10 +11,11 @@ from loadlens.engine.load.protocol import SendSetup, SetupSent, Share
 from loadlens.engine.model.errors import RunError
 from loadlens.engine.model.scenario.tables import from_data
 from loadlens.engine.model.secrecy.scrubber import Scrubber
+from loadlens.engine.runner.batches.experiment import ExperimentRunner
 from loadlens.engine.runner.planning.run_plan import make_plan
 from loadlens.engine.runner.session.session import Session
 from loadlens.engine.runner.session.setup_keeper import SetupKeeper
-from support.shop import PASSWORD, USER, logged, shop
+from support.shop import PASSWORD, USER, command, logged, shop
 
 LOGIN = {"name": "login", "method": "POST", "url": "/login", "json": {"user": USER, "password": PASSWORD}}
 TOKEN = {"capture": {"token": "$.access_token"}}
@@ -141,3 +142,19 @@ def test_a_failed_repeat_keeps_the_old_values_and_is_tried_again_in_its_turn():
     login, warm = keeper.records
     assert (login.requests, login.failed, warm.requests) == (3, 1, 1)
     assert login.error == "HTTP 503. The reply starts: not with [secret]"
+
+
+def test_a_token_that_a_journey_captures_is_scrubbed_from_the_servers_output_and_labels(tmp_path):
+    steps = [LOGIN | TOKEN, {"url": "/search?q=a"}]
+    data = {
+        "defaults": {"base_url": "http://127.0.0.1:{{var port}}/api", "bearer": "{{captured token}}"},
+        "journey": [{"step": steps}],
+        "load": {"concurrency": 1, "requests": 5},
+        "engine": {"split_header": "Set-Cookie"},
+        "server": {"command": command("{{var port}}", tmp_path / "log"), "startup_timeout": 90},
+    }
+    [run] = ExperimentRunner(from_data(data), allow_commands=True).execute()
+    tokens = {each["token"] for each in logged(tmp_path / "log")} - {None}
+    assert len(tokens) == 5 and "issued [secret]" in run.info.server_output
+    assert any(label.startswith("session=[secret]") for label in run.info.labels)
+    assert [token for token in tokens if token[:16] in repr(run.info)] == []
