@@ -19,20 +19,20 @@ _BREAK = r"\^\r?\n\r?\n"
 # A caret where a browser puts one, or a character that some browser leaves without.
 _CARET = r"""\^(?:\\[][{}]|[^\w\s:=+~'/.,?;*-]|[^\0-\x7f])|(?<=%)\^\w"""
 _BARE = r"[^][%@<>|#!^]"
-_ALL_ESCAPED = re.compile(rf"(?:{_CARET}|{_BREAK}|{_BARE})*+", re.ASCII)
+_ALL_ESCAPED = re.compile(rf"(?>{_CARET}|{_BREAK}|{_BARE})*+", re.ASCII)
 _SLASH, _QUOTE = r"\^?\\", r'\^?"'
 _ORDINARY = rf'{_BREAK}|\^[^"\\]|[^"\\^]++'
 _BACKSLASHED = re.compile(
-    rf"{_QUOTE}((?:{_SLASH}(?:{_SLASH}|{_QUOTE}|\^?[][{{}}$`])|{_ORDINARY})*+){_QUOTE}{_WORD_END}"
+    rf"{_QUOTE}((?>{_SLASH}(?:{_SLASH}|{_QUOTE}|\^?[][{{}}$`])|{_ORDINARY})*+){_QUOTE}{_WORD_END}"
 )
-_SINGLE_SLASHES = re.compile(rf'\^"((?:\^\\(?:\^"(?!\s+\^?\s*-|\s*\Z))?|{_ORDINARY})*+)\^"{_WORD_END}')
-_DOUBLED = re.compile(rf'"((?:[^"]++|""|"%"|"\^[\r\n]++")*+)"{_WORD_END}')
+_SINGLE_SLASHES = re.compile(rf'\^"((?>\^\\(?:\^"(?!\s+\^?\s*-|\s*\Z))?|{_ORDINARY})*+)\^"{_WORD_END}')
+_DOUBLED = re.compile(rf'"((?>[^"]++|""|"%"|"\^[\r\n]++")*+)"{_WORD_END}')
 
 # Whichever comes first decides: a sign of cmd, or of a POSIX shell.
 _SIGNS = re.compile(
     r"""(?P<posix>'|\\\r?\n)
-    |(?P<cmd>(?<=\s)\^["\s]|"(?:[^"\\`]++|\\.|`(?!\$))*+(?:`\$(?![({])|"(?:"|%"|\^[\r\n])))
-    |(?P<quoted>"(?:[^"\\]++|\\.)*+"?)
+    |(?P<cmd>(?<=\s)\^["\s]|"(?>[^"\\`]++|\\.|`(?!\$))*+(?:`\$(?![({])|"(?:"|%"|\^[\r\n])))
+    |(?P<quoted>"(?>[^"\\]++|\\.)*+"?)
     |\\.""",
     re.VERBOSE | re.DOTALL,
 )

@@ -21,7 +21,7 @@ _READERS: dict[str, Callable[[Sequence[str]], Pasted]] = {
 }
 # A prompt, a launcher and a folder may stand before the tool's name.
 _START = re.compile(
-    r"\ufeff?\s*+(?:[^\n'\"]{0,120}?[$#%>❯] ++)??(?:(?:sudo|time|npx) ++)*+(?:(?!\w+://)[\w.~:/\\-]{0,200}[/\\])?"
+    r"\ufeff?\s*+(?:[^\n'\"]{0,120}?[$#%>❯] ++)??(?>(?:sudo|time|npx) ++)*+(?:(?!\w+://)[\w.~:/\\-]{0,200}[/\\])?"
     rf"({'|'.join(_READERS)})(?:\.exe)?(?=\s)",
     re.IGNORECASE,
 )

@@ -14,11 +14,11 @@ _VARIABLE = r"\$(?:(?P<name>[A-Za-z_]\w*)|\{(?P<braced>[A-Za-z_]\w*)\})"
 _SUBSTITUTION = r"(?P<substitution>\$[-({\[0-9@*\#?$!]|`)"
 # A one-line field turns a pasted line break into a space, so a lone \ or ` between words continues too.
 _BASH = re.compile(
-    rf"""(?P<gap>\s++(?:[\\`](?:\s++|\Z)|\#[^\n]*+)*+)
+    rf"""(?P<gap>\s++(?>[\\`](?:\s++|\Z)|\#[^\n]*+)*+)
     |(?P<joined>\\\r?\n)
     |'(?P<single>[^']*+)'
-    |\$'(?P<ansi>(?:[^'\\]++|\\.)*+)'
-    |\$?"(?P<double>(?:[^"\\]++|\\.)*+)"
+    |\$'(?P<ansi>(?>[^'\\]++|\\.)*+)'
+    |\$?"(?P<double>(?>[^"\\]++|\\.)*+)"
     |\\(?P<escaped>.)
     |(?P<end>[|;]|&(?=[&\s>]|\Z)|(?<=\s)\d?>|>)
     |{_VARIABLE}|{_SUBSTITUTION}

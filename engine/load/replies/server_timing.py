@@ -12,8 +12,8 @@ OTHERS = "(others)"
 _LINE_BYTES, _NAME_CHARS = 16 * 2**10, 60
 
 _TOKEN = rb"[-!#$%&'*+.^_`|~0-9A-Za-z]"
-_QUOTED = rb'"(?:[^"\\]|\\.)*+"?'
-_METRICS = re.compile(rb'[ \t]*+(%b*+)((?:[^,"]++|%b)*+)(?:,|\Z)' % (_TOKEN, _QUOTED))
+_QUOTED = rb'"(?>[^"\\]|\\.)*+"?'
+_METRICS = re.compile(rb'[ \t]*+(%b*+)((?>[^,"]++|%b)*+)(?:,|\Z)' % (_TOKEN, _QUOTED))
 _DURATIONS = re.compile(
     rb'%b|;[ \t]*+(dur)(?!%b)[ \t]*+=?[ \t]*+"?([^\s;"]*+)' % (_QUOTED, _TOKEN), re.IGNORECASE
 )

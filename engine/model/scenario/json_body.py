@@ -16,7 +16,7 @@ def ends_in_string(literal: str, starts_in_string: bool = False) -> bool:
 
 def fits_string(text: str) -> bool:
     """Whether this may stand between a string's quotes as it is."""
-    return bool(re.fullmatch(r"""(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+""", text))
+    return bool(re.fullmatch(r"""(?>[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+""", text))
 
 
 def check_json(text: str, templated: bool, field: str) -> None:

@@ -25,20 +25,20 @@ _NAME_PART = r"[\w.\[\]-]|%5[BDbd]"
 _NAME_END = re.compile(rf"(?:{_NAME_PART}){{0,100}}")
 _NAME_START_REVERSED = re.compile(r"(?:[BDbd]5%|[\w.\[\]-]){0,100}")
 # Each pattern's last group that took part is the value. A string may lack its closing quote.
-_STRING = r"""(?:\"\"\"([\s\S]*?)\"\"\"|"((?:[^"\\]|\\.)*+)"?|'((?:[^'\\]|\\.)*+)'?)"""
+_STRING = r"""(?:\"\"\"([\s\S]*?)\"\"\"|"((?>[^"\\]|\\.)*+)"?|'((?>[^'\\]|\\.)*+)'?)"""
 _SCALAR = rf"(?:{_STRING}|([-\d{MASK}][\w.+{MASK}-]*+))"
-_FORM_PART = re.compile(r'"(?:;.{0,500}+)?(?:\r?\n[\w-]+:.{0,500}+){0,9}+\r?\n\r?\n((?:(?!\r?\n--)[\s\S])*+)')
+_FORM_PART = re.compile(r'"(?:;.{0,500}+)?(?>\r?\n[\w-]+:.{0,500}+){0,9}+\r?\n\r?\n((?>(?!\r?\n--)[\s\S])*+)')
 _ATTRIBUTE = re.compile(r"""=(?:"([^"<]*)"|'([^'<]*)')(?=\s|/?>)""")
 _ASSIGNED = re.compile(rf"""(?::\s*[\w!]+\s*=\s*|[ \t]+=[ \t]*|=[ \t]+){_STRING}""")
 _PAIR = re.compile(r"=([^&\r\n]+)")
-_QUOTED_PAIR = re.compile(rf"""=(?:{_STRING}|(?!\\")((?:[^&"\\\r\n]|\\.)++))""")
+_QUOTED_PAIR = re.compile(rf"""=(?:{_STRING}|(?!\\")((?>[^&"\\\r\n]|\\.)++))""")
 _MEMBER = re.compile(rf"""["']?\s*:\s*(?:{_SCALAR}|(?=[\[{{]))""")
 _IN_CONTAINER = re.compile(rf"[\[\]{{}}]|[A-Za-z_$]\w*+(?:\s*:)?|{_SCALAR}(?:\s*:)?")
 _LINE = re.compile(r""":[ \t]+([^\s"'\[{$\\][^\r\n]*)""")
 _VALUE_BESIDE = re.compile(rf"""["']\s*,?\s*["']?value["']?\s*[:=]\s*{_SCALAR}""", re.IGNORECASE)
 _TAG_END = re.compile(r"(?:\s[^<>]{0,1000})?(?<!/)>")
 _TAG = r"<(?!!\[CDATA\[)[^<>]*>"
-_CONTENT = r"((?:<!\[CDATA\[[\s\S]*?(?:\]\]>|\Z)|[^<])++)"
+_CONTENT = r"((?><!\[CDATA\[[\s\S]*?(?:\]\]>|\Z)|[^<])++)"
 _IN_ELEMENT = re.compile(f"{_TAG}|{_CONTENT}")
 _NEXT_ELEMENT = re.compile(rf"</\w+>\s*+(?:<\w+>\s*+)+{_CONTENT}")
 _OWN_CONTENT = re.compile(rf"""["'](?:\s[^<>]{{0,1000}})?(?<!/)>{_CONTENT}""")
@@ -53,7 +53,7 @@ _UNNAMED = (
     (re.compile(r"""://[^/?#:\s"']*+:([^/?#\s"<]+)@"""), "password"),
     (re.compile(rf"Bearer +([\w.~+/={MASK}-]{{16,}})"), "bearer"),
 )
-_URL_USER = re.compile(r"\s*(?:\w+://)?+([^/?#]+)@")
+_URL_USER = re.compile(r"\s*(?>\w+://)?+([^/?#]+)@")
 _HEADER = re.compile(r"\s*([^:=\s]+)\s*[:=\s]\s*(\S.*)", re.DOTALL)
 _USER_FLAGS = ("-u", "-U", "--user", "--proxy-user")
 

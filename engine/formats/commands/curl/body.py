@@ -13,7 +13,7 @@ from ..variables import changed
 
 DATA_FLAGS = ("-d", "--data-raw", "--data-binary", "--data-urlencode", "--json")
 FORM_FLAGS = ("-F", "--form-string")
-_QUOTED = r'"(?:[^"\\]|\\.)*+"'
+_QUOTED = r'"(?>[^"\\]|\\.)*+"'
 _TYPE = r";\s*type=(?P<type>[\w.+-]+/[\w.+-]+(?:; ?charset=[\w-]+)?)"
 _FIELD = re.compile(rf'\s*+(?P<text>{_QUOTED}|(?!["@<(])[^;]*+)\s*(?:{_TYPE})?', re.DOTALL)
 _WORD = rf'{_QUOTED}|(?!")[^;,]*+'

@@ -18,7 +18,7 @@ from .result_file import MOST_LINE_CHARS, ResultFile
 _SEPARATORS = ",;\t|"
 _MOST_TITLE_LINES = 50
 _MOST_BATCH_ROWS = 5000
-_DIGITS = re.compile(r"[0-9]{1,18}+(?:,[0-9]{1,18}+)*+")
+_DIGITS = re.compile(r"[0-9]{1,18}+(?>,[0-9]{1,18}+)*+")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([,.' \xa0\u202f])\d{3})(?:\1\d{3})*(?:(?!\1)[.,](\d+))?")
 _FIELD_LIMIT = threading.Lock()
 
