@@ -23,6 +23,7 @@ from .figures import (
 )
 from .journeys import journeys_in
 from .selection import Selected, select
+from .streams import stream_latency
 
 Measured = tuple[float | None, bool]  # the figure, and whether it is only a lower bound
 
@@ -90,7 +91,10 @@ def _value(
 ) -> Measured:
     metric, reported = requirement.metric, selected.run.info.reported
     if requirement.times != "response":
-        return None, False
+        times = stream_latency(selected, requirement.times)
+        if metric.startswith("p"):
+            return times.percentile(float(metric[1:]))
+        response = times.distribution
     if metric == "throughput":
         return rates.completed, False
     if metric == "errors":

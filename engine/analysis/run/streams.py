@@ -13,7 +13,7 @@ from ...model.run.reply_data import EVENT_COUNT, EVENT_COUNTS, FIRST_EVENT, GAP,
 from ...model.run.run import Run
 from ...stats.histogram import EMPTY, Histogram
 from .figures import Distribution, distribution_from, is_lower_bound, to_ms
-from .selection import Selected, sending_end_s
+from .selection import Selected, last_due_s
 
 _NAMES = (FIRST_EVENT, NO_EVENT, GAP)
 _BEYOND_TICK = math.ceil(2 * limits.RUN_S / TICK_S / LEVELS[-1]) * LEVELS[-1]
@@ -90,7 +90,7 @@ def _skips_warmup(selected: Selected) -> bool:
 def _is_open_ended(selected: Selected) -> bool:
     """Then it takes in the events that came after sending had ended."""
     to_s = selected.selection.to_s
-    return to_s is None or to_s >= sending_end_s(selected.run)
+    return to_s is None or to_s >= last_due_s(selected.run)
 
 
 def _stream_tallies(selected: Selected) -> list[Tally]:

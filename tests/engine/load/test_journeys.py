@@ -9,12 +9,13 @@ import pytest
 
 from loadlens.engine.analysis.run.selection import Selection
 from loadlens.engine.analysis.summary import summarize
+from loadlens.engine.model.scenario.tables import from_data
 from loadlens.engine.runner.session.session import Session
 from loadlens.engine.store.run.run_file import open_run
 from loadlens.engine.store.scenario_file import scenario_text
 from support.cli import COMMAND, environment
 from support.orders import CREATE, READ, orders
-from support.scripted import running, wait_until
+from support.scripted import OK, reply, running, scripted, wait_until
 
 
 def made(scenario):
@@ -183,3 +184,32 @@ def test_a_killed_run_keeps_the_journeys_that_ended_long_after_they_began(tmp_pa
     assert summary.status == "interrupted" and not buy.failed
     assert 25 <= buy.completed <= len(shop.read) and buy.completed + 50 < buy.started
     assert counted(summarize(run, Selection(from_s=0, to_s=0.2))) == [(10, 10, 0)]
+
+
+def test_a_step_captures_from_a_stream_whose_first_event_has_a_requirement():
+    head = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nContent-Length: 24\r\n\r\n"
+    stream, plain = reply(head, 0.15, b"data: id=7\n\n", b"data: done\n\n"), reply(OK)
+
+    async def script(server, writer):
+        await (stream if b"/chat" in server.requests[-1] else plain)(server, writer)
+
+    with scripted(script) as server:
+        steps = [
+            {"name": "chat", "url": server.url + "chat", "capture": {"id": r"regex:id=(\d+)"}},
+            {"name": "rate", "url": server.url + "rate/{{captured id}}"},
+        ]
+        run = made(
+            from_data({"journey": [{"name": "ask", "step": steps}], "load": {"rate": 100, "requests": 5}})
+        )
+    assert sum(b"/rate/7 " in request for request in server.requests) == 5
+    wanted = {
+        "first_event.p95<100ms": False,
+        "first_event_ms.min>100ms": True,
+        "ask/chat:first_event.p95<1m": True,
+        "ask/rate:first_event.p95<1m": False,
+        "gap.max<1m": True,
+    }
+    summary = summarize(run, require=list(wanted))
+    assert {each.expression: each.met for each in summary.requirements} == wanted
+    values = [each.value for each in summary.requirements]
+    assert values[0] == values[2] == summary.stream.first_event_ms.p95 and values[3] is None
