@@ -2,8 +2,9 @@
 
 import ipaddress
 import os
+import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
@@ -22,10 +23,13 @@ class ProcessSample(NamedTuple):
 
 
 class ProcessTree:
-    """A process and its descendants. Each sample's CPU covers the time since the one before."""
+    """A process and its descendants. Each sample's CPU covers the time since the one before.
 
-    def __init__(self, pid: int) -> None:
-        self.pid = pid
+    Descendants that are in `apart` are left out, with their own.
+    """
+
+    def __init__(self, pid: int, apart: Collection[int] = ()) -> None:
+        self.pid, self._apart = pid, apart
         self._root: psutil.Process | None = None
         self._cpu_s: dict[psutil.Process, float] = {}
         self._members: list[psutil.Process] = []
@@ -42,7 +46,10 @@ class ProcessTree:
             if self._root is None or self._root.status() == psutil.STATUS_ZOMBIE:
                 return None
             if now_s - self._listed_s >= _RELIST_S:
-                self._members = [self._root, *self._root.children(recursive=True)]
+                below = self._root.children(recursive=True)
+                others = [each for each in below if each.pid in self._apart]
+                theirs = {*others, *(child for each in others for child in _descendants(each))}
+                self._members = [self._root, *(each for each in below if each not in theirs)]
                 self._listed_s = now_s
         except psutil.Error:
             return None
@@ -52,9 +59,10 @@ class ProcessTree:
         for process in self._members:
             with suppress(psutil.Error), process.oneshot():
                 times = process.cpu_times()
+                own_s = _exact_cpu_s(process.pid) or times.user + times.system
                 memory_bytes += process.memory_info().rss
                 threads += process.num_threads()
-                cpu_s[process] = times.user + times.system + times.children_user + times.children_system
+                cpu_s[process] = own_s + times.children_user + times.children_system
         if not cpu_s:
             return None
         # A finished child's time moves to its parent's account; what was already counted is taken off.
@@ -64,12 +72,26 @@ class ProcessTree:
         return ProcessSample(max(0.0, 100 * used_s / max(elapsed_s, 1e-6)), memory_bytes, threads)
 
 
+def _descendants(process: psutil.Process) -> list[psutil.Process]:
+    with suppress(psutil.Error):
+        return process.children(recursive=True)
+    return []
+
+
+def _exact_cpu_s(pid: int) -> float | None:
+    """Linux's own account comes in steps of 10 ms, which is hundreds of requests to a quick server."""
+    if sys.platform == "linux":
+        with suppress(OSError, OverflowError):
+            return time.clock_gettime(~pid << 3 | 2)  # the id that clock_getcpuclockid gives
+    return None
+
+
 def find_listener(port: int | None, unix_socket: str | None, host: str = "127.0.0.1") -> int | None:
     """The top process of the server that a connection to this place reaches; None if we may see none."""
     if not unix_socket and port is None:
         return None
     kind = "unix" if unix_socket else "tcp"
-    sockets = _sockets(kind)
+    sockets = sockets_of(kind)
     if unix_socket:
         path = os.path.realpath(unix_socket)
         found = [(pid, each) for pid, each in sockets if each.laddr and os.path.realpath(each.laddr) == path]
@@ -108,7 +130,7 @@ def _answering(host: str) -> tuple[str, ...]:
     return (host, "::") if ":" in host else (host, "0.0.0.0", "::")
 
 
-def _sockets(kind: Literal["tcp", "unix"]) -> list[tuple[int | None, Any]]:
+def sockets_of(kind: Literal["tcp", "unix"]) -> list[tuple[int | None, Any]]:
     try:
         return [(each.pid, each) for each in psutil.net_connections(kind)]
     except psutil.AccessDenied:  # macOS shows the whole table only to root.

@@ -3,15 +3,15 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...model.run.records import LEVELS, TICK, TICK_S, Outcome, blank
+from ...model.run.records import LEVELS, SERVER, TICK, TICK_S, Outcome, blank
 from ...model.run.run import Run, RunInfo
 from .merged_ticks import MergedTicks, merge_ticks
 from .selection import WHOLE, Selected, Selection, last_due_s, sending_end_s
+from .server_use import other_processes
 
 Floats = NDArray[np.float64]
 
@@ -104,6 +104,7 @@ class Timeline:
     pending: PendingSeries
     workers: tuple[WorkerSeries, ...]
     server: ServerSeries
+    processes: dict[str, ServerSeries]  # the others that were watched, by their titles
     hit_ratio: HitRatio
 
 
@@ -118,7 +119,7 @@ class Samples:
     rows: np.ndarray
 
 
-_Saved = tuple[MergedTicks | None, tuple[WorkerSeries, ...], ServerSeries]
+_Saved = tuple[MergedTicks | None, tuple[WorkerSeries, ...], ServerSeries, dict[str, ServerSeries]]
 
 
 def timeline(
@@ -166,7 +167,7 @@ class GrowingTimeline:
                 saving,
                 self._read_saved(first, end, step, len(ticks) - _UNSAVED_TICKS if live else None),
             )
-        split, workers, server = self._saved[1]
+        split, workers, server, processes = self._saved[1]
         return Timeline(
             end_s=len(ticks) * TICK_S,
             latency=_latency(split or shown),
@@ -174,6 +175,7 @@ class GrowingTimeline:
             pending=PendingSeries(shown.time_s, *map(shown.peak, _PENDING)),
             workers=workers,
             server=server,
+            processes=processes,
             hit_ratio=_hit_ratio(whole, run.info),
         )
 
@@ -209,20 +211,31 @@ class GrowingTimeline:
             split,
             tuple(WorkerSeries(*workers[:3, workers[3] == n]) for n in numbers),
             ServerSeries(*server),
+            {
+                title: ServerSeries(*self._gauges(series, first, end, step))
+                for title, series in other_processes(self._run)
+            },
         )
 
-    def _gauges(self, name: Literal["workers", "server"], first: int, end: int, step: int) -> Floats:
+    def _gauges(self, name: str, first: int, end: int, step: int) -> Floats:
         """Readings may be half a second apart, so those just outside the view are taken too."""
 
         def merge(at: int) -> Floats:
-            rows = self._run.data.series(name, at * TICK_S, end * TICK_S + 1)
+            data, time_s = self._run.data, (at * TICK_S, end * TICK_S + 1)
+            rows = (
+                data.series(name, *time_s)
+                if name in ("workers", "server")
+                else data.named_series(name, SERVER, *time_s)
+            )
             rows = rows[(rows["at_s"] > at * TICK_S + 1e-6) & (rows["at_s"] < end * TICK_S + 1)]
             keys = np.ceil(rows["at_s"] / TICK_S / step - 1e-6)  # a reading covers the time before it
             if name == "workers":
                 keys = keys * 2**16 + rows["worker"]
             order = keys.argsort(kind="stable")
             starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-            values = np.array([rows[column][order] for column in _GAUGES[name]], np.float64)
+            values = np.array(
+                [rows[column][order] for column in _GAUGES.get(name, _GAUGES["server"])], np.float64
+            )
             return np.fmax.reduceat(values, starts, axis=1) if len(starts) else values
 
         return self._points(name, max(first - LEVELS[1], 0), step, merge, end)

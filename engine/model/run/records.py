@@ -114,6 +114,8 @@ WORKER = np.dtype(
     ]
 )
 SERVER = np.dtype([("at_s", "<f8"), ("cpu_percent", "<f4"), ("memory_bytes", "<f4"), ("threads", "<f4")])
+# Named series of that type, for the processes that are watched beside the server. Each ends in `NAME (PID)`.
+PROCESS_SERIES, FORWARDER_SERIES = "process:", "forwarder:"
 
 # Fields may be added to these. A file from before then reads as if they had no data.
 Series = Literal["ticks", "workers", "server", "samples", "raw"]

@@ -178,7 +178,8 @@ class RunInfo(Struct, frozen=True, kw_only=True):
     pauses: tuple[EnginePause, ...] = field(default=(), name="stalls")  # as format 1 stores them
     errors: tuple[ErrorCause, ...] = ()
     examples: tuple[ExampleReply, ...] = ()
-    server_name: str = ""  # the watched process
+    server_name: str = ""  # the watched process, or the first of several
+    forwarder: str = ""  # the process on the port, if it only forwards and so no server is watched
     server_output: str = ""
     profiling: Profiling | None = None  # if a profile was asked for
     headline: Headline = Headline()

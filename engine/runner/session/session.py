@@ -191,7 +191,8 @@ class Session:
 
     def _probes(self, plan: Plan) -> list[ServerProbe]:
         started_pid = self._server.pid if self._server else None
-        watch = ServerWatch(self.scenario.engine.watch_pid or started_pid, plan)
+        named_pid = self.scenario.engine.watch_pid
+        watch = ServerWatch([named_pid] if named_pid else [], started_pid, plan)
         if not self.scenario.engine.profile:
             return [watch]
         return [
