@@ -78,7 +78,7 @@ def import_requests(
         print_note(note)
     if secrets:
         names = [ENVIRONMENT_PREFIX + secret for secret in secrets]
-        print_note(f"No secret is saved. To run it, set {some_of(names)}.")
+        print_note(f"No secret is saved. To run it, set {some_of(names, _MOST_LISTED)}.")
     beside = f", and their paths to {out.with_name(data_file.name)}" if data_file else ""
     count = len(saved.requests)
     print_note(

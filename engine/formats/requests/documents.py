@@ -53,6 +53,8 @@ def parse_document(text: str, name: str) -> Any:
             raise _too_deep(name) from error
         mark = error.problem_mark
         line = mark.line + 1 if mark else 1
+        if stray := _stray(text, line):
+            raise InputError(f"{name} is not valid JSON or YAML: line {line:,} {stray}") from error
         fault = "is cut short or not" if line > text.rstrip().count("\n") else "is not"
         raise InputError(f"{name} {fault} valid YAML: {error.problem}, on line {line:,}") from error
     except yaml.YAMLError as error:
@@ -83,6 +85,16 @@ def numeral_of(text: str) -> int | Numeral | None:
     if _WHOLE.fullmatch(text):
         return int(text)
     return Numeral(text) if _NUMBER.fullmatch(text) else None
+
+
+def _stray(text: str, line: int) -> str:
+    """What looks right and is not, as in text that was copied from a page."""
+    lines = text.split("\n", line)[:line]
+    if lines[0].startswith(("```", "//")):
+        return "cannot be read below the Markdown fence or comment at the top; remove that"
+    if lines[-1].lstrip(" ").startswith("\t"):
+        return "is indented with a tab; use spaces"
+    return "or the one before it has a no-break space" * ("\xa0" in "".join(lines[-2:]))
 
 
 def _too_deep(name: str) -> InputError:

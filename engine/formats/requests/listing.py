@@ -11,7 +11,6 @@ import msgspec
 from ...model.errors import InputError
 from ...model.scenario.scenario import Request
 
-_MOST_NAMED = 5
 _MOST_ENTRIES = 50_000
 _MOST_CHARS = 64 * 2**20
 
@@ -97,9 +96,9 @@ def split_base(url: str) -> tuple[str, str]:
     return origin[0], url[origin.end() :]
 
 
-def some_of(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + f" and {more:,} more" * (more > 0)
+def some_of(names: Sequence[str], most: int = 5) -> str:
+    more = len(names) - most
+    return ", ".join(names[:most]) + f" and {more:,} more" * (more > 0)
 
 
 def one_line(text: str, most: int = 80) -> str:

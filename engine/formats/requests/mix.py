@@ -2,6 +2,7 @@
 
 import csv
 import re
+import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -76,7 +77,8 @@ def mix_of(source: RequestSource, entries: Sequence[ListedRequest], base_url: st
             paths[group], request = entry.paths, replace(request, url=f"/{{{{path {group}}}}}")
         url = (start or base * stays_whole) + request.url
         weight = entry.count if scale == 1 else min(max(round(entry.count * scale), 1), limits.WEIGHT)
-        requests[name] = replace(request, name=name, url=url, weight=weight)
+        method = sys.intern(request.method)  # msgspec leaves out a default only if it is the very same object
+        requests[name] = replace(request, name=name, method=method, url=url, weight=weight)
     scenario = Scenario(name=source.title, requests=tuple(requests.values()))
     return ImportedMix(scenario if stays_whole else _with_defaults(scenario, base), paths, tuple(notes))
 

@@ -53,6 +53,8 @@ def read_requests(path: Path, progress: OnProgress = lambda fraction: None) -> R
 
 
 def _is_document(file: ResultFile) -> bool:
+    if file.head.startswith(("```", "//")) and _JSON_SIGNS.search(file.head):
+        return True  # so that it is told what is wrong
     if not file.head.lstrip().startswith("{"):
         return bool(_YAML_SIGNS.search(file.head))
     try:

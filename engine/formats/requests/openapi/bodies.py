@@ -38,7 +38,7 @@ def add_body(content: Node, examples: Examples, parts: RequestParts) -> None:
         ]
     elif bare == MULTIPART:
         _add_multipart(node_of(value), examples.properties(media.get("schema")), parts)
-    elif isinstance(value, dict | list):
+    elif isinstance(value, dict | list) and bare not in ("text/plain", "application/octet-stream"):
         raise InputError(f"its body is {one_line(kind)}, and the file has no example of it as text")
     else:
         parts.body = text_of(value)

@@ -41,6 +41,7 @@ class _Description:
     def __init__(self, document: Node, given: Mapping[str, str]) -> None:
         self._document, self._given = document, given
         self._references, self._holes, self._listing = References(document), Holes(), RequestListing()
+        self._undescribed: dict[str, None] = {}
         self._examples = Examples(self._references)
         self._security = Security(document, self._references, self._holes)
 
@@ -58,6 +59,9 @@ class _Description:
             self._listing.notes.append(
                 f"The file lacks the security scheme {some_of(undeclared)}, so none is sent for it. Is it cut short?"
             )
+        if self._undescribed:
+            names = some_of(list(self._undescribed))
+            self._listing.notes.append(f"No parameter describes {names}, so the value is made up.")
         self._listing.secrets = self._holes.secrets
         return self._listing
 
@@ -70,6 +74,8 @@ class _Description:
         }
 
         def in_path(variable: re.Match[str]) -> str:
+            if ("path", variable[1]) not in parameters and variable[1] not in self._given:
+                self._undescribed[one_line(variable[0])] = None
             parameter = parameters.get(("path", variable[1]), {}) | {"in": "path", "required": True}
             return styles.in_path(variable[1], self._value(variable[1], parameter), parameter)
 

@@ -19,7 +19,7 @@ _LANGUAGES = {
     "html": "text/html",
     "javascript": "application/javascript",
 }
-_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+"?)|//[^\r\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
+_STRING_OR_COMMENT = re.compile(r'("(?>[^"\\]|\\.)*+"?)|//[^\r\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
 
 
 def enabled(entries: Any) -> list[Node]:

@@ -90,7 +90,7 @@ class _Collection:
             raise InputError("it has no URL")
         parts = RequestParts(_name_of(here.names), "GET")
         unknown_host = add_url(request["url"], parts, variables)
-        parts.method = variables.filled(request.get("method")).upper() or "GET"
+        parts.method = variables.filled(request.get("method")).strip().upper() or "GET"
         for key, value in _headers(request.get("header")):
             if name := variables.filled(key).strip():
                 parts.headers.append(

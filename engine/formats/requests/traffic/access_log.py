@@ -14,9 +14,9 @@ from ..listing import LeftOut, ListedRequest, RequestListing, RequestSource
 from .grouping import Traffic
 
 # Both servers escape a quote, so no client can make a second request out of its name or its Referer.
-_REQUEST = re.compile(r'"(?<!\\")(?!CONNECT )([A-Z]{3,10}) (/(?:[^"\\]++|\\.)*+)" +(?:[a-z]+=)?(\d{3})\b')
+_REQUEST = re.compile(r'"(?<!\\")(?!CONNECT )([A-Z]{3,10}) (/(?>[^"\\]++|\\.)*+)" +(?:[a-z]+=)?(\d{3})\b')
 # Most lines are this simple, and are read many at a time. Any other matches too, with empty groups.
-_PLAIN_LINE = re.compile(r'(?:[^"\\\n]*+"([A-Z]++) (/[^ "\\\n]{0,8192}+) HTTP/[\d.]++" (\d)\d\d\b)?+.*+\n')
+_PLAIN_LINE = re.compile(r'(?>[^"\\\n]*+"([A-Z]++) (/[^ "\\\n]{0,8192}+) HTTP/[\d.]++" (\d)\d\d\b)?+.*+\n')
 _ANY_REQUEST = re.compile(r'(?<!")"[A-Z]{3,10} [^"\n]{1,9000} HTTP/[\d.]+" +(?:[a-z]+=)?\d{3}\b')
 _METHOD = re.compile("(?!CONNECT)[A-Z]{3,10}")
 _ESCAPE = re.compile(r"\\(?:x([\dA-Fa-f]{2})|(.))")

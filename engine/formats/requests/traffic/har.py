@@ -18,7 +18,7 @@ _NOT_REPLAYED = {"host", "content-length", "transfer-encoding", "connection", "k
 _CONDITIONAL = {"if-none-match", "if-modified-since"}
 
 # Browsers leave an uploaded file's content out.
-_EMPTY_UPLOAD = re.compile(r'; filename="[^"]+"\r\n(?:[^\r\n]++\r\n)*+\r\n(?:\r\n)?--')
+_EMPTY_UPLOAD = re.compile(r'; filename="[^"]+"\r\n(?>[^\r\n]++\r\n)*+\r\n(?:\r\n)?--')
 
 
 class _Pair(Struct):

@@ -6,12 +6,12 @@ from collections.abc import Callable, Mapping, Sequence
 
 ID, NAME = "{id}", "{name}"
 
-_VERSION = r"[vV]\d{1,2}(?:\.\d+)*+(?:[a-z]+\d?)?"
+_VERSION = r"[vV]\d{1,2}(?>\.\d+)*+(?:[a-z]+\d?)?"
 _END = r"(?=(?:\.[A-Za-z][A-Za-z\d]{0,5}){0,2}[/\n])"  # an extension stays
-_PLAIN = r"(?:[^/\n\d%]++|%[\dA-Fa-f]{2})*+"  # the digits of %20 make no id
+_PLAIN = r"(?>[^/\n\d%]++|%[\dA-Fa-f]{2})*+"  # the digits of %20 make no id
 _ID = re.compile(
     rf"""/(?=[^/\n\d@]*+[\d@]|[A-Fa-f-]{{16}})(?:
-        \d++(?:[-_.,:]\d++)*+{_END}                     # numbers, dates
+        \d++(?>[-_.,:]\d++)*+{_END}                     # numbers, dates
       | [\dA-Fa-f-]{{16,}}+{_END}                       # UUIDs and hashes, even without a digit
       | (?=[^/\n]+?(?:@|%40))[^/\n]++                   # addresses of mail
       | (?!{_VERSION}[/\n])(?={_PLAIN}(?:\d{{3}}|\d++{_PLAIN}\d))

@@ -11,7 +11,7 @@ from ....model.scenario.scenario import Request
 _METHOD = "(?i:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)|[A-Z]{3,10}"
 # Without a scheme, a port or a path, a name with dots could as well be a file's.
 _BARE_START = (
-    r"(?:localhost|\d+(?:\.\d+){3}|\[[\da-f:]+\])(?![\w.-])|[a-z][\w.-]*+:\d|(?:[\w-]++\.)++[a-z]++/"
+    r"(?:localhost|\d+(?:\.\d+){3}|\[[\da-f:]+\])(?![\w.-])|[a-z][\w.-]*+:\d|(?>[\w-]++\.)++[a-z]++/"
 )
 _LINE = re.compile(
     rf'[\s,;]*+(?:"?({_METHOD})"?[\s,;]++)?"?((?i:https?://|{_BARE_START})[^\s"]*?)"?(?<![,;])[\s,;]*+'

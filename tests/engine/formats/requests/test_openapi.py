@@ -98,7 +98,7 @@ def test_values_come_from_the_user_then_examples_then_defaults_then_schemas(tmp_
     result = imported(tmp_path, document, variables=["mine=a b{{random 1 5}}", "typo=1"])
     [sent] = result.sent().values()
     assert (sent.target, sent.headers) == ("/x/1?c=2&a=4&b=3&d=15&mine=a%20b<random>", {})
-    assert "no use for --var typo" in result.notes
+    assert "no use for --var typo" in result.notes and "No parameter describes {userId}" in result.notes
 
 
 @pytest.mark.parametrize(
@@ -311,9 +311,11 @@ LAUGHS = "".join(f"x-{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(30)
         ('{"openapi": "3.0.0", "paths": ' + "[" * 100_000, "nested more than"),
         ('{"swaggerVersion": "1.2", "apis": []}', "version 1.2"),
         (json.dumps(described({"/a": {"post": {}}})), "only with --writes"),
+        (YAML.replace("  /a:", "\t/a:"), "line 2 is indented with a tab"),
+        ("```yaml\n" + YAML, "Markdown fence"),
         ('{"name": "package"}', "is no OpenAPI description"),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_a_file_that_cannot_be_read_gets_its_cause(tmp_path, content, cause):
     with pytest.raises(InputError, match=cause):
