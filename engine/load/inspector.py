@@ -5,7 +5,8 @@ shown a stream is watched for good, and one that has shown Server-Timing is samp
 """
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Protocol
 
 from ..model import limits
@@ -175,8 +176,12 @@ class Inspector:
         return cause not in self._shown_causes or len(self._shown_causes) < limits.EXAMPLE_REPLIES
 
     def _keep(self, shown: ExampleReply, channel: Inspected, reply: Reply | None) -> None:
-        made = secrets_in_headers(reply) if reply else ()
-        self._examples.append(Example(shown, (*made, *channel.own_secrets())))
+        made = [*secrets_in_headers(reply), *_uncaptured(channel, reply)] if reply else ()
+        secrets = tuple(
+            text.encode(errors="surrogateescape").decode(errors="replace")  # as the body was decoded
+            for text in (*made, *channel.own_secrets())
+        )
+        self._examples.append(Example(shown, secrets))
         self._shown_causes.append(shown.cause)
 
     def _look(self, watch: _Watch, channel: Inspected, status: int, now_ns: int) -> None:
@@ -211,3 +216,13 @@ class Inspector:
         return StreamReader(
             reply.status, counter(), encoding, self._events, channel.kind.number, channel.due_ns
         )
+
+
+def _uncaptured(channel: Inspected, reply: Reply) -> Iterator[str]:
+    """The secrets that this reply would have given its journey, had it not failed."""
+    for capture in channel.kind.secret_captures:
+        from .captures.extractor import Extractor, NothingCapturedError  # most workers have no use for it
+
+        with suppress(NothingCapturedError):
+            found = Extractor([(capture.name, capture.kind, capture.expression)]).extract(reply, channel.body)
+            yield from found.values()

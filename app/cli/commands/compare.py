@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from ....engine.model.figure_names import FIGURES
+from ....engine.model.figure_names import ALL_FIGURES
 from .shared import AsJson, HtmlFile
 
 
@@ -21,7 +21,8 @@ def command(
     fail_if_worse: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="METRIC", help=f"Exit 1 if this got worse: {', '.join(FIGURES)}, capacity. Repeatable."
+            metavar="METRIC",
+            help=f"Exit 1 if this got worse: {', '.join(ALL_FIGURES)}, capacity. Repeatable.",
         ),
     ] = None,
     html: HtmlFile = None,

@@ -12,6 +12,7 @@ import typer
 from rich.live import Live
 from rich.text import Text
 
+from ....engine.analysis.findings.failing import alarm_of
 from ....engine.model.run.records import TICK_S
 from ....engine.model.scenario.scenario import Scenario
 from ....engine.model.scenario.secrets import missing_secrets
@@ -23,10 +24,40 @@ from .output import messages, plain
 T = TypeVar("T")
 
 _BAR_WIDTH = 20
+_LOOK_S = 0.2
 
 
-def drive(work: Callable[[], T], stop: Callable[[], None], describe: Callable[[], str]) -> tuple[T, bool]:
-    """Returns the result, and whether Ctrl+C or SIGTERM cut the work short."""
+class _Alarm:
+    """Says once for each run that it is failing, and not again for a trial that fails like the last."""
+
+    def __init__(self) -> None:
+        self._told: set[tuple[str, str]] = set()
+        self._last = ""
+
+    def check(self, session: Session | None) -> None:
+        run = session and session.run
+        if not run or (run.info.id, "errors") in self._told:
+            return
+        finding = alarm_of(run, redirects=(run.info.id, "redirected") not in self._told)
+        if not finding:
+            return
+        self._told.add((run.info.id, finding.code))
+        if finding.message != self._last:
+            self._last = finding.message
+            style = "bold red" if finding.severity == "error" else "yellow"
+            messages.print(
+                Text.assemble((finding.severity, style), "  ", plain(finding.message)), soft_wrap=True
+            )
+
+
+def drive(
+    work: Callable[[], T],
+    stop: Callable[[], None],
+    describe: Callable[[], str],
+    session: Callable[[], Session | None] = lambda: None,
+) -> tuple[T, bool]:
+    """Returns the result, and whether Ctrl+C or SIGTERM cut the work short. A failing `session` is told at once."""
+    alarm = _Alarm()
     result: Future[T] = Future()
     interrupted = threading.Event()
 
@@ -44,7 +75,8 @@ def drive(work: Callable[[], T], stop: Callable[[], None], describe: Callable[[]
     threading.Thread(target=run, daemon=True).start()
     try:
         with Live(console=messages, transient=True, auto_refresh=False, redirect_stdout=False) as live:
-            while not wait([result], 0.25).done:
+            while not wait([result], _LOOK_S).done:
+                alarm.check(session())
                 if messages.is_terminal:
                     text = "Stopping…" if interrupted.is_set() else describe()
                     live.update(Text(plain(text), no_wrap=True, overflow="ellipsis"), refresh=True)

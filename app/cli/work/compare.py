@@ -15,7 +15,7 @@ from ....engine.analysis.compare.searches import (
 )
 from ....engine.analysis.compare.trial_groups import find_repeats, loads_of, trial_set
 from ....engine.model.errors import InputError
-from ....engine.model.figure_names import FIGURES, Figure
+from ....engine.model.figure_names import ALL_FIGURES, Figure
 from ....engine.model.run.run import Run
 from ....engine.model.units import parse_percent
 from ....engine.stats.trials import MIN_TRIALS
@@ -77,9 +77,9 @@ def _gates(options: list[str]) -> tuple[list[Figure], bool]:
     """The figures named, and whether `capacity` was."""
     names = [name.strip().lower() for option in options for name in option.split(",")]
     for name in names:
-        if name not in (*FIGURES, "capacity"):
-            raise InputError(f"{name!r} is not one of {', '.join(FIGURES)}, capacity", "--fail-if-worse")
-    return [figure for figure in FIGURES if figure in names], "capacity" in names
+        if name not in (*ALL_FIGURES, "capacity"):
+            raise InputError(f"{name!r} is not one of {', '.join(ALL_FIGURES)}, capacity", "--fail-if-worse")
+    return [figure for figure in ALL_FIGURES if figure in names], "capacity" in names
 
 
 def _compare_searches(

@@ -39,7 +39,7 @@ def run_scenario(
             describe_batch(runner.progress(), runner.session) if several else describe_session(runner.session)
         )
 
-    _, interrupted = drive(runner.execute, runner.stop, describe)
+    _, interrupted = drive(runner.execute, runner.stop, describe, lambda: runner.session)
     runs = on_disk(runner)
     if runs and several:
         print_experiment(runs, as_json)

@@ -9,7 +9,7 @@ from ...model.run.run import RunInfo
 from ...model.scenario.effective import all_requests
 from ...model.scenario.scenario import Scenario
 from .comparison import can_be_trusted, judge_sets
-from .trial_groups import FIGURES, Figure, TrialSet, loads_of
+from .trial_groups import Figure, TrialSet, figures_of, loads_of
 from .verdicts import MetricChange
 
 
@@ -26,7 +26,9 @@ def against_baseline(baseline: TrialSet, now: TrialSet) -> BaselineChanges:
         return BaselineChanges({}, obstacle)
     if baseline.all_failed or now.all_failed:
         return BaselineChanges({}, "baseline failed" if baseline.all_failed else "mostly failed")
-    changes: dict[Figure, MetricChange] = {name: judge_sets(name, baseline, now) for name in FIGURES}
+    changes: dict[Figure, MetricChange] = {
+        name: judge_sets(name, baseline, now) for name in figures_of(baseline, now)
+    }
     return BaselineChanges({n: each for n, each in changes.items() if can_be_trusted(n, each, baseline, now)})
 
 

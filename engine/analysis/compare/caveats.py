@@ -9,7 +9,7 @@ from ...stats.trials import MAX_TRIALS
 from ..run.patterns import describe_modes, describe_steps, notable_modes
 from .differences import CanaryChange, Difference
 from .floors import FLOORS
-from .trial_groups import Figure, TrialSet, loads_of
+from .trial_groups import Figure, TrialSet, figures_of, loads_of
 from .verdicts import Basis, MetricChange
 
 HEADLINE: tuple[Figure, ...] = ("p50", "throughput", "p99")
@@ -67,7 +67,7 @@ def failures(baseline: TrialSet, candidate: TrialSet) -> Iterator[Finding]:
                 f"{format_share(other.error_share)} in {other.name}; quick failures flatter latency, so "
                 "fix them first.",
             )
-        if bounded := [name for name in FLOORS if side.at_least(name)]:
+        if bounded := [name for name in figures_of(side) if side.at_least(name)]:
             yield Finding(
                 "lower_bound",
                 "info",

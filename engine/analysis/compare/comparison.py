@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ...model.errors import InputError
+from ...model.figure_names import is_rate
 from ...model.run.finding import Finding, worst_first
 from ...model.run.run import Run
 from ...stats.distances import ks_distance
@@ -19,7 +20,7 @@ from ..run.selection import WHOLE, Selection
 from . import caveats
 from .differences import CanaryChange, Difference, differences_between, moved_canaries
 from .floors import own_noise
-from .trial_groups import FIGURES, Figure, TrialReport, TrialSet, report_trials, trial_set
+from .trial_groups import Figure, TrialReport, TrialSet, figures_of, report_trials, trial_set
 from .verdicts import Basis, MetricChange, basis_of, describe_change, judge
 
 _SHAPES_DIFFER = 0.09  # reruns of one server stay below this, once scaled by their medians
@@ -27,6 +28,7 @@ _CLOSE_SHAPES_DIFFER = 0.3  # among latencies of microseconds, jitter alone resh
 _KS_99 = 1.63
 _SUGGESTED_TRIALS = 5
 _LEAST_REQUESTS = 10
+_TOGETHER_MS = 0.5  # between events that left together, this is only the time that we take to read them
 
 
 class Shape(Struct, frozen=True):
@@ -98,7 +100,7 @@ def compare_sets(
     failed = [side for side in sides if side.all_failed]
     no_evidence = bool(scarce or failed)
     metrics: dict[Figure, MetricChange] = {}
-    for name in FIGURES:
+    for name in figures_of(*sides):
         change = judge_sets(name, baseline, candidate, margin, repeats)
         if not can_be_trusted(name, change, baseline, candidate):
             change = (
@@ -172,7 +174,7 @@ def gate_failures(
     if gates and baseline.all_failed:
         yield f"most requests failed in {baseline.name}, so there is nothing to hold {candidate.name} to"
     for name in gates:
-        change = comparison.metrics[name]
+        change = comparison.metrics.get(name, MetricChange(None, None))
         if change.verdict == "worse":
             yield f"{name} is worse in {candidate.name}"
         elif change.candidate is None or change.baseline is None:
@@ -193,10 +195,12 @@ def can_be_trusted(name: Figure, change: MetricChange, baseline: TrialSet, candi
     if _is_tiny(baseline) or _is_tiny(candidate):
         return False
     if baseline.all_failed or candidate.all_failed:
-        fell_short = name == "throughput" or candidate.at_least(name)
+        fell_short = is_rate(name) or candidate.at_least(name)
         return not baseline.all_failed and change.verdict == "worse" and fell_short
-    if name == "throughput":
+    if is_rate(name):
         return True
+    if name.startswith("gap") and max(change.baseline or 0, change.candidate or 0) < _TOGETHER_MS:
+        return False
     flattered = {"better": (candidate,), "worse": (baseline,)}.get(change.verdict, (baseline, candidate))
     if any(side.at_least(name) for side in flattered):
         return False

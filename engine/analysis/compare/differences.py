@@ -8,6 +8,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from ...host.canaries import CANARIES
+from ...model.figure_names import is_rate
 from ...model.run.run import RunInfo
 from ...model.scenario.secrets import without_secrets
 from ...model.scenario.tables import to_data
@@ -41,7 +42,7 @@ class CanaryChange(Struct, frozen=True):
         """Whether it moved the same way as a result that changed by `ratio`, and at least a third as far."""
         if not ratio:
             return False
-        loss = -math.log(ratio) if metric == "throughput" else math.log(ratio)
+        loss = -math.log(ratio) if is_rate(metric) else math.log(ratio)
         return 0 < loss / math.log(self.slowdown) <= 3
 
     @property

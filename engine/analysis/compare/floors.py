@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...model.figure_names import is_rate, plain_figure
 from ..run.patterns import CONTENDED_PERCENT, TURN_MS
 from .trial_groups import Figure, Trial
 
@@ -31,8 +32,9 @@ def own_noise(name: Figure, baseline: Sequence[Trial], candidate: Sequence[Trial
         *(max(_wander(name, t) for t in side) for side in (baseline, candidate))
     )
     lower_ms = min((value for t in (*baseline, *candidate) if (value := t.figure(name))), default=None)
-    if name == "throughput" or not lower_ms:
+    if is_rate(name) or not lower_ms:
         return math.expm1(wander)
+    name = plain_figure(name)
     lags_ms = [max(trial.engine_lag.figure(name) or 0.0 for trial in side) for side in (baseline, candidate)]
     late_ms = 2 * abs(lags_ms[0] - lags_ms[1]) if name == "p50" else _LAGS_IN_A_REPLY * max(lags_ms)
     crowded_ms = max(map(_crowded_ms, (*baseline, *candidate)))
@@ -54,6 +56,8 @@ def _wander(name: Figure, trial: Trial) -> float:
     if len(logs) < _LEAST_SLICES:
         return 0.0
     # One disturbed slice moves a run's tail, but hardly its median.
-    deviation = float(np.ptp(np.percentile(logs, (25, 75))) / 1.35 if name == "p50" else logs.std(ddof=1))
+    deviation = float(
+        np.ptp(np.percentile(logs, (25, 75))) / 1.35 if name.endswith("p50") else logs.std(ddof=1)
+    )
     each = (trial.counts.scheduled or 0) / len(logs)
     return deviation * math.sqrt(min(max(each / _STEADY_COUNT, 1 / len(logs)), 1))

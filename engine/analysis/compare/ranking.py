@@ -6,6 +6,7 @@ from statistics import median
 
 from msgspec import Struct
 
+from ...model.figure_names import is_rate
 from ...model.run.finding import LimitedBy
 from ...model.run.run import Run
 from ...model.units import format_ms, format_rate, format_share
@@ -15,11 +16,11 @@ from ..run.figures import MOSTLY_FAILED
 from ..summary import Summary, summarize
 from .comparison import Comparison, compare_sets
 from .trial_groups import (
-    FIGURES,
     Figure,
     Spread,
     TrialSet,
     describe_failed,
+    figures_of,
     format_figure,
     report_trials,
     trial_set,
@@ -114,7 +115,7 @@ def _rank(sets: list[TrialSet], summaries: dict[str, Summary], margin: float) ->
     # An open loop's throughput is only its rate, unless the rate is what varies.
     usual: Figure = "throughput" if info.loop == "closed" or varied == "rate" else "p50"
     rank_by: Figure = usual
-    for name in FIGURES:
+    for name in figures_of(*sets):
         if name == asked:
             rank_by = name
 
@@ -123,7 +124,7 @@ def _rank(sets: list[TrialSet], summaries: dict[str, Summary], margin: float) ->
         one, values = sets[index], sets[index].values(rank_by)
         if one.all_failed:
             return True, True, True, one.error_share or 0.0
-        figure = median(values) * (-1 if rank_by == "throughput" else 1) if values else 0.0
+        figure = median(values) * (-1 if is_rate(rank_by) else 1) if values else 0.0
         return False, not values, (one.error_share or 0) > _FAILING_SHARE, figure
 
     order = sorted(range(len(sets)), key=merit)
@@ -179,13 +180,13 @@ def _variant(
     own = [summaries[trial.info.id] for trial in one.trials]
     sizes = [summary.bytes.per_reply for summary in own if summary.bytes.per_reply is not None]
     limits: Counter[LimitedBy | None] = Counter(summary.limited_by for summary in own)
-    change = comparison.metrics[rank_by] if comparison else None
+    change = comparison.metrics.get(rank_by) if comparison else None
     return VariantResult(
         name=one.name,
         value=_value(one),
         trials=len(one.trials),
         figures=report_trials(one).metrics,
-        at_least=tuple(name for name in FIGURES if one.at_least(name)),
+        at_least=tuple(name for name in figures_of(one) if one.at_least(name)),
         error_share=one.error_share,
         bytes_per_reply=median(sizes) if sizes else None,
         limited_by=limits.most_common(1)[0][0],
@@ -201,7 +202,7 @@ def _first_place(best: VariantResult, second: VariantResult, rank_by: Figure) ->
         return "Most requests failed in every variant, so none can be called fastest."
     if best.median(rank_by) is None:
         return f"There is not enough data to rank by {rank_by}."
-    lead = f"{best.name} ranks first, with a {rank_by} of {format_figure(rank_by, best.median(rank_by))}"
+    lead = f"{best.name} ranks first, with {'an' if rank_by[0] == 'e' else 'a'} {rank_by} of {format_figure(rank_by, best.median(rank_by))}"
     if second.mostly_failed:
         return f"{lead}."
     if second.verdict == "worse":

@@ -9,7 +9,7 @@ from typing import Literal, get_args
 from msgspec import Struct
 
 from ...model.errors import InputError
-from ...model.figure_names import FIGURES, Figure
+from ...model.figure_names import ALL_FIGURES, FIGURES, Figure, is_rate, plain_figure
 from ...model.run.finding import Finding
 from ...model.run.run import Run, RunInfo
 from ...model.scenario.effective import work_of
@@ -24,6 +24,7 @@ from ..run.figures import MOSTLY_FAILED, Counts, Distribution, Rates, distributi
 from ..run.intervals import slices
 from ..run.patterns import ModeFigures, Patterns, StepChange, TrendFigures
 from ..run.selection import WHOLE, Selected, Selection, select
+from ..run.streams import StreamFigures, stream_figures
 
 Grouping = Literal["tag", "batch", "host"]
 NOISY_ABOVE = 0.10
@@ -51,6 +52,10 @@ class Trial:
         return Patterns(self.selected)
 
     @cached_property
+    def stream(self) -> StreamFigures | None:
+        return stream_figures(self.selected)
+
+    @cached_property
     def engine_lag(self) -> Distribution:
         return distribution_of(self.selected, "lag_engine")
 
@@ -64,9 +69,21 @@ class Trial:
         """The latency of a run in which nothing succeeded is no result."""
         if name == "throughput":
             return self.rates.completed if self.counts.scheduled != 0 else None
+        if name == "events_per_s":
+            return self.stream and self.stream.events_per_s
         failed = self.counts.ok == 0 and self.selected.selection.outcome is None
-        unanswered = name in self.response.at_least  # a lower bound still shows a change for the worse
-        return None if failed and not unanswered else self.response.figure(name)
+        unanswered = self.at_least(name)  # a lower bound still shows a change for the worse
+        return None if failed and not unanswered else self._times(name).figure(plain_figure(name))
+
+    def at_least(self, name: Figure) -> bool:
+        return plain_figure(name) in self._times(name).at_least
+
+    def _times(self, name: Figure) -> Distribution:
+        if name in FIGURES:
+            return self.response
+        if not self.stream:
+            return Distribution()
+        return self.stream.gap_ms if name.startswith("gap") else self.stream.first_event_ms
 
 
 @dataclass(frozen=True)
@@ -92,7 +109,7 @@ class TrialSet:
         return [value for trial in self.trials if (value := trial.figure(name)) is not None]
 
     def at_least(self, name: Figure) -> bool:
-        return any(name in trial.response.at_least for trial in self.trials)
+        return any(trial.at_least(name) for trial in self.trials)
 
     @property
     def error_share(self) -> float | None:
@@ -179,6 +196,11 @@ def trial_set(runs: Sequence[Run], selection: Selection = WHOLE, name: str = "")
     return TrialSet(name or kept[0].info.title, tuple(kept), failed)
 
 
+def figures_of(*sets: TrialSet) -> tuple[Figure, ...]:
+    """Those of streams too, if any of them has one."""
+    return ALL_FIGURES if any(trial.stream for each in sets for trial in each.trials) else FIGURES
+
+
 def trial_key(info: RunInfo) -> tuple[str, str | None]:
     """Equal for the trials of one variant in one batch."""
     return (info.batch.id if info.batch else info.id), info.variant
@@ -215,7 +237,7 @@ def find_repeats(info: RunInfo, entries: Sequence[Entry]) -> list[Run]:
 def report_trials(trials: TrialSet) -> TrialReport:
     metrics: dict[Figure, Spread] = {
         name: Spread(min(values), median(values), max(values), noise(values))
-        for name in FIGURES
+        for name in figures_of(trials)
         if (values := trials.values(name))
     }
     anova = tuple(
@@ -265,7 +287,7 @@ def explain_noise(name: Figure, results: Sequence[tuple[RunInfo, float | None]])
 
 
 def format_figure(name: str, value: float | None) -> str:
-    return format_rate(value) if name == "throughput" else format_ms(value)
+    return format_rate(value) if is_rate(name) else format_ms(value)
 
 
 def _host(info: RunInfo) -> str:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from ...model.figure_names import is_rate, plain_figure
 from ...stats.trials import DEFAULT_MARGIN, MIN_TRIALS, Ratio, Verdict, chance_difference, ratio_of_trials
 from .floors import FLOORS
 from .trial_groups import Figure
@@ -45,18 +46,18 @@ def judge(
 ) -> MetricChange:
     """Each side has one value for each trial. `repeats` and `own_noise` count when they are too few."""
     before, after = typical_value(baseline), typical_value(candidate)
-    if not before or after is None or (not after and name != "throughput"):
+    if not before or after is None or (not after and not is_rate(name)):
         return MetricChange(before, after)
     repeats = [value for value in repeats if value > 0]
     basis = basis_of(len(baseline), len(candidate), len(repeats))
     if basis == "floor" or min(*baseline, *candidate) <= 0:
-        ratio = Ratio.within(after / before, max(FLOORS[name], own_noise()))
+        ratio = Ratio.within(after / before, max(FLOORS[plain_figure(name)], own_noise()))
     elif basis == "trials":
         ratio = ratio_of_trials(baseline, candidate)
     else:
         by_chance = chance_difference(repeats, len(baseline), len(candidate))
         ratio = Ratio.within(after / before, max(by_chance, own_noise()))
-    verdict = ratio.verdict(margin, higher_is_better=name == "throughput")
+    verdict = ratio.verdict(margin, higher_is_better=is_rate(name))
     return MetricChange(before, after, *map(_rounded, (ratio.value, ratio.low, ratio.high)), verdict=verdict)
 
 
@@ -78,7 +79,7 @@ def describe_change(name: str, ratio: float | None) -> str:
     """`62% lower`, `2.6× slower`, `3.0× higher`: words that cannot be read the wrong way round."""
     if ratio is None:
         return "–"
-    is_time = name not in ("throughput", "capacity")
+    is_time = not is_rate(name)
     if ratio >= 2:
         return f"{_times(ratio)} {'slower' if is_time else 'higher'}"
     if is_time and 0 < ratio <= 0.1:

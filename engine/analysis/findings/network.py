@@ -8,6 +8,7 @@ import numpy as np
 from ...model.run.finding import Finding
 from ...model.units import format_ms, format_share
 from ...stats.histogram import Histogram
+from ..run.streams import streaming_requests
 from .examination import Examination
 
 DELAYED_ACK_MS = (38.0, 50.0)  # Linux waits 40 ms, and then for its next timer tick
@@ -40,7 +41,11 @@ def slow_connects(run: Examination) -> Iterator[Finding]:
 
 
 def delayed_ack(run: Examination) -> Iterator[Finding]:
-    selected, (low_ms, high_ms) = run.selected, DELAYED_ACK_MS
+    streams = streaming_requests(run.selected.run)  # they pause by design
+    selected, (low_ms, high_ms) = (
+        run.selected.where(lambda group: group.request not in streams),
+        DELAYED_ACK_MS,
+    )
     transfer = selected.histogram("transfer")
     count = _between(transfer, low_ms, high_ms)
     # A peak, not a stretch of a broad distribution.

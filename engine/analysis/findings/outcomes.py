@@ -2,14 +2,18 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from ...model.run.finding import Finding
 from ...model.run.records import Outcome
 from ...model.units import format_ms, format_share
 from ...stats.modes import MIN_SAMPLES
 from ..run.figures import to_ms
 from ..run.patterns import samples_needed, thin_percentiles
+from ..run.selection import WHOLE, select
 from .engine import engine_saturated
 from .examination import Examination
+from .failing import FROM_THE_START, described, explanation_of, failing_now
 from .server import server_saturated, stopped_answering
 
 
@@ -33,13 +37,17 @@ def lost_requests(run: Examination) -> Iterator[Finding]:
 
 def errors(run: Examination) -> Iterator[Finding]:
     counts = run.counts
+    if run.selected.selection in (WHOLE, FROM_THE_START) and (alarm := failing_now(run.selected.run)):
+        yield alarm
+        return
     if not counts.failed or counts.error_share is None:
+        yield from _errors_in_warmup(run)
         return
     if counts.failed == run.info.doubts.lost:  # an import's own finding says more
         return
     causes = sorted(run.info.errors, key=lambda error: -error.count)
     if sum(error.count for error in causes) == counts.failed:
-        listed = [f"{error.count:,} × {error.cause} ({error.example})" for error in causes[:3]]
+        listed = [f"{error.count:,} × {described(error)}" for error in causes[:3]]
         listed += [f"{len(causes) - 3} more causes"] * (len(causes) > 3)
     else:  # causes are kept for the whole run only
         failures = [outcome for outcome in Outcome if outcome not in (Outcome.OK, Outcome.UNFINISHED)]
@@ -51,7 +59,16 @@ def errors(run: Examination) -> Iterator[Finding]:
     if run.is_ours and stopped_answering(run) and not run.found(engine_saturated, server_saturated):
         held = ", and what it left unanswered held every connection" if counts.unsent else ""
         message += f" The server gave no reply in time{held}; see whether it hangs, or raise the timeout."
+    message = f"{message} {explanation_of(run.selected)}".rstrip()
     yield Finding("errors", "error" if counts.error_share >= 0.01 else "warning", message)
+
+
+def _errors_in_warmup(run: Examination) -> Iterator[Finding]:
+    """A run that was stopped then has no figures, and is often stopped because of them."""
+    info, selected = run.info, run.selected
+    if info.errors and info.warmup_s and selected.selection == WHOLE and not selected.count():
+        for finding in errors(Examination(select(selected.run, FROM_THE_START))):
+            yield replace(finding, message=f"In the warm-up, {finding.message}")
 
 
 def few_samples(run: Examination) -> Iterator[Finding]:

@@ -73,7 +73,9 @@ def coordinated_omission(run: Examination) -> Iterator[Finding]:
 def stopped_answering(run: Examination) -> bool:
     """Whether most of what was sent timed out, or the server hung and never came back."""
     selected = run.selected
-    timeouts = selected.count(Outcome.TIMEOUT)
+    timeouts = selected.where(lambda group: not group.status).count(
+        Outcome.TIMEOUT
+    )  # a stream that began has one
     if not timeouts or selected.selection.outcome is not None:
         return False
     if timeouts > selected.count(Outcome.OK, Outcome.HTTP_ERROR, Outcome.CHECK_FAILED):

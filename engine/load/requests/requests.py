@@ -27,7 +27,18 @@ class RequestKind:
 
     __slots__ = (
         *("body", "checked", "closes", "examined", "exact_body", "expect_body", "expect_status", "headers"),
-        *("inspected", "is_head", "listen_ns", "method", "number", "on_body", "path", "target", "title"),
+        *(
+            "inspected",
+            "is_head",
+            "listen_ns",
+            "method",
+            "number",
+            "on_body",
+            "path",
+            "secret_captures",
+            "target",
+            "title",
+        ),
     )
 
     def __init__(
@@ -61,6 +72,7 @@ class RequestKind:
         self.on_body: BodyListener | None = keep_body if request.expect_body or request.exact_body else None
         self.checked = bool(request.expect_status or self.on_body)
         self.inspected = self.examined = True
+        self.secret_captures = [capture for capture in request.captures if capture.secret]
         self.listen_ns = round(request.listen_s * 1e9)
         options = b",".join(b"".join(v.pieces) for name, v in self.headers if name.lower() == b"connection")
         self.closes = plan.connection.no_keepalive or b"close" in options.lower()

@@ -18,7 +18,7 @@ _REACH_S = 4.0
 _ADVICE = {
     "connection refused": "is the server running, and on this port?",
     "certificate not trusted": "give its CA with cacert, or turn checking off with insecure",
-    "TLS failed": "does this port speak TLS?",
+    "TLS failed": "does this port speak TLS? If not, start the URL with http://",
 }
 
 

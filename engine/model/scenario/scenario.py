@@ -284,7 +284,8 @@ class Experiment(Settings, frozen=True, kw_only=True):
         "Order", "The order of trials. Shuffling keeps drift in the machine from favouring one variant.",
         choices=(("fixed", "As listed"),))] = "shuffled"
     rank_by: Annotated[Figure | None, Option(
-        "Rank by", "The figure that decides which variant is best: p50, p90, p95, p99, mean or throughput.",
+        "Rank by", "The figure that decides which variant is best: p50, p90, p95, p99, mean or throughput; of"
+        " streams also such as first_event.p95, gap.p99 or events_per_s.",
         metavar="FIGURE", choices=((None, "Automatic"),))] = None
     variants: Annotated[tuple[Variant, ...], Option(
         "Variants", "A [[variants]] table for each, with a name and the variables or settings that differ.",

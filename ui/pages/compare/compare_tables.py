@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QScrollArea, QSizePolicy, QStackedWidget
 
 from ....engine.analysis.briefings import comparison_details
 from ....engine.analysis.compare.differences import CanaryChange, Difference
-from ....engine.analysis.compare.trial_groups import FIGURES, format_figure
+from ....engine.analysis.compare.trial_groups import format_figure
 from ....engine.analysis.plots.sides import Side
 from ....engine.model.units import format_share
 from ...widgets.card import Card
@@ -81,8 +81,8 @@ def _noise(sides: Sequence[Side]) -> Table:
             format_share(spread.noise),
         ]
         for side in sides
-        for name in FIGURES
-        if (spread := side.report.metrics.get(name)) and spread.noise is not None
+        for name, spread in side.report.metrics.items()
+        if spread.noise is not None
     ]
     if not rows:
         return ("",), [[Cell("Noise shows once a run has been repeated as trials.", "muted")]], 1

@@ -6,8 +6,8 @@ from msgspec.structs import replace
 from PySide6.QtWidgets import QLineEdit
 
 from ....engine.analysis.compare.capacity import By
-from ....engine.analysis.compare.trial_groups import FIGURES
 from ....engine.model.errors import InputError
+from ....engine.model.figure_names import ALL_FIGURES
 from ....engine.model.scenario.requirement import parse_requirement, split_requirements
 from ....engine.model.scenario.scenario import Experiment, Scenario
 from ....engine.model.units import parse_duration, parse_quantity
@@ -73,7 +73,7 @@ class ExperimentForm(FieldStrip):
         self.rank_by = add(
             "experiment.rank_by",
             "Rank by",
-            choice_box(((None, "Automatic"), *((name, name) for name in FIGURES))),
+            choice_box(((None, "Automatic"), *((name, name) for name in ALL_FIGURES))),
             13,
             "Automatic is throughput for a closed loop or a varied rate, and otherwise p50.",
         )

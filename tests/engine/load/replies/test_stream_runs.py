@@ -12,6 +12,7 @@ from loadlens.engine.runner.session.session import Session
 from loadlens.engine.store.run.run_file import open_run
 from support.paged import NDJSON, SSE, TRANSPORTS, Page, mix_of, on, paged
 from support.scripted import running, scenario_for, wait_until
+from support.simulated import messages
 
 ENDLESS = Page(SSE, [b"data: tick\n\n", 0.02] * 1500)
 
@@ -81,6 +82,10 @@ def test_listen_ends_only_a_stream_that_has_begun(transport):
     assert parts["heard"].stream.events > 0 < parts["unheard"].stream.events
     assert (parts["quiet"].stream.events, parts["quiet"].stream.first_event_ms.p50) == (0, None)
     assert "max" in summarize(run).stream.first_event_ms.at_least
+    unheard = parts["unheard"]
+    assert "listen (--listen 5s)" in messages(unheard)["errors"]
+    assert unheard.limited_by is None
+    assert "The reply is text/plain, and listen ends only" in messages(parts["text"])["errors"]
     assert parts["late"].stream is parts["text"].stream is None
 
 
