@@ -82,6 +82,8 @@ class Summary(Struct, frozen=True, kw_only=True):
     status: Status
     source: str
     tags: tuple[str, ...]
+    commit: str | None = None  # of the server's directory
+    branch: str | None = None
     loop: Loop | None
     duration_s: float | None
     window_s: tuple[float, float] | None  # the time that these figures cover
@@ -143,6 +145,8 @@ def summary_from(examined: Examination, require: Sequence[str] | None = None) ->
         status=info.status,
         source=info.source,
         tags=info.tags,
+        commit=info.commit or None,
+        branch=info.branch or None,
         loop=info.loop,
         duration_s=selected.duration_s if known_time else None,
         window_s=(selected.start_s, selected.end_s) if known_time else None,

@@ -6,6 +6,7 @@ from ....engine.analysis.compare.history import TRACKED, History, history_of
 from ....engine.analysis.compare.trial_groups import format_figure
 from ....engine.analysis.compare.verdicts import describe_change
 from ....engine.host.canaries import CANARIES
+from ....engine.model.run.run import describe_commit
 from ....engine.model.units import NO_DATA
 from ....engine.store.library import Library
 from ..terminal.output import console, print_json
@@ -24,7 +25,8 @@ def execute(reference: str, as_json: bool) -> None:
         return
     canaries = [CANARIES[key].label.lower() for key in _SHOWN_CANARIES]
     rows = (_row(history, index) for index in range(len(history.runs)))
-    print_table(["run", "id", "started", "name", *TRACKED, *canaries], rows, text_columns=4)
+    words = ["run", "id", "started", "name", *["commit"] * history.has_commits]
+    print_table([*words, *TRACKED, *canaries], rows, text_columns=len(words))
     for found in history.anova:
         console.print(found.sentence, style="dim")
     print_findings(history.findings)
@@ -35,6 +37,7 @@ def _row(history: History, index: int) -> list[str | Text]:
     state = "mostly failed" if run.mostly_failed else run.status
     name = (run.variant or run.name) + ("" if run.is_evidence else f" ({state})")
     cells: list[str | Text] = [str(index + 1), run.id[:8], format_started(run.started), name]
+    cells += [describe_commit(run.commit, run.branch)] * history.has_commits
     for metric in TRACKED:
         figure = format_figure(metric, getattr(run, metric))
         step = next((c for c in history.changes if (c.index, c.metric) == (index, metric)), None)

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from ....engine.model.run.run import RunInfo
+from ....engine.model.run.run import RunInfo, describe_commit
 from ....engine.model.scenario.span import describe_load
 from ....engine.model.units import NO_DATA, format_ms, format_rate, format_share
 from ....engine.store.library import Entry, Library
@@ -18,8 +18,10 @@ def execute(as_json: bool) -> None:
     if as_json:
         print_json([_described(entry) for entry in listing.entries])
     elif listing.entries:
-        headings = ["id", "started", "name", "load", "p50", "p99", "ok", "errors"]
-        print_table(headings, (_row(entry.info) for entry in listing.entries), text_columns=4)
+        commits = any(entry.info.commit for entry in listing.entries)
+        words = ["id", "started", "name", *["commit"] * commits, "load"]
+        rows = (_row(entry.info, commits) for entry in listing.entries)
+        print_table([*words, "p50", "p99", "ok", "errors"], rows, text_columns=len(words))
     else:
         print_note(f"There are no runs in {library.folder} yet. Make one with: loadlens run URL")
 
@@ -28,7 +30,7 @@ def format_started(started: datetime | None) -> str:
     return f"{started.astimezone():%Y-%m-%d %H:%M}" if started else NO_DATA
 
 
-def _row(info: RunInfo) -> list[str]:
+def _row(info: RunInfo, commits: bool) -> list[str]:
     name = f"{info.name}/{info.variant}" if info.variant else info.name
     if info.batch and info.batch.trials > 1:
         name += f" #{info.batch.trial}"
@@ -38,6 +40,7 @@ def _row(info: RunInfo) -> list[str]:
         info.id[:8],
         format_started(info.started),
         name,
+        *[describe_commit(info.commit, info.branch)] * commits,
         load if info.status == "complete" else f"{load} ({info.status})",
         format_ms(headline.p50_ms),
         format_ms(headline.p99_ms),
@@ -58,6 +61,8 @@ def _described(entry: Entry) -> dict[str, object]:
         "source": info.source,
         "loop": info.loop,
         "tags": info.tags,
+        "commit": info.commit or None,
+        "branch": info.branch or None,
         "batch": info.batch and info.batch.id,
         "trial": info.batch and info.batch.trial,
         "p50": headline.p50_ms,

@@ -1,4 +1,4 @@
-"""What else differed between two runs: the scenario, the engine and the machine."""
+"""What else differed between two runs: the server's commit, the scenario, the engine and the machine."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -9,12 +9,12 @@ from msgspec import Struct
 
 from ...host.canaries import CANARIES
 from ...model.figure_names import is_rate
-from ...model.run.run import RunInfo
+from ...model.run.run import RunInfo, describe_commit
 from ...model.scenario.secrets import without_secrets
 from ...model.scenario.tables import to_data
 from ...stats.trials import MIN_TRIALS, ratio_of_trials
 
-Area = Literal["scenario", "engine", "machine"]
+Area = Literal["server", "scenario", "engine", "machine"]
 
 _NOT_THE_WORK = ("format", "name", "tag", "require", "experiment")
 _LONGEST_VALUE = 120
@@ -55,6 +55,7 @@ def differences_between(baseline: RunInfo, candidate: RunInfo) -> tuple[Differen
     """An area that one side did not record, as in an imported run, is left out."""
     found = []
     areas: tuple[tuple[Area, Any, str], ...] = (
+        ("server", _server, "none"),
         ("scenario", _scenario, "default"),
         ("engine", _engine, "unknown"),
         ("machine", _machine, "unknown"),
@@ -94,6 +95,11 @@ def moved_canaries(baseline: Sequence[RunInfo], candidate: Sequence[RunInfo]) ->
 def canary_of(info: RunInfo, key: str) -> float | None:
     value = info.environment.canaries.get(key, 0) if info.environment else 0
     return value if value > 0 else None
+
+
+def _server(info: RunInfo) -> dict[str, str] | None:
+    facts = {"commit": describe_commit(info.commit), "branch": info.branch}
+    return {key: value for key, value in facts.items() if value} or None
 
 
 def _scenario(info: RunInfo) -> dict[str, str] | None:

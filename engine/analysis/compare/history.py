@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from ...host.canaries import CANARIES
 from ...model.run.finding import Finding, worst_first
-from ...model.run.run import RunInfo, Status
+from ...model.run.run import RunInfo, Status, describe_commit
 from ...stats.change_points import MIN_SEGMENT, find_change_points
 from ...store.library import Entry
 from ..run.figures import MOSTLY_FAILED
@@ -38,6 +38,8 @@ class HistoryRun(Struct, frozen=True):
     throughput: float | None
     error_share: float | None
     canaries: dict[str, float]
+    commit: str | None = None
+    branch: str | None = None
 
     @property
     def mostly_failed(self) -> bool:
@@ -67,6 +69,10 @@ class History(Struct, frozen=True):
     anova: tuple[Explanation, ...]
     findings: tuple[Finding, ...]
 
+    @property
+    def has_commits(self) -> bool:
+        return any(run.commit for run in self.runs)
+
 
 def history_of(info: RunInfo, entries: Sequence[Entry]) -> History:
     """The finished runs with this run's requests and load. `entries` are the library's, newest first."""
@@ -82,7 +88,7 @@ def history_of(info: RunInfo, entries: Sequence[Entry]) -> History:
         values = [getattr(run, metric) or math.nan if run.is_evidence else math.nan for run in runs]
         steps = list(_changes(metric, values, infos))
         changes += steps
-        findings += [_step_finding(step, runs[step.index]) for step in steps]
+        findings += [_step_finding(step, runs) for step in steps]
         findings += _creep(metric, values, steps, infos)
     if failed := [f"{n} ({run.id[:8]})" for n, run in enumerate(runs, 1) if run.mostly_failed]:
         listed = ", ".join(failed[-5:]) + f" and {len(failed) - 5} earlier" * (len(failed) > 5)
@@ -116,6 +122,8 @@ def _point(entry: Entry) -> HistoryRun:
         headline.completed_per_s,
         headline.error_share,
         {key: value for key in CANARIES if (value := canary_of(info, key))},
+        info.commit or None,
+        info.branch or None,
     )
 
 
@@ -145,11 +153,17 @@ def _machine_change(before: list[RunInfo], after: list[RunInfo], metric: Tracked
     return along[0].phrase if along else None
 
 
-def _step_finding(change: Change, run: HistoryRun) -> Finding:
+def _step_finding(change: Change, runs: Sequence[HistoryRun]) -> Finding:
+    run = runs[change.index]
+    earlier = next(each for each in reversed(runs[: change.index]) if each.is_evidence)
     step = (
         f"{change.metric} got {change.verdict} at run {change.index + 1} ({run.id[:8]}), from "
         f"{_levels(change.metric, change.before, change.after)}"
     )
+    if earlier.commit and run.commit and earlier.commit != run.commit:
+        step += (
+            f", as the commit went from {describe_commit(earlier.commit)} to {describe_commit(run.commit)}"
+        )
     if change.machine:
         message = f"{step}, and {change.machine}, so the cause may be the machine."
         return Finding("environment_changed", "warning", message)

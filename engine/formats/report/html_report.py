@@ -32,7 +32,7 @@ from ...host.canaries import CANARIES
 from ...model import units
 from ...model.errors import InputError
 from ...model.run.records import Outcome
-from ...model.run.run import Run
+from ...model.run.run import Run, describe_commit
 from ...model.scenario.span import describe_load
 from ...stats.trials import DEFAULT_MARGIN
 from ...store.atomic import replacing
@@ -178,6 +178,7 @@ def _template() -> jinja2.Template:
         latency=_latency,
         modes=describe_modes,
         load=describe_load,
+        commit=describe_commit,
         toml=scenario_text,
         colour=colour_class,
     )

@@ -24,6 +24,11 @@ NamedData = Literal["histograms", "series", "lists"]
 T = TypeVar("T")
 
 
+def describe_commit(commit: str | None, branch: str | None = None) -> str:
+    """`1a2b3c4 (main)`; empty without a commit."""
+    return (commit or "")[:7] + f" ({branch})" * bool(branch)
+
+
 def new_id() -> str:
     return uuid.uuid4().hex
 
@@ -180,6 +185,8 @@ class RunInfo(Struct, frozen=True, kw_only=True):
     examples: tuple[ExampleReply, ...] = ()
     server_name: str = ""  # the watched process, or the first of several
     forwarder: str = ""  # the process on the port, if it only forwards and so no server is watched
+    commit: str = ""  # that the server's directory was at, if it is in a git repository
+    branch: str = ""
     server_output: str = ""
     profiling: Profiling | None = None  # if a profile was asked for
     headline: Headline = Headline()

@@ -39,6 +39,7 @@ from ...store.run.run_writer import RunWriter
 from ...version import VERSION
 from ..planning.run_plan import for_worker, make_plan, remote_hosts
 from ..planning.run_secrets import scrubber_for
+from ..probes.checkout import ServerCheckout
 from ..probes.probe import ServerProbe
 from ..probes.profiler import ServerProfiler
 from ..probes.server_watch import ServerWatch
@@ -193,10 +194,12 @@ class Session:
         started_pid = self._server.pid if self._server else None
         named_pid = self.scenario.engine.watch_pid
         watch = ServerWatch([named_pid] if named_pid else [], started_pid, plan)
+        checkout = ServerCheckout(self.scenario.server, lambda: watch.pids)
         if not self.scenario.engine.profile:
-            return [watch]
+            return [watch, checkout]
         return [
             watch,
+            checkout,
             ServerProfiler(lambda: watch.pids, lambda text: self._scrub(text), lambda: self._stopping),
         ]
 

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QVBoxLayout, QWidget
 from ....engine.analysis.briefings import history_briefing
 from ....engine.analysis.compare.history import History, HistoryRun, history_of
 from ....engine.model.errors import InputError
+from ....engine.model.run.run import describe_commit
 from ....engine.model.units import format_ms, format_rate, format_share
 from ...plots.plot import Plot, link
 from ...runtime.background import Latest
@@ -100,15 +101,18 @@ class HistoryPage(QWidget):
         self._tell()
         for plot in self.plots.values():
             plot.show_data(ShownHistory(history, current) if history else None)
-        rows = [_row(index, run, index == current) for index, run in enumerate(runs)]
-        self.table.set_rows(("#", "Started", "p50", "p99", "Rate", "Errors"), rows[::-1], 2)
+        commits = bool(history and history.has_commits)
+        rows = [_row(index, run, index == current, commits) for index, run in enumerate(runs)]
+        words = ("#", "Started", *["Commit"] * commits)
+        self.table.set_rows((*words, "p50", "p99", "Rate", "Errors"), rows[::-1], len(words))
 
 
-def _row(index: int, run: HistoryRun, current: bool) -> Row:
+def _row(index: int, run: HistoryRun, current: bool, commits: bool) -> Row:
     started = f"{run.started.astimezone():%d %b %H:%M}" if run.started else "unknown"
     return (
         Cell(str(index + 1), "accent" if current else "muted", current),
         Cell(started, "text" if run.is_evidence else "muted", current, tip=f"{run.name}: {run.status}"),
+        *[Cell(describe_commit(run.commit), tip=describe_commit(run.commit, run.branch))] * commits,
         format_ms(run.p50),
         format_ms(run.p99),
         format_rate(run.throughput),

@@ -11,6 +11,7 @@ from ....engine.analysis.run.requirements import describe_measured
 from ....engine.analysis.summary import Part
 from ....engine.host.canaries import CANARIES
 from ....engine.model.run.records import Outcome
+from ....engine.model.run.run import describe_commit
 from ....engine.model.units import format_bytes, format_ms, format_rate, format_share
 from ...widgets.card import Card
 from ...widgets.controls import code_view
@@ -165,6 +166,7 @@ def _environment(view: RunView) -> Table:
         "Workers": info.workers,
         "Addresses": ", ".join(info.addresses),
         "Server": info.server_name,
+        "Commit": describe_commit(info.commit, info.branch),
         "Limited by": view.summary.limited_by,
         "Note": info.note,
         "File": view.summary.file,
