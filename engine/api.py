@@ -17,6 +17,7 @@ from .model.errors import InputError, LoadlensError, RunError
 from .model.json_text import json_bytes
 from .model.run import run as model
 from .model.run.records import TICK_S
+from .model.scenario.machines import refuse_machines
 from .model.scenario.profile_consent import refuse_profile
 from .model.scenario.request_checks import check_base_is_used
 from .model.scenario.scenario import Request, Scenario
@@ -109,6 +110,8 @@ def run(
     single = overridden(apply_variant(scenario, variants.get(variant or "")), changes)
     if not (allow_commands or settings.get("profile")):
         refuse_profile(single, "pass profile=True or allow_commands=True")
+    if not allow_commands:
+        refuse_machines(single, settings, "pass allow_commands=True")
     if "base_url" in settings:
         check_base_is_used(single, "base_url")
     runner = ExperimentRunner(single, allow_commands=allow_commands, out=Path(out) if out else None)

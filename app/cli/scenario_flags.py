@@ -28,8 +28,9 @@ def with_scenario_flags(
             from .work.flagged_scenario import announce_profile, build_scenario
 
             given = {key: arguments.pop(_parameter_name(key)) for key in flags}
-            may_profile = any(map(arguments.get, ("allow_commands", "once")))  # sending once profiles nothing
-            scenario = build_scenario(target, curl, given, may_profile=may_profile)
+            # Sending once profiles nothing, and sends from this machine.
+            allowed = any(map(arguments.get, ("allow_commands", "once")))
+            scenario = build_scenario(target, curl, given, allowed=allowed)
             if not arguments.get("once"):
                 announce_profile(scenario)
             command(scenario=scenario, **arguments)

@@ -40,6 +40,14 @@ def confirm_commands(parent: QWidget, commands: Sequence[str]) -> bool:
     return _confirm(parent, "Run this command?", text, commands, "Run it")
 
 
+def confirm_machines(parent: QWidget, machines: Sequence[str]) -> bool:
+    text = (
+        "This scenario runs Loadlens on other machines, with your rights there. "
+        "Those that send load are given its requests, files and secrets."
+    )
+    return _confirm(parent, "Use these machines?", text, machines, "Use them")
+
+
 def confirm_profile(parent: QWidget) -> bool:
     return Dialog(parent, "Profile the server?", WHAT_IT_DOES, "Profile it", cautious=True).ask()
 

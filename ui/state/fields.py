@@ -27,7 +27,7 @@ _FOLD_OF_SECTION = {
 # Any other fold that a key names comes after these.
 _FOLD_ORDER = (
     *(scenario.MIX, scenario.CONTENT, scenario.IDENTITY, scenario.CHECKS, scenario.TIMING),
-    *("Connection", scenario.TLS, "Engine", scenario.TRIALS, "Start the server", "Tags"),
+    *("Connection", scenario.TLS, "Engine", scenario.MACHINES, scenario.TRIALS, "Start the server", "Tags"),
 )
 _HOW_TO_TYPE = {"lines": "One on each line.", "words": "Put commas between them.", "toml": "In TOML."}
 

@@ -5,10 +5,11 @@ import hashlib
 from PySide6.QtWidgets import QWidget
 
 from ...engine.model.scenario.effective import all_requests
+from ...engine.model.scenario.machines import machines_of
 from ...engine.model.scenario.profile_consent import asks_for_profile
 from ...engine.model.scenario.scenario import Scenario
 from ...engine.model.scenario.secrets import missing_secrets, secret_values
-from ..dialogs.consent import ask_secrets, confirm_commands, confirm_hosts, confirm_profile
+from ..dialogs.consent import ask_secrets, confirm_commands, confirm_hosts, confirm_machines, confirm_profile
 from ..panels.notices import Notices
 from .editor import Editor
 
@@ -26,6 +27,7 @@ class Permits:
         self._secrets: dict[str, str] = {}
         self._secrets_for: object = None
         self._commands: list[str] = []
+        self._machines: set[str] = set()
         self._profiled: object = None
         self._in_use: set[str] = set()
         editor.replaced.connect(self._forget_scenario)
@@ -54,6 +56,8 @@ class Permits:
             if not confirm_commands(self._parent, commands):
                 return None
             self._commands = commands
+        if not self.for_machines(scenario):
+            return None
         # Consent is for one server: a run from elsewhere, run again, may name any process.
         urls = [each.request.url for each in all_requests(scenario)]
         server = (urls, scenario.connection, scenario.server, scenario.engine.watch_pid)
@@ -70,6 +74,15 @@ class Permits:
             accepted += map(_digest, hosts)
         return secrets
 
+    def for_machines(self, scenario: Scenario) -> bool:
+        """Whether Loadlens may be run on the machines that it names."""
+        machines = machines_of(scenario)
+        if not self._machines.issuperset(machines):
+            if not confirm_machines(self._parent, machines):
+                return False
+            self._machines = set(machines)
+        return True
+
     def secret_values(self) -> set[str]:
         """All that the window has handled, to be kept out of the log."""
         typed = self._editor.as_typed()
@@ -81,7 +94,7 @@ class Permits:
         self._notices.post("You will be asked again for secrets, commands, profiles and other machines.")
 
     def _forget_scenario(self) -> None:
-        self._secrets, self._commands, self._profiled = {}, [], None
+        self._secrets, self._commands, self._machines, self._profiled = {}, [], set(), None
 
 
 def _digest(host: str) -> str:

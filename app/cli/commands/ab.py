@@ -2,7 +2,18 @@
 
 import typer
 
-from .shared import PASS_THROUGH, Arguments, AsJson, Name, Out, exit_with_help_if_asked
+from .shared import (
+    PASS_THROUGH,
+    Arguments,
+    AsJson,
+    Cluster,
+    Name,
+    Out,
+    RemoteCommand,
+    Ssh,
+    WatchOn,
+    exit_with_help_if_asked,
+)
 
 CONTEXT = PASS_THROUGH
 
@@ -13,6 +24,10 @@ def command(
     name: Name = "",
     out: Out = None,
     as_json: AsJson = False,
+    ssh: Ssh = None,
+    cluster: Cluster = "",
+    watch_on: WatchOn = "",
+    remote_command: RemoteCommand = "",
 ) -> None:
     """Send what ab would send, and save the run: loadlens ab -n 1000 -c 10 -k URL
 
@@ -22,4 +37,5 @@ def command(
     exit_with_help_if_asked(context, arguments)
     from ..work.ab import execute
 
-    execute(arguments, name, out, as_json)
+    machines = {"ssh": ssh, "cluster": cluster, "watch_on": watch_on, "remote_command": remote_command}
+    execute(arguments, name, out, as_json, machines)

@@ -9,6 +9,7 @@ from ....engine.model.errors import InputError
 from ....engine.model.scenario.effective import BODY_KEYS, measured_requests
 from ....engine.model.scenario.form import upload_in
 from ....engine.model.scenario.keys import VARS, ScenarioKey
+from ....engine.model.scenario.machines import refuse_machines
 from ....engine.model.scenario.profile_consent import WHAT_IT_DOES, asks_for_profile, refuse_profile
 from ....engine.model.scenario.request_checks import check_base_is_used
 from ....engine.model.scenario.scenario import Request, Scenario
@@ -18,7 +19,7 @@ from ....engine.model.scenario.variants import variants_of
 
 
 def build_scenario(
-    target: str | None, curl: str | None, given: dict[ScenarioKey, Any], *, may_profile: bool = False
+    target: str | None, curl: str | None, given: dict[ScenarioKey, Any], *, allowed: bool = False
 ) -> Scenario:
     changes: dict[str, Any] = {}
     for key, value in given.items():
@@ -26,8 +27,10 @@ def build_scenario(
             (changes.setdefault(key.section, {}) if key.section else changes).update(_setting(key, value))
     based = "base_url" in changes.get("defaults", {})
     scenario = _starting_point(target, curl, based)
-    if not (may_profile or "profile" in changes.get("engine", {})):
+    if not (allowed or "profile" in changes.get("engine", {})):
         refuse_profile(scenario, "add --profile or --allow-commands")
+    if not allowed:
+        refuse_machines(scenario, changes.get("engine", {}), "add --allow-commands")
     request = changes.get("request", {})
     if request.keys() & set(BODY_KEYS) and all(
         each.request.method == "GET" for each in measured_requests(scenario)

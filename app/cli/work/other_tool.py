@@ -8,13 +8,14 @@ from ....engine.formats.commands.command_line import command_line
 from ....engine.formats.commands.tool_options import Pasted
 from ....engine.model.run.follow_ups import open_loop_of
 from ....engine.model.run.run import Run
+from ....engine.model.scenario.tables import Table, overridden
 from ....engine.model.scenario.validation import validate
 from ..terminal.output import print_note
 from .run import run_scenario
 
 
-def run_like(pasted: Pasted, name: str, out: Path | None, as_json: bool) -> Run:
-    scenario = validate(replace(pasted.scenario, name=name))
+def run_like(pasted: Pasted, name: str, out: Path | None, as_json: bool, machines: Table) -> Run:
+    scenario = validate(overridden(replace(pasted.scenario, name=name), {"engine": machines}))
     for note in pasted.notes:
         print_note(note)
     [run] = run_scenario(scenario, out=out, as_json=as_json)

@@ -22,6 +22,7 @@ DEFAULT_DURATION_S = 10.0
 
 MIX, CONTENT, IDENTITY = "Request mix", "Headers and body", "Authentication"
 CHECKS, TIMING, TLS, TRIALS = "Checks and requirements", "Arrival times", "TLS", "Trials and variants"
+MACHINES = "Machines"
 _RATES, _USERS = (0, limits.RATE_PER_S), (0, limits.CONNECTIONS)
 
 
@@ -236,6 +237,18 @@ class Engine(Settings, frozen=True, kw_only=True):
     raw: Annotated[bool, Option("Keep every request", "Keep every request, for export. Files grow large.")] = False
     profile: Annotated[bool, Option(
         "Profile the server", "Sample the local server's stacks, to see which functions its time goes to.")] = False
+    ssh: Annotated[tuple[str, ...], Option(
+        "Send from", "Send the load from this machine, through your own ssh. Several share one schedule.",
+        metavar="[USER@]HOST", fold=MACHINES, example="SSH hosts, one a line")] = ()
+    cluster: Annotated[str, Option(
+        "Or Dask", "Send the load from each worker of the Dask scheduler at this address.",
+        metavar="ADDRESS", fold=MACHINES, example="e.g. tls://scheduler:8786")] = ""
+    watch_on: Annotated[str, Option(
+        "Watch server on", "Record the server's CPU and memory on this machine, over SSH. It sends no load.",
+        metavar="[USER@]HOST", fold=MACHINES, example="an SSH host")] = ""
+    remote_command: Annotated[str, Option(
+        "Loadlens there", "What starts Loadlens on the SSH hosts, if it is not on their path.",
+        metavar="COMMAND", fold=MACHINES, example="loadlens")] = ""
 
 
 class Server(Settings, frozen=True, kw_only=True):

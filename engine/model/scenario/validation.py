@@ -11,6 +11,7 @@ from ..errors import InputError
 from . import template
 from .address import Origin, parse_url, redirected
 from .capture import TOKEN
+from .machines import check_machines
 from .naming import journey_names, request_names
 from .request_checks import (
     CONTROL,
@@ -102,6 +103,7 @@ def _check_run(scenario: Scenario) -> None:
         raise InputError(f"{users:,} users need as many connections, not {cap:,}", "connection.connections")
     check_declared(scenario.engine, "engine")
     parse_cpus(scenario.engine.pin)
+    check_machines(scenario.engine)
     if scenario.engine.split_header and not TOKEN.fullmatch(scenario.engine.split_header):
         raise InputError("give a header's name alone, like X-Backend", "engine.split_header")
     transport_for(scenario)

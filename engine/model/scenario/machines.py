@@ -1,0 +1,106 @@
+"""The other machines that a scenario names. Code runs on them, so one from elsewhere needs consent, as for a command."""
+
+import re
+from collections.abc import Collection
+
+from msgspec.structs import replace
+
+from .. import limits
+from ..errors import InputError
+from .address import Origin
+from .scenario import Engine, Scenario
+from .variants import apply_variant, variants_of
+
+MACHINE_KEYS = ("ssh", "remote_command", "cluster", "watch_on")
+
+# ssh puts both names into the user's ProxyCommand, which a shell reads.
+_USER = r"(?:\w[\w.@-]*@)?"
+_NAME = r"\w[\w.-]*"
+_IPV6 = r"[0-9A-Fa-f]*:[0-9A-Fa-f.]*:[0-9A-Fa-f:.]*"
+_HOST_PORT = rf"(?P<host>{_NAME}|\[{_IPV6}\])(?::(?P<port>[0-9]{{1,5}}))?"
+_DESTINATION = re.compile(rf"{_USER}(?:{_NAME}|{_IPV6})|ssh://{_USER}{_HOST_PORT}", re.ASCII)
+_SCHEDULER = re.compile(rf"(?:(?P<scheme>tcp|tls)://)?{_HOST_PORT}/?", re.ASCII | re.IGNORECASE)
+_DASK_PORT = 8786
+
+
+def sends_from_elsewhere(engine: Engine) -> bool:
+    return bool(engine.ssh or engine.cluster)
+
+
+def check_machines(engine: Engine) -> None:
+    if len(engine.ssh) > limits.HOSTS:
+        raise InputError(f"a run may have {limits.HOSTS} hosts at most", "engine.ssh")
+    for number, host in enumerate(engine.ssh):
+        _check_destination(host, "engine.ssh")
+        if host.lower() in map(str.lower, engine.ssh[:number]):
+            raise InputError(f"{host} is named twice; to send more from it, raise workers", "engine.ssh")
+    if engine.cluster:
+        scheduler_of(engine.cluster)
+        if engine.ssh:
+            raise InputError("give ssh or cluster, not both", "engine.cluster")
+    if engine.watch_on:
+        _check_destination(engine.watch_on, "engine.watch_on")
+        if engine.profile:
+            raise InputError(
+                "only a server on this machine can be profiled, and watch_on names another", "engine.profile"
+            )
+    if command := engine.remote_command:
+        field = "engine.remote_command"
+        if not command.isprintable() or not command.strip() or len(command) > limits.REMOTE_COMMAND_CHARS:
+            raise InputError(f"write one line of {limits.REMOTE_COMMAND_CHARS:,} characters at most", field)
+        if command.lstrip().startswith("-"):
+            raise InputError("a command cannot start with -", field)
+        if "{{" in command:
+            raise InputError("this takes no {{…}}, as other users of a machine can read its commands", field)
+        if not (engine.ssh or engine.watch_on):
+            raise InputError("this names Loadlens on a host of ssh or watch_on, and there is none", field)
+
+
+def scheduler_of(address: str) -> Origin:
+    """A Dask scheduler's address. As in Dask, it is tcp:// and port 8786 unless it says otherwise."""
+    match = _SCHEDULER.fullmatch(address.strip())
+    if not match or len(address) > limits.NAME_CHARS or not 0 < int(match["port"] or 1) < 65536:
+        raise InputError(
+            "write the scheduler's address as tls://HOST:PORT or tcp://HOST:PORT", "engine.cluster"
+        )
+    return Origin(
+        (match["scheme"] or "tcp").lower(), match["host"].strip("[]"), int(match["port"] or _DASK_PORT)
+    )
+
+
+def machines_of(scenario: Scenario, typed: Collection[str] = ()) -> list[str]:
+    """What any of its runs would do on other machines, a line each, for the user to accept.
+
+    `typed` are keys that the user has just given, in place of the scenario's own.
+    """
+    unset = {key: getattr(Engine(), key) for key in MACHINE_KEYS if key in typed}
+    scenario = replace(scenario, engine=replace(scenario.engine, **unset))
+    lines = []
+    for variant in variants_of(scenario) or (None,):
+        engine = apply_variant(scenario, variant).engine
+        lines += [f"send load from {host}, over SSH" for host in engine.ssh]
+        lines += [f"send load from the Dask cluster at {engine.cluster}"] if engine.cluster else []
+        lines += [f"watch the server on {engine.watch_on}, over SSH"] if engine.watch_on else []
+        lines += [f"run over SSH: {engine.remote_command}"] if engine.remote_command else []
+    # A line break or an escape code could hide part of a line from its reader.
+    return ["".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in dict.fromkeys(lines)]
+
+
+def refuse_machines(scenario: Scenario, typed: Collection[str], consent: str) -> None:
+    """`consent` is how the user would give it."""
+    if lines := machines_of(scenario, typed):
+        listed = "".join(f"\n  {line}" for line in lines)
+        raise InputError(
+            f"this scenario runs Loadlens on other machines. To let it, {consent}:{listed}", "engine"
+        )
+
+
+def _check_destination(host: str, field: str) -> None:
+    if host.lstrip().startswith("-") or "@-" in host:
+        raise InputError("a host cannot start with -, which ssh would take for an option", field)
+    if re.fullmatch(rf"{_USER}{_NAME}:[0-9]+", host):
+        raise InputError(f"to give a port, write ssh://{host[:80]}", field)
+    match = _DESTINATION.fullmatch(host) if len(host) <= limits.NAME_CHARS else None
+    if not match or not 0 < int(match["port"] or 1) < 65536:
+        # The text is left out, as it may hold a password.
+        raise InputError("write one host as [USER@]HOST or ssh://[USER@]HOST:PORT", field)
