@@ -33,6 +33,7 @@ from .run.patterns import ModeFigures, StepChange, TrendFigures, cache_parts, de
 from .run.requirements import RequirementResult, check_names, check_requirement
 from .run.selection import WHOLE, Selected, Selection, select
 from .run.server_timing import Unexplained, server_timings
+from .run.server_use import ServerUse, server_use
 from .run.streams import StreamFigures, stream_figures
 
 _PHASES: tuple[Metric, ...] = ("connect", "tls", "wait", "transfer")
@@ -97,6 +98,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     status_codes: dict[str, int] = {}
     bytes: Bytes = Bytes()
     engine: EngineFigures = EngineFigures()
+    server: ServerUse | None = None  # the watched processes
     limited_by: LimitedBy | None = None
     modes: tuple[ModeFigures, ...] = ()
     trend: TrendFigures | None = None
@@ -225,6 +227,7 @@ def _with_recorded(summary: Summary, examined: Examination) -> Summary:
         status_codes={str(status): count for status, count in sorted(statuses.items())},
         bytes=_bytes(sent, received, statuses.total(), received_s),
         engine=_engine(selected),
+        server=server_use(selected),
         cache=_cache(selected),
         stream=stream_figures(selected),
         server_timing_ms=server_timing_ms,

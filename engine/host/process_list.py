@@ -15,6 +15,7 @@ _FORWARDERS = frozenset(
         *("ssh", "sshd", "sshd-session", "autossh", "socat", "ncat", "rinetd", "systemd-socket-proxyd"),
         *("docker-proxy", "dockerd", "com.docker.backend", "com.docker.vpnkit", "vpnkit", "orbstack helper"),
         *("rootlesskit", "rootlessport", "slirp4netns", "pasta", "pasta.avx2", "passt", "conmon", "gvproxy"),
+        *("docker", "docker-compose", "nerdctl"),  # the containers that these start are not their children
         *("kubectl", "limactl", "wslrelay", "wslhost"),
     }
 )

@@ -4,7 +4,7 @@ import heapq
 
 import numpy as np
 
-from loadlens.engine.model.run.records import TICK_NS, TICK_S, UNKNOWN, Outcome, blank_rows
+from loadlens.engine.model.run.records import SERVER, TICK_NS, TICK_S, UNKNOWN, Outcome, blank_rows
 from loadlens.engine.model.run.run import Run, RunInfo
 from loadlens.engine.model.scenario.scenario import Load
 from loadlens.engine.model.scenario.schedule import Schedule
@@ -16,11 +16,22 @@ from loadlens.engine.store.run.run_writer import RunWriter
 
 
 def simulate(
-    work_s, *, slots=10_000, cap=10_000, timeout_s=30.0, busy=5.0, waiting=0.0, edit=None, info=None, **load
+    work_s,
+    *,
+    slots=10_000,
+    cap=10_000,
+    timeout_s=30.0,
+    busy=5.0,
+    waiting=0.0,
+    edit=None,
+    info=None,
+    cpu_percent=None,
+    **load,
 ):
     """The server works on `slots` requests at once and queues the rest. `work_s` takes the time when one starts.
 
     `busy` and `waiting` are the worker's, in percent. `edit` may change the rows, and `info` sets RunInfo's fields.
+    `cpu_percent` is that of each watched process, by the name of its series.
     """
     load = Load(**{"duration_s": 4.0} | load)
     spans, info = lay_out(load), info or {}
@@ -55,7 +66,7 @@ def simulate(
         edit(rows)
     fixed = {"name": "run", "transport": "fast", "connection_cap": cap, "local_target": True}
     described = RunInfo(**fixed | info, loop=load.loop, spans=spans, end_s=spans[-1].end_s)
-    return recorded(described, rows, schedule, (busy, busy, waiting))
+    return recorded(described, rows, schedule, (busy, busy, waiting), cpu_percent=cpu_percent)
 
 
 def simulated_search(per_s, name="search", stall_s=None, require="p99<100ms", start=100, **options):
@@ -97,7 +108,7 @@ def rows_of(due_s, sent_s, done_s, outcomes, queued):
     return rows
 
 
-def recorded(info, rows, schedule, usage, journeys=None):
+def recorded(info, rows, schedule, usage, journeys=None, cpu_percent=None):
     recorder = Recorder(RunWriter(None, info))
     recorder.add(rows)
     if journeys is not None:
@@ -115,6 +126,13 @@ def recorded(info, rows, schedule, usage, journeys=None):
         if schedule:
             row["target_per_s"] = schedule.mean_rate_per_s(tick * TICK_S, (tick + 1) * TICK_S)
         recorder.add_gauge("workers", ((tick + 1) * TICK_S, 0, *usage))
+    for series, percent in (cpu_percent or {}).items():
+        readings = [(at_s, percent, 1e6, 1) for at_s in np.arange(0.5, info.end_s + 0.1, 0.5)]
+        if series == "server":
+            for reading in readings:
+                recorder.add_gauge("server", reading)
+        else:
+            recorder.file.add_rows(series, np.array(readings, SERVER))
     recorder.write_all()
     recorder.file.finish(status="complete")
     return Run(recorder.file)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ...engine.analysis.compare.ranking import variant_groups
 from ...engine.analysis.demo_story import explain
-from ...engine.analysis.plots.request_timeline import Lane, request_timeline
+from ...engine.analysis.plots.request_timeline import RequestBars, request_timeline
 from ...engine.analysis.plots.run_view import Question, RunView, read_run
 from ...engine.analysis.plots.sides import Side, read_sides
 from ...engine.model.run.run import Run
@@ -19,7 +19,7 @@ class DemoReading:
     story: list[str]
     sides: list[Side]
     views: list[RunView]
-    lanes: list[Lane]
+    lanes: list[RequestBars]
 
 
 def read_demo(name: str, runs: Sequence[Run]) -> DemoReading:

@@ -3,10 +3,16 @@
 from collections.abc import Sequence
 
 from ...engine.analysis.compare.trial_groups import Figure, format_figure
-from ...engine.analysis.compare.verdicts import MetricChange, describe_change, format_interval, typical_value
+from ...engine.analysis.compare.verdicts import (
+    SERVER_CPU,
+    MetricChange,
+    describe_change,
+    format_interval,
+    typical_value,
+)
 from ...engine.analysis.plots.colours import Role
 from ...engine.analysis.plots.sides import Side
-from ...engine.model.units import format_share
+from ...engine.model.units import format_ms, format_share
 from .table import Cell, Row, Table
 
 TONES: dict[str, Role] = {
@@ -23,15 +29,13 @@ def figures_table(sides: Sequence[Side]) -> Table:
     """A pair gets a row for each figure, with its interval. Otherwise each run gets a row."""
     if len(sides) == 2 and (comparison := sides[1].comparison):
         rows: list[Row] = [
-            [
-                name,
-                *(_value(side, name) for side in sides),
-                Cell(describe_change(name, change.ratio), TONES[change.verdict], change.decided),
-                Cell(format_interval(change), "muted"),
-                Cell(change.verdict, TONES[change.verdict], change.decided),
-            ]
+            [name, *(_value(side, name) for side in sides), *_judged(name, change)]
             for name, change in comparison.metrics.items()
         ]
+        if cpu := comparison.server_cpu_ms:
+            rows.append(
+                [SERVER_CPU, format_ms(cpu.baseline), format_ms(cpu.candidate), *_judged(SERVER_CPU, cpu)]
+            )
         if any(side.trials.error_share for side in sides):
             rows.append(["errors", *map(_errors, sides), "", "", ""])
         if any(side.left_out for side in sides):
@@ -49,6 +53,14 @@ def figures_table(sides: Sequence[Side]) -> Table:
             ]
         rows.append([*row, _errors(side), trials_cell(len(side.trials.trials), side.left_out)])
     return ("", *(text for name in _IN_BRIEF for text in (name, "")), "errors", "trials"), rows, 1
+
+
+def _judged(name: str, change: MetricChange) -> list[Cell]:
+    return [
+        Cell(describe_change(name, change.ratio), TONES[change.verdict], change.decided),
+        Cell(format_interval(change), "muted"),
+        Cell(change.verdict, TONES[change.verdict], change.decided),
+    ]
 
 
 def _heading(side: Side) -> str:

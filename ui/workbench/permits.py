@@ -60,7 +60,7 @@ class Permits:
             return None
         # Consent is for one server: a run from elsewhere, run again, may name any process.
         urls = [each.request.url for each in all_requests(scenario)]
-        server = (urls, scenario.connection, scenario.server, scenario.engine.watch_pid)
+        server = (urls, scenario.connection, scenario.server, scenario.engine.watch_pids)
         if asks_for_profile(scenario) and server != self._profiled:
             if not confirm_profile(self._parent):
                 return None

@@ -26,7 +26,7 @@ def print_comparison(comparison: Comparison) -> None:
                 format_interval(change),
                 Text(change.verdict, VERDICT_STYLES[change.verdict]),
             ]
-            for name, change in comparison.metrics.items()
+            for name, change in comparison.changes.items()
         ),
     )
     facts = [("Trials", "{} against {}".format(*comparison.trials))]

@@ -11,6 +11,7 @@ from ....engine.analysis.run.figures import Counts, Distribution
 from ....engine.analysis.run.journeys import JourneyFigures
 from ....engine.analysis.run.patterns import describe_modes
 from ....engine.analysis.run.requirements import describe_measured
+from ....engine.analysis.run.server_use import describe_processes
 from ....engine.analysis.summary import Part, Summary, describe_course
 from ....engine.model.run.finding import Finding
 from ....engine.model.run.records import Outcome
@@ -123,6 +124,8 @@ def _facts(summary: Summary) -> Iterable[tuple[str, str]]:
         )
         resent = engine.resent and f"{engine.resent:,} unprocessed and sent again"
         yield "Engine", _joined(f"{engine.transport} transport", workers, used, resent, *engine.addresses)
+    for number, line in enumerate(describe_processes(summary.server)):
+        yield "" if number else "Server", line
     yield "Limited by", summary.limited_by or ""
     if cache:
         yield "Cache", f"{format_share(cache.hit_ratio)} hits, by {cache.header}"

@@ -20,8 +20,9 @@ from ..run.selection import WHOLE, Selection
 from . import caveats
 from .differences import CanaryChange, Difference, differences_between, moved_canaries
 from .floors import own_noise
+from .server_cpu import server_cpu_change
 from .trial_groups import Figure, TrialReport, TrialSet, figures_of, report_trials, trial_set
-from .verdicts import Basis, MetricChange, basis_of, describe_change, judge
+from .verdicts import SERVER_CPU, Basis, MetricChange, basis_of, describe_change, judge
 
 _SHAPES_DIFFER = 0.09  # reruns of one server stay below this, once scaled by their medians
 _CLOSE_SHAPES_DIFFER = 0.3  # among latencies of microseconds, jitter alone reshapes a narrow peak
@@ -56,6 +57,13 @@ class Comparison(Struct, frozen=True, kw_only=True):
     canaries: tuple[CanaryChange, ...]  # those that moved
     noise: tuple[TrialReport, TrialReport]
     failed_trials: tuple[int, int] = (0, 0)  # in which most requests failed; they count for nothing
+    server_cpu_ms: MetricChange | None = None  # for each request
+
+    @property
+    def changes(self) -> dict[str, MetricChange]:
+        """The rows of a table: the metrics, and the server's CPU time."""
+        cpu = [(SERVER_CPU, self.server_cpu_ms)] if self.server_cpu_ms else []
+        return dict([*self.metrics.items(), *cpu])
 
 
 def compare(
@@ -144,6 +152,7 @@ def compare_sets(
         canaries=canaries,
         noise=noise,
         failed_trials=(len(baseline.failed), len(candidate.failed)),
+        server_cpu_ms=None if scarce else server_cpu_change(baseline, candidate, margin, repeats),
     )
 
 

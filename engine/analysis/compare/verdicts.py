@@ -12,6 +12,7 @@ from .floors import FLOORS
 from .trial_groups import Figure
 
 Basis = Literal["trials", "repeats", "floor"]
+SERVER_CPU = "server CPU/request"  # its row in a table of changes
 
 
 class MetricChange(Struct, frozen=True):
@@ -79,7 +80,7 @@ def describe_change(name: str, ratio: float | None) -> str:
     """`62% lower`, `2.6× slower`, `3.0× higher`: words that cannot be read the wrong way round."""
     if ratio is None:
         return "–"
-    is_time = not is_rate(name)
+    is_time = not is_rate(name) and name != SERVER_CPU  # less CPU need not be faster
     if ratio >= 2:
         return f"{_times(ratio)} {'slower' if is_time else 'higher'}"
     if is_time and 0 < ratio <= 0.1:

@@ -29,6 +29,7 @@ FINDERS: tuple[Finder, ...] = (
     modes.multimodal,
     engine.cpu_contention,
     caching.hit_ratio_uncertain,
+    inputs.forwarder,
     outcomes.few_samples,
 )
 _LIMITS: tuple[tuple[LimitedBy, Finder], ...] = (

@@ -22,6 +22,16 @@ def setup_failed(run: Examination) -> list[Finding]:
     ]
 
 
+def forwarder(run: Examination) -> list[Finding]:
+    if not run.info.forwarder:
+        return []
+    message = (
+        f"{run.info.forwarder} only passes the requests on, so the server's CPU and memory were not recorded. "
+        "If the server runs on this machine, name its process with --watch-pid, or pick it under Engine, Watch."
+    )
+    return [Finding("forwarder", "info", message)]
+
+
 def later_scenario(run: Examination) -> list[Finding]:
     if not run.info.scenario_problem:
         return []

@@ -5,6 +5,7 @@ from msgspec import Struct
 
 from ...model.run.records import FORWARDER_SERIES, PROCESS_SERIES, SERVER, TICK_S
 from ...model.run.run import Run
+from ...model.units import format_bytes, format_ms
 from .selection import Selected
 
 _LONGEST_READING_S = 10.0
@@ -55,6 +56,21 @@ def server_use(selected: Selected) -> ServerUse | None:
         round(sum(each_ms), 6) if len(each_ms) == len(processes) and any(each_ms) else None,
         processes,
     )
+
+
+def describe_processes(use: ServerUse | None) -> list[str]:
+    """A line for each, and one for their sum."""
+
+    def cpu(of: ServerUse | ProcessUse) -> str:
+        each = (
+            "" if of.cpu_ms_per_request is None else f", {format_ms(of.cpu_ms_per_request)} of CPU a request"
+        )
+        return f"CPU {of.cpu_percent:.0f}%{each}"
+
+    if not use:
+        return []
+    lines = [f"{each.name}: {cpu(each)}, {format_bytes(each.memory_bytes)}" for each in use.processes]
+    return lines + [f"together: {cpu(use)}"] * (len(lines) > 1)
 
 
 def _use(name: str, rows: np.ndarray, selected: Selected) -> ProcessUse | None:

@@ -27,6 +27,7 @@ from ...analysis.run.figures import Distribution
 from ...analysis.run.patterns import describe_modes
 from ...analysis.run.requirements import describe_measured
 from ...analysis.run.selection import WHOLE, Selection
+from ...analysis.run.server_use import describe_processes
 from ...analysis.summary import summarize
 from ...host.canaries import CANARIES
 from ...model import units
@@ -177,6 +178,7 @@ def _template() -> jinja2.Template:
         interval=format_interval,
         latency=_latency,
         modes=describe_modes,
+        processes=describe_processes,
         load=describe_load,
         commit=describe_commit,
         toml=scenario_text,

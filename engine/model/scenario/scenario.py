@@ -229,9 +229,10 @@ class Engine(Settings, frozen=True, kw_only=True):
     )] = "precise"
     pin: Annotated[str, Option(
         "Pin to CPUs", "Pin workers to CPUs, such as 1, 0,2 or 2-5.", metavar="CPUS", example="any")] = ""
-    watch_pid: Annotated[int | None, Option(
-        "Watch PID", "The server process whose CPU and memory are recorded, if not the one on the port.",
-        limit=(1, 2**31 - 1), metavar="PID", example="found by its port")] = None
+    watch_pids: Annotated[tuple[int, ...], Option(
+        "Watch", "A process whose CPU and memory are recorded, with its children, in place of the one on the port.",
+        limit=(1, 2**31 - 1), metavar="PID", repeats=True, example="the one on the port",
+    )] = field(default=(), name="watch_pid")
     split_header: Annotated[str, Option(
         "Split by", "Split the results by this reply header.", metavar="NAME", example="cache headers")] = ""
     raw: Annotated[bool, Option("Keep every request", "Keep every request, for export. Files grow large.")] = False

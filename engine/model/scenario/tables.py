@@ -323,6 +323,8 @@ def _written(value: Any, key: str) -> Any:
         return value  # their keys are the user's
     if key == "think" and isinstance(value, tuple) and value[0] == value[1]:
         return duration_text(value[0])
+    if key == "watch_pid" and isinstance(value, tuple) and len(value) == 1:
+        return value[0]
     if isinstance(value, dict):
         written = {name: _written(item, name) for name, item in value.items()}
         return {

@@ -102,6 +102,8 @@ def _check_run(scenario: Scenario) -> None:
     if cap is not None and users > cap and not scenario.connection.http2:
         raise InputError(f"{users:,} users need as many connections, not {cap:,}", "connection.connections")
     check_declared(scenario.engine, "engine")
+    if len(set(scenario.engine.watch_pids)) > limits.WATCHED_PROCESSES:
+        raise InputError(f"a run may watch {limits.WATCHED_PROCESSES} processes at most", "engine.watch_pid")
     parse_cpus(scenario.engine.pin)
     check_machines(scenario.engine)
     if scenario.engine.split_header and not TOKEN.fullmatch(scenario.engine.split_header):

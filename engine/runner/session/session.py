@@ -192,8 +192,7 @@ class Session:
 
     def _probes(self, plan: Plan) -> list[ServerProbe]:
         started_pid = self._server.pid if self._server else None
-        named_pid = self.scenario.engine.watch_pid
-        watch = ServerWatch([named_pid] if named_pid else [], started_pid, plan)
+        watch = ServerWatch(self.scenario.engine.watch_pids, started_pid, plan)
         checkout = ServerCheckout(self.scenario.server, lambda: watch.pids)
         if not self.scenario.engine.profile:
             return [watch, checkout]

@@ -6,7 +6,7 @@ import numpy as np
 
 from ....engine.analysis.plots.chart import Chart
 from ....engine.analysis.plots.marks import Area, Line, Mark, Shade
-from ....engine.analysis.plots.request_timeline import Lane
+from ....engine.analysis.plots.request_timeline import RequestBars
 from ....engine.analysis.plots.scales import LATENCY_LINEAR, SECONDS
 from ....engine.stats.robust import Floats
 from ...plots.plot import Plot
@@ -15,7 +15,7 @@ from .demo_plots import plot_of
 _THICKNESS = 0.75  # of the usual time between requests
 
 
-def request_bars(lanes: Sequence[Lane]) -> list[Plot]:
+def request_bars(lanes: Sequence[RequestBars]) -> list[Plot]:
     """A plot for each lane, all on the same axes."""
     end_s = max((float(lane.start_s[-1]) for lane in lanes), default=0.0)
     slowest_ms = max((float((lane.end_s - lane.start_s).max()) * 1000 for lane in lanes), default=0.0)
@@ -35,7 +35,7 @@ def request_bars(lanes: Sequence[Lane]) -> list[Plot]:
     ]
 
 
-def _marks(lane: Lane, colour: int) -> list[Mark]:
+def _marks(lane: RequestBars, colour: int) -> list[Mark]:
     took_ms, omitted = (lane.end_s - lane.start_s) * 1000, lane.omitted
     sent, never_sent = int((~omitted).sum()), int(omitted.sum())
     width_s = _THICKNESS * _pitch_s(lane.start_s[~omitted])

@@ -145,6 +145,18 @@ def _journeys(view: RunView) -> Table:
     return ("", "started", "completed", "p50", "p99"), rows, 1
 
 
+def _processes(view: RunView) -> Table:
+    use, rows = view.summary.server, list[Row]()
+    for each in use.processes if use else ():
+        cpu = f"{each.cpu_percent:.0f}%", format_ms(each.cpu_ms_per_request)
+        rows.append([each.name, *cpu, format_bytes(each.memory_bytes)])
+    if use and len(rows) > 1:
+        rows.append(
+            [Cell("Together", "muted"), f"{use.cpu_percent:.0f}%", format_ms(use.cpu_ms_per_request), ""]
+        )
+    return ("", "CPU", "a request", "memory"), rows, 1
+
+
 def _requirements(view: RunView) -> Table:
     rows: list[Row] = [
         [
@@ -192,5 +204,6 @@ _TABLES: dict[str, Callable[[RunView], Table]] = {
     "Requests": lambda view: _parts(view.summary.by_request),
     "Journeys": _journeys,
     "Header values": lambda view: _parts(view.summary.by_header),
+    "Server CPU": _processes,
     "Environment": _environment,
 }

@@ -1,11 +1,13 @@
 """The plots that share one run's time axis."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import cycle
 
 import numpy as np
 
 from ....model.run.run import RunInfo
 from ....model.units import format_ms
+from ...run.timeline import ServerSeries
 from ..chart import Chart, ChartKind
 from ..colours import Colour
 from ..marks import Area, Cells, Dots, Line, Mark, Note, Rule, Shade
@@ -14,7 +16,7 @@ from ..scales import BYTE_RATE, BYTES, COUNT, LATENCY, PERCENT, RATE, SECONDS, W
 from .limits import requirement_rules
 
 _LEAST_PENDING_MS = 100  # anything younger shows in the percentiles within a tick
-_SERVER_COLOUR = 1
+_PROCESS_COLOURS = (1, 2, 3, 5, 4, 6, 7, 8, 9)
 _WORKER_COLOURS = (0, 2, 3, 4, 5, 6, 7, 8, 9)
 
 
@@ -163,17 +165,17 @@ def _hit_ratio(view: RunView) -> Chart:
 
 
 def _cpu(view: RunView) -> Chart:
-    workers, server = view.timeline.workers, view.timeline.server
+    workers, watched = view.timeline.workers, _watched(view)
+    colours = [each for each in _WORKER_COLOURS if each not in _PROCESS_COLOURS[: len(watched)]]
     marks: list[Mark] = []
     for number, worker in enumerate(workers):
         cpu, busy = (f"CPU {number + 1}", f"busy {number + 1}") if len(workers) > 1 else ("engine", "busy")
-        colour = _WORKER_COLOURS[number % len(_WORKER_COLOURS)]
+        colour = colours[number % len(colours)]
         marks += [
             Line(cpu, worker.time_s, worker.cpu_percent, colour, width=1.2, opacity=0.4),
             Line(busy, worker.time_s, worker.busy_percent, colour, fill=0.09 / len(workers)),
         ]
-    if len(server.time_s):
-        marks.append(Line("server", server.time_s, server.cpu_percent, _SERVER_COLOUR))
+    marks += [Line(name, each.time_s, each.cpu_percent, colour) for name, each, colour in watched]
     return _chart(view, PERCENT, marks)
 
 
@@ -198,20 +200,32 @@ def _in_flight(view: RunView) -> Chart:
     return _of_known(view, COUNT, *lines)
 
 
+def _watched(view: RunView) -> list[tuple[str, ServerSeries, Colour]]:
+    """A server alone is called that. Among several processes, each has its name."""
+    server, others = view.timeline.server, view.timeline.processes
+    name = view.info.server_name if others else "server"
+    found = [(name, server)] * (len(server.time_s) > 0) + list(others.items())
+    return [(*each, colour) for each, colour in zip(found, cycle(_PROCESS_COLOURS))]
+
+
 def _watches_server(view: RunView) -> bool:
-    return len(view.timeline.server.time_s) > 0
+    return bool(_watched(view))
 
 
-def _memory(view: RunView) -> Chart:
-    server = view.timeline.server
+def _of_watched(view: RunView, y: Scale, values: Callable[[ServerSeries], np.ndarray]) -> Chart:
+    watched = _watched(view)
+    fill = 0.1 * (len(watched) == 1)
     return _of_known(
-        view, BYTES, Line("server", server.time_s, server.memory_bytes, _SERVER_COLOUR, fill=0.1)
+        view, y, *(Line(name, each.time_s, values(each), colour, fill=fill) for name, each, colour in watched)
     )
 
 
+def _memory(view: RunView) -> Chart:
+    return _of_watched(view, BYTES, lambda each: each.memory_bytes)
+
+
 def _threads(view: RunView) -> Chart:
-    server = view.timeline.server
-    return _of_known(view, COUNT, Line("server", server.time_s, server.threads, _SERVER_COLOUR, fill=0.1))
+    return _of_watched(view, COUNT, lambda each: each.threads)
 
 
 # From the top down, on the Run page and in the report.

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from loadlens.engine.analysis.plots.request_timeline import Lane, _with_omitted
+from loadlens.engine.analysis.plots.request_timeline import RequestBars, _with_omitted
 from support.synthetic import make_run
 
 
 def lane(start_s, end_s):
-    return Lane(make_run([1.0]), start_s, end_s, np.zeros(len(start_s), bool))
+    return RequestBars(make_run([1.0]), start_s, end_s, np.zeros(len(start_s), bool))
 
 
 @pytest.mark.parametrize(("open_freeze_s", "ends_s"), [(1.0, 2.05), (1.6, 2.0), (9.0, 2.0)])
