@@ -5,6 +5,8 @@ from pathlib import Path
 sys.path.insert(0, SPECPATH)
 from notices import write_notices
 
+from loadlens.engine.host.profiling_rights import find_py_spy
+
 source = Path(SPECPATH).parent / "build" / "bundle" / "source"
 files = [path.relative_to(source) for path in (source / "loadlens").rglob("*") if path.is_file()]
 
@@ -15,7 +17,13 @@ analysis = Analysis(
     hiddenimports=[
         ".".join(path.with_suffix("").parts).removesuffix(".__init__") for path in files if path.suffix == ".py"
     ],
-    datas=[(str(source / path), str(path.parent)) for path in files if path.suffix not in (".py", ".pyc")],
+    # sitecustomize.py is read by the user's own Python.
+    datas=[
+        (str(source / path), str(path.parent))
+        for path in files
+        if path.suffix not in (".py", ".pyc") or path.name == "sitecustomize.py"
+    ],
+    binaries=[(find_py_spy(), ".")],
     # readline is under the GPL. The others are optional imports of our libraries that we never reach.
     excludes=["readline", "tkinter", "pytest", "hypothesis", "setuptools", "cryptography", "cffi"],
 )

@@ -79,6 +79,7 @@ TESTS = [
     program("nghttpd", "nghttp2-server"),
     program("curl", "curl"),
     program("git", "git"),
+    program("node", "nodejs"),
 ]
 BUNDLE = [
     *_VIRTUAL_SCREEN,

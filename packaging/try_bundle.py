@@ -38,6 +38,11 @@ def try_commands(program: Path, folder: Path) -> None:
         run = ["run", "try.toml", "--allow-commands", "--transport", transport, "--name", transport, "--json"]
         summary = json.loads(output([program, *run], environment, folder))
         require(summary["requests"]["ok"] == 100, f"the {transport} transport has 100 replies")
+    output(
+        [program, "run", "try.toml", "--allow-commands", "--profile", "--name", "spied"], environment, folder
+    )
+    profile = json.loads(output([program, "profile", "spied", "--json"], environment, folder))
+    require(profile["profiler"] == "py-spy", "the bundle's own py-spy profiles a server")
     output([program, "compare", "fast", "aiohttp", "--html", "report.html"], environment, folder)
     require("<svg" in (folder / "report.html").read_text(encoding="utf-8"), "a report has its plots")
 

@@ -19,6 +19,7 @@ COMMANDS = {
     "run": ("run", "Send load to a URL, or run a scenario file, and save the result."),
     "report": ("report", "Show a run's figures and findings."),
     "compare": ("compare", "Compare runs with the first one."),
+    "profile": ("profile", "Show which functions a profiled server spent its time in."),
     "list": ("list", "List the runs in the library."),
     "history": ("history", "Show one scenario's runs over time."),
     "capacity": ("capacity", "Find the highest load that meets a requirement."),

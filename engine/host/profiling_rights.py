@@ -105,7 +105,7 @@ def perf_problem(said: str, files: SystemFiles = _MACHINE) -> str:
 
 def profiler_checks(files: SystemFiles = _MACHINE) -> list[Check]:
     """For `loadlens doctor`."""
-    node = Check(key="node", title="Profiling Node.js", state="ok", reading="through its inspector")
+    node = Check(key="node", title="Node.js", state="ok", reading="through its inspector")
     if sys.platform == "win32":
         advice = "Start the server with `node --inspect=127.0.0.1:0`."
         node = Check(key="node", title=node.title, state="warn", reading="if it has --inspect", advice=advice)
@@ -124,7 +124,7 @@ def _python_check(files: SystemFiles) -> Check:
     elif scope:
         reading, advice = "not allowed", ptrace_problem(files)
     state = "warn" if advice else "ok"
-    return Check(key="py-spy", title="Profiling Python", state=state, reading=reading, advice=advice, fix=fix)
+    return Check(key="py-spy", title="Python", state=state, reading=reading, advice=advice, fix=fix)
 
 
 def _native_check(files: SystemFiles) -> Check:
@@ -137,9 +137,7 @@ def _native_check(files: SystemFiles) -> Check:
         reading, advice = "perf may not record", perf_problem(said, files)
         fix = _ALLOW_PERF if _ALLOW_PERF in advice else ""
     state = "warn" if advice else "ok"
-    return Check(
-        key="perf", title="Profiling native code", state=state, reading=reading, advice=advice, fix=fix
-    )
+    return Check(key="perf", title="Native code", state=state, reading=reading, advice=advice, fix=fix)
 
 
 def _try_perf() -> str | None:

@@ -7,6 +7,7 @@ from rich.text import Text
 from ....engine.host.audit import Check, audit_machine
 from ....engine.host.canaries import CANARIES, full_canaries
 from ....engine.host.environment import machine_facts
+from ....engine.host.profiling_rights import profiler_checks
 from ....engine.host.system_files import SystemFiles
 from ....engine.runner.batches.ceiling import measure_ceiling
 from ....engine.store.library import home_folder
@@ -20,14 +21,24 @@ def execute(as_json: bool) -> None:
     with messages.status("Examining this machine…") if messages.is_terminal else nullcontext():
         facts, checks = machine_facts(SystemFiles()), audit_machine()
         canaries = full_canaries(home_folder() if home_folder().is_dir() else None)
-        ceiling = measure_ceiling()
+        ceiling, profilers = measure_ceiling(), profiler_checks()
     if as_json:
-        print_json({"facts": facts, "checks": checks, "canaries": canaries, "ceiling": ceiling})
+        print_json(
+            {
+                "facts": facts,
+                "checks": checks,
+                "canaries": canaries,
+                "ceiling": ceiling,
+                "profilers": profilers,
+            }
+        )
         return
     console.print("Machine", style="bold")
     print_facts((key, facts.get(key, "unknown")) for key in ("system", "cpu", "cores", "memory", "python"))
     console.print("\nSources of noise", style="bold")
     print_facts((Text(check.state, _STYLES[check.state]), _describe(check)) for check in checks)
+    console.print("\nProfilers", style="bold")
+    print_facts((Text(check.state, _STYLES[check.state]), _describe(check)) for check in profilers)
     console.print("\nCanaries", style="bold")
     print_facts(
         (canary.label, f"{canaries[key]:,.1f} {canary.unit}" if key in canaries else "unknown")

@@ -11,11 +11,14 @@ from ..terminal.output import print_json, print_note
 
 def execute(reference: str, out: str, key: str, as_json: bool) -> None:
     path = Path(out)
-    key = key.lower() or path.suffix.lower()[1:]
+    named = (
+        "speedscope" if path.name.lower().endswith(FORMATS["speedscope"].suffix) else path.suffix.lower()[1:]
+    )
+    key = key.lower() or named
     if key not in FORMATS:
         raise InputError(f"name one of {', '.join(FORMATS)}", "--format")
     runs = Library().find_trials(reference)
-    named_as_file = path.suffix.lower() == FORMATS[key].suffix or path.is_file()
+    named_as_file = FORMATS[key].suffix.endswith(path.suffix.lower() or "/") or path.is_file()
     if path.is_dir() or out.endswith(("/", "\\")) or (len(runs) > 1 and not named_as_file):
         paths = export_trials(runs, key, path)
     else:

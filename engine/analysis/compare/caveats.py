@@ -53,6 +53,21 @@ def not_comparable(baseline: TrialSet, candidate: TrialSet) -> Iterator[Finding]
         yield Finding("not_comparable", "warning", message)
 
 
+def one_side_profiled(baseline: TrialSet, candidate: TrialSet) -> Iterator[Finding]:
+    """A profiler takes some of the machine."""
+    for side, other in ((baseline, candidate), (candidate, baseline)):
+        if _was_profiled(side) and not _was_profiled(other):
+            message = (
+                f"Only {side.name} was profiled, which can slow it by a few percent, and there is no profile to "
+                "compare with. Run both with --profile, or both without."
+            )
+            yield Finding("one_side_profiled", "warning", message)
+
+
+def _was_profiled(side: TrialSet) -> bool:
+    return any(trial.info.profiling and trial.info.profiling.has_stacks for trial in side.trials)
+
+
 def fails_more(side: TrialSet, other: TrialSet) -> bool:
     return (side.error_share or 0) > (other.error_share or 0) + _MORE_ERRORS
 

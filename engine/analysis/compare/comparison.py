@@ -125,6 +125,7 @@ def compare_sets(
     found = [
         *(caveats.not_enough_data(side) for side in scarce),
         *caveats.not_comparable(baseline, candidate),
+        *caveats.one_side_profiled(baseline, candidate),
         *caveats.failures(baseline, candidate),
         *caveats.environment_changed(differences, canaries, metrics),
         *noise[0].findings,

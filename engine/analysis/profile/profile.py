@@ -23,7 +23,9 @@ __all__ = [
     "Profile",
     "has_profile",
     "profile_of",
+    "required_profile",
     "rest_of",
+    "why_no_profile",
     "window_of",
 ]
 
@@ -135,7 +137,7 @@ class Profile:
 def has_profile(run: Run) -> bool:
     """For a live run, whether its first stacks have come."""
     profiling = run.info.profiling
-    return bool(profiling and profiling.to_s > profiling.from_s)
+    return bool(profiling and profiling.has_stacks)
 
 
 def window_of(run: Run, from_s: float | None = None, to_s: float | None = None) -> Window:
@@ -161,6 +163,34 @@ def profile_of(run: Run, windows_s: Sequence[Window] | None = None, *, idle: boo
         return None
     windows_s = [window_of(run)] if windows_s is None else windows_s
     return Profile(run, profiling, _apart(windows_s, profiling.from_s, profiling.to_s), idle)
+
+
+def why_no_profile(run: Run) -> str:
+    """Empty if it has one."""
+    profiling, title = run.info.profiling, run.info.title
+    if has_profile(run):
+        return ""
+    if not profiling:
+        return f"{title} has no profile; make the run with --profile"
+    if profiling.problem:
+        return f"{title} could not be profiled. {profiling.problem}"
+    return (
+        f"{title} has no stacks yet"
+        if run.info.status == "running"
+        else f"{title} ended before any stacks were saved"
+    )
+
+
+def required_profile(run: Run, from_s: float | None = None, to_s: float | None = None) -> Profile:
+    """Raises InputError unless some of this time was profiled."""
+    profile, profiling = profile_of(run, [window_of(run, from_s, to_s)]), run.info.profiling
+    if not (profile and profiling):
+        raise InputError(why_no_profile(run))
+    if not profile.windows_s:
+        edges = f"from {format_seconds(profiling.from_s)} to {format_seconds(profiling.to_s)}"
+        asked = "its warm-up" if (from_s, to_s) == (None, None) else "outside this window"
+        raise InputError(f"{run.info.title} was profiled {edges}, which is {asked}")
+    return profile
 
 
 def _apart(windows_s: Iterable[Window], from_s: float, to_s: float) -> list[Window]:

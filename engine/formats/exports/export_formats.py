@@ -15,5 +15,7 @@ FORMATS = {
     "raw-csv": Format("CSV, a row for each request", ".csv"),
     "hlog": Format("HdrHistogram log", ".hlog"),
     "hgrm": Format("HdrHistogram percentiles", ".hgrm"),
+    "speedscope": Format("Profile for speedscope", ".speedscope.json"),
+    "folded": Format("Profile as folded stacks", ".folded"),
     "toml": Format("Scenario", ".toml"),
 }

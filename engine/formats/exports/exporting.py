@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TextIO
 
+from ...analysis.profile.profile import why_no_profile
 from ...analysis.summary import summarize
 from ...model.errors import InputError, RunError
 from ...model.json_text import json_bytes
@@ -13,7 +14,7 @@ from ...store.library import Library
 from ...store.scenario_file import write_scenario
 from ..raw_rows import raw_rows
 from ..results import hgrm, hlog
-from . import csv_export
+from . import csv_export, stack_exports
 from .export_formats import FORMATS
 
 Writer = Callable[[Run, TextIO], None]
@@ -29,6 +30,8 @@ _WRITERS: dict[str, Writer] = {
     "raw-csv": csv_export.write_requests,
     "hlog": hlog.write,
     "hgrm": hgrm.write,
+    "speedscope": stack_exports.write_speedscope,
+    "folded": stack_exports.write_folded,
 }
 
 
@@ -43,7 +46,7 @@ def obstacle(run: Run, key: str) -> str:
         return f"{info.title} holds only the summary that {info.source} printed; export it as json or llrun"
     if key == "raw-csv" and next(raw_rows(run), None) is None:
         return f"{info.title} did not keep each request; make the run with --raw"
-    return ""
+    return why_no_profile(run) if key in ("speedscope", "folded") else ""
 
 
 def export_run(run: Run, key: str, path: Path) -> None:

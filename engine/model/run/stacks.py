@@ -33,7 +33,7 @@ class TimedStack(NamedTuple):
 
 
 class Profiling(Struct, frozen=True, kw_only=True):
-    """How a run that asked for a profile was profiled. It has stacks if `to_s` is above `from_s`."""
+    """How a run that asked for a profile was profiled."""
 
     profiler: str = ""  # "py-spy", "node" or "perf"; empty if none could be chosen
     rate_per_s: float = 0.0  # samples of each thread
@@ -41,3 +41,7 @@ class Profiling(Struct, frozen=True, kw_only=True):
     from_s: float = 0.0
     to_s: float = 0.0
     problem: str = ""  # why there are no stacks, or not all, with the remedy
+
+    @property
+    def has_stacks(self) -> bool:
+        return self.to_s > self.from_s

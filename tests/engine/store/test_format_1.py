@@ -72,7 +72,7 @@ def test_it_is_compared_with_a_new_run_and_exported(tmp_path, home):
     old, new = open_run(path), open_run(make_run([2.5] * 200, folder=home).path)
     p50 = compare([old], [new]).metrics["p50"]
     assert (p50.baseline, p50.candidate) == pytest.approx((0.2496, 2.5), rel=0.001)
-    for key in FORMATS:
+    for key in FORMATS.keys() - {"speedscope", "folded"}:
         export_run(old, key, tmp_path / key)
         assert (tmp_path / key).stat().st_size > 100
     assert len((tmp_path / "raw-csv").read_text().splitlines()) == 1 + 220

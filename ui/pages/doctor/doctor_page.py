@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QHBoxLayout, QPushButton, QVBoxLayout, QWidget
 
 from ....engine.host.audit import Check, audit_machine
 from ....engine.host.canaries import CANARIES, full_canaries
+from ....engine.host.profiling_rights import profiler_checks
 from ....engine.model.errors import LoadlensError
 from ....engine.model.run.run import Run
 from ....engine.model.units import format_count, format_rate
@@ -32,11 +33,12 @@ class Checkup:
     def __init__(self, folder: Path) -> None:
         self._folder, self._stopped = folder, False
         self.checks: list[Check] = []
+        self.profilers: list[Check] = []
         self.canaries: dict[str, float] = {}
         self.ceiling: Ceiling | None = None
 
     def execute(self) -> None:
-        self.checks = audit_machine()
+        self.checks, self.profilers = audit_machine(), profiler_checks()
         if not self._stopped:
             self.canaries = full_canaries(self._folder if self._folder.is_dir() else None)
         if not self._stopped:
@@ -63,6 +65,10 @@ class DoctorPage(QWidget):
         audit = Card("Sources of noise", "Loadlens only reads these settings. It changes nothing.")
         audit.body.addWidget(self.checks)
         audit.body.addStretch(1)
+        self.profilers = CheckList(self._copy)
+        profilers = Card("Profilers", "Which servers on this machine can be profiled during a run.")
+        profilers.body.addWidget(self.profilers)
+        profilers.body.addStretch(1)
         self.ceiling, self.advice = plain_label(style="brand"), plain_label(style="quiet", wrap=True)
         engine = Card("Engine ceiling", "A closed loop against a built-in server on loopback.")
         for label in (self.ceiling, self.advice):
@@ -81,7 +87,7 @@ class DoctorPage(QWidget):
         column.setContentsMargins(*[GAP_PX] * 4)
         column.setSpacing(GAP_PX)
         column.addLayout(head)
-        column.addWidget(PlotGrid([[audit], [engine, canaries]], (7, 3), (0, 1)), 1)
+        column.addWidget(PlotGrid([[audit], [engine, profilers, canaries]], (13, 7), (0, 0, 1)), 1)
         shell.jobs.ticked.connect(self._fill)
         shell.jobs.busy_changed.connect(self._fill)
         self._fill()
@@ -117,6 +123,7 @@ class DoctorPage(QWidget):
         else:
             self.status.setText(_tally(checkup.checks))
         self.checks.set_checks(checkup.checks)
+        self.profilers.set_checks(checkup.profilers)
         missing = "…" if working else "unknown"
         rows = [
             (label, _amount(checkup.canaries[key], unit) if key in checkup.canaries else missing)

@@ -11,7 +11,7 @@ import msgspec
 import psutil
 
 from ....model.run.stacks import StackFrame, TimedStack
-from .node_inspector import Inspector, attached
+from .node_inspector import NodeInspector, attached
 from .reports import FIRST_SEGMENT_S, RATE_PER_S, SEGMENT_S, Sampling, StackSegment
 
 # Not quite the rate, or samples would keep step with a load of a round number.
@@ -65,7 +65,7 @@ async def _record(process: psutil.Process, sampling: Sampling) -> None:
             number, length_s = number + 1, SEGMENT_S
 
 
-async def _wait(inspector: Inspector, sampling: Sampling, length_s: float) -> bool:
+async def _wait(inspector: NodeInspector, sampling: Sampling, length_s: float) -> bool:
     """Whether to go on afterwards. A server that is ending waits for us to let go."""
     until_s = time.monotonic() + length_s
     while not (sampling.stopped(0) or inspector.is_ending):

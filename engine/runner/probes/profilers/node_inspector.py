@@ -18,7 +18,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import psutil
 
-from ....model.scenario.address import is_loopback
 from .reports import ProfileError
 from .runtimes import found_in, is_alive, label_of, mapped_files, program_of, seen_by, shares_namespace
 
@@ -35,7 +34,7 @@ _ARM = """{ const inspector = require('inspector');
   const close = () => { inspector.close(); process.debugPort = %d; delete TIMER };
   TIMER = { close, timer: setTimeout(close, %d).unref() } }""".replace("TIMER", _TIMER)
 _MOVE = """{ const inspector = require('inspector');
-  setTimeout(() => { inspector.close(); inspector.open(0, '127.0.0.1') }, 200) }"""
+  setTimeout(() => { inspector.close(); inspector.open(0, '127.0.0.1') }) }"""
 _START_WITH = "Start the server with `node --inspect=127.0.0.1:0`"
 # Unless told otherwise every node wants the same port, so each in turn takes it and then moves to a free one.
 _opening = threading.Lock()
@@ -54,7 +53,7 @@ class _Options(NamedTuple):
     ignores_signal: bool = False
 
 
-class Inspector:
+class NodeInspector:
     """`profiles` gathers those that have ended. `is_ending` says that the process waits for us to leave."""
 
     def __init__(self, socket: "aiohttp.ClientWebSocketResponse") -> None:
@@ -77,6 +76,14 @@ class Inspector:
         answer = await self.call("Runtime.evaluate", expression=code, includeCommandLineAPI=True, silent=True)
         return answer.get("result", {}).get("value")
 
+    async def have_closed(self, code: str) -> None:
+        """Runs code that closes the inspector, and lets Node hang up first: if both do at once, it can crash."""
+        with suppress(ConnectionError, TimeoutError):
+            await self.evaluate(code)
+            while not self.is_ending:
+                await self._receive(_ANSWER_S)
+        await self.socket.close()
+
     async def listen(self, seconds: float) -> None:
         with suppress(TimeoutError):
             await self._receive(seconds)
@@ -93,7 +100,7 @@ class Inspector:
 
 
 @asynccontextmanager
-async def attached(process: psutil.Process, stopped: Callable[[], bool]) -> AsyncIterator[Inspector]:
+async def attached(process: psutil.Process, stopped: Callable[[], bool]) -> AsyncIterator[NodeInspector]:
     import aiohttp
 
     options = _options_of(process)
@@ -105,11 +112,9 @@ async def attached(process: psutil.Process, stopped: Callable[[], bool]) -> Asyn
             inspector = await _connect(client, process, port)
             if not found:
                 await inspector.evaluate(_ARM % (port.number if options.port else 0, UNHEARD_S * 1000))
-                if options.port or not is_loopback(port.host):
+                if options.port or _reaches_network(port.host):
                     before = _ports(process)
-                    with suppress(ConnectionError):
-                        await inspector.evaluate(_MOVE)
-                    await inspector.socket.close()  # the server stands still in close() until we have
+                    await inspector.have_closed(_MOVE)
                     port = await _new_port(process, before, 0, stopped)
                     if port is None:
                         raise ProfileError(
@@ -119,11 +124,8 @@ async def attached(process: psutil.Process, stopped: Callable[[], bool]) -> Asyn
         try:
             yield inspector
         finally:
-            with suppress(ConnectionError, TimeoutError):
-                if not (found or inspector.is_ending):
-                    await inspector.evaluate(
-                        f"clearTimeout({_TIMER}.timer); void setTimeout({_TIMER}.close, 200)"
-                    )
+            if not (found or inspector.is_ending):
+                await inspector.have_closed(f"clearTimeout({_TIMER}.timer); void setTimeout({_TIMER}.close)")
             await inspector.socket.close()
             until_s = time.monotonic() + _OPEN_S
             while not found and port in _ports(process) and time.monotonic() < until_s:
@@ -149,7 +151,7 @@ async def _open(process: psutil.Process, options: _Options, stopped: Callable[[]
         )
     if sys.platform == "win32" or options.ignores_signal or not _catches_signal(process):
         raise ProfileError(f"{label} cannot be asked to open its inspector. {_START_WITH}.")
-    if not is_loopback(options.host):
+    if _reaches_network(options.host):
         raise ProfileError(
             f"{label} would open its inspector to the network, on {options.host}. {_START_WITH}."
         )
@@ -190,7 +192,7 @@ async def _stays_taken(port: int) -> bool:
     return True
 
 
-async def _connect(client: "aiohttp.ClientSession", process: psutil.Process, port: _Port) -> Inspector:
+async def _connect(client: "aiohttp.ClientSession", process: psutil.Process, port: _Port) -> NodeInspector:
     import aiohttp
 
     address = ip_address(port.host)
@@ -201,13 +203,20 @@ async def _connect(client: "aiohttp.ClientSession", process: psutil.Process, por
             name = re.fullmatch(r"[\w-]+", (await reply.json())[0]["id"])
         if not name:
             raise ValueError
-        inspector = Inspector(await client.ws_connect(f"{origin}/{name[0]}", max_msg_size=2**28))
+        inspector = NodeInspector(await client.ws_connect(f"{origin}/{name[0]}", max_msg_size=2**28))
     except (aiohttp.ClientError, TimeoutError, ValueError, LookupError, TypeError):
         problem = f"Port {port.number} of {label_of(process)} did not answer as an inspector. {_START_WITH}."
         raise ProfileError(problem) from None
     # Else a server that ends would wait for us without a word.
     await inspector.call("NodeRuntime.notifyWhenWaitingForDisconnect", enabled=True)
     return inspector
+
+
+def _reaches_network(host: str) -> bool:
+    """For a listener, 0.0.0.0 is every address."""
+    with suppress(ValueError):
+        return not ip_address(host).is_loopback
+    return host != "localhost"
 
 
 def _ports(process: psutil.Process) -> list[_Port]:

@@ -39,6 +39,7 @@ _WAITS = {
     _Wait.EVENTS: _calls(r"selectors:select socket:accept ssl:accept asyncio.windows_events:(select|_poll)"),
     _Wait.READ: _calls(r"socket:readinto ssl:(read|recv|recv_into) multiprocessing.connection:_?recv\w*"),
     _Wait.PARKED: _calls(r"threading:(wait|wait_for|join|acquire|_wait_for_tstate_lock|_shutdown) queue:get"),
+    _Wait.INPUT: _calls(r"multiprocessing.resource_tracker:main"),
 }
 _EVENT_LOOP = _calls(
     r"asyncio.runners:run asyncio.\w+_events:(run_until_complete|run_forever|_run_once) uvloop:run "

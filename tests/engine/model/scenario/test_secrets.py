@@ -67,11 +67,12 @@ def test_nothing_stored_or_exported_holds_a_secret_and_a_rerun_asks(tmp_path, ho
         url = server.url.replace("//", "//me:hunter2-url@") + "{{env KEY}}"
         engine = {"raw": True, "split_header": "X-Who"}
         run = Session(scenario_for(url, engine=engine, cookie=["s=hunter2-cookie"])).execute()
-        for key in FORMATS:
+        keys = FORMATS.keys() - {"speedscope", "folded"}
+        for key in keys:
             export_run(run, key, tmp_path / key)
         write_report(tmp_path / "report", [[run]])
         stored = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
-        assert len(stored) == len(FORMATS) + 2
+        assert len(stored) == len(keys) + 2
         assert not any(b"hunter2" in data for data in stored)
 
         monkeypatch.delenv("KEY")

@@ -134,7 +134,7 @@ def test_nothing_that_is_written_holds_a_secret(qtbot, tmp_path, home, monkeypat
             "request": [request_to(origin, request) for request in requests],
             "load": {"concurrency": 1, "requests": len(requests)},
             "connection": {"no_keepalive": True},
-            "engine": {"raw": True, "split_header": "X-Echo", "pacing": "gentle"},
+            "engine": {"raw": True, "split_header": "X-Echo", "pacing": "gentle", "profile": True},
             "server": {"command": command, "restart": False},
             "experiment": {"vary": "t=zq9000zq9001,zq9002zq9003", "cooldown": 0},
         }

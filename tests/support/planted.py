@@ -1,0 +1,84 @@
+"""Real Python and Node.js servers with a planted stall, and the profilers without a run around them."""
+
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+from loadlens.engine.runner.probes.profilers.reports import Sampling
+from support.nginx import free_port
+
+PYTHON = [sys.executable, str(Path(__file__).with_name("stalling_server.py"))]
+NODE_SERVER = str(Path(__file__).with_name("stalling_server.js"))
+
+
+def wait_until(happened, patience_s=60):
+    until_s = time.monotonic() + patience_s
+    while not (result := happened()):
+        assert time.monotonic() < until_s
+        time.sleep(0.02)
+    return result
+
+
+def accepts(port):
+    with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+        return True
+
+
+@contextmanager
+def started(command, **options):
+    """A process that has printed a line, or whatever `command` is. Its whole tree is killed afterwards."""
+    with psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, **options) as process:
+        try:
+            yield process
+        finally:
+            with suppress(psutil.Error):
+                for each in [*process.children(recursive=True), process]:
+                    with suppress(psutil.Error):
+                        each.kill()
+
+
+@contextmanager
+def serving(command, *after):
+    """Gives the process and its port, which is put between `command` and `after`."""
+    port = free_port()
+    with started([*command, str(port), *map(str, after)]) as process:
+        wait_until(lambda: accepts(port))
+        yield process, port
+
+
+def listening(process):
+    return sorted(each.laddr.port for each in process.net_connections("tcp") if each.status == "LISTEN")
+
+
+def logged_stalls(log, run):
+    """On the run's axis, by the server's own clock."""
+    zero_s = run.info.clock.monotonic_ns / 1e9
+    return [(float(start) - zero_s, float(end) - zero_s) for start, end, _ in map(str.split, log.open())]
+
+
+def sampled(record, process, during=lambda: None):
+    """The segments that a profiler sends while `during` runs. Raises what the profiler raises."""
+    stop, segments, threads = threading.Event(), [], []
+
+    def work():
+        try:
+            during()
+        finally:
+            stop.set()
+
+    def began():
+        threads.append(threading.Thread(target=work))
+        threads[0].start()
+
+    try:
+        record(psutil.Process(process.pid), Sampling(began, segments.append, stop.wait))
+    finally:
+        for thread in threads:
+            thread.join()
+    return segments
