@@ -34,6 +34,7 @@ from .run.requirements import RequirementResult, check_names, check_requirement
 from .run.selection import WHOLE, Selected, Selection, select
 from .run.server_timing import Unexplained, server_timings
 from .run.server_use import ServerUse, server_use
+from .run.stalls.stall import StallFigures, figures_of
 from .run.streams import StreamFigures, stream_figures
 
 _PHASES: tuple[Metric, ...] = ("connect", "tls", "wait", "transfer")
@@ -103,6 +104,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     modes: tuple[ModeFigures, ...] = ()
     trend: TrendFigures | None = None
     step_changes: tuple[StepChange, ...] = ()
+    stalls: StallFigures | None = None
     settled_s: float | None = None  # where a slow start ends
     few_samples: tuple[str, ...] = ()  # percentiles with fewer than ten samples above them
     cache: CacheFigures | None = None
@@ -219,6 +221,7 @@ def _with_recorded(summary: Summary, examined: Examination) -> Summary:
         modes=patterns.modes,
         trend=patterns.trend,
         step_changes=patterns.steps,
+        stalls=figures_of(examined.stalls),
         settled_s=patterns.settled_s,
         service_ms=distribution_of(selected, "service"),
         send_lag_ms=distribution_of(selected, *SEND_LAG),

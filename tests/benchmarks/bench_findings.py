@@ -58,17 +58,19 @@ def record(name, path):
         environment = os.environ | {"LOADLENS_HOME": folder}
         with subprocess.Popen(command, stdout=subprocess.DEVNULL, env=environment, preexec_fn=limit) as run:
             if case.pause_s:
-                pause_worker(run, path, case.pause_s)
+                pause(run, path, case)
 
 
-def pause_worker(run, path, pause_s):
+def pause(run, path, case):
     while not path.exists() and run.poll() is None:
         time.sleep(0.05)
     time.sleep(DURATION_S / 2)
     workers = psutil.Process(run.pid).children()
+    if case.paused == "all":
+        workers += [each for each in psutil.Process().children() if each.pid != run.pid]
     for worker in workers:
         worker.suspend()
-    time.sleep(pause_s)
+    time.sleep(case.pause_s)
     for worker in workers:
         worker.resume()
 

@@ -76,6 +76,26 @@ def frozen_ms(visit, *stretches_s):
     return sum(1000 * (end - visit.age_s) for start, end in stretches_s if start <= visit.age_s < end)
 
 
+def spin(duration_s):
+    until_s = time.monotonic() + duration_s
+    while time.monotonic() < until_s:
+        pass
+
+
+def blocking(period_s, pause_s, block):
+    """Its whole event loop stands still."""
+    next_s = 0.8
+
+    async def answer(visit):
+        nonlocal next_s
+        if visit.age_s >= next_s:
+            next_s += period_s
+            block(pause_s)
+        return reply()
+
+    return answer
+
+
 @dataclass
 class Case:
     """`truth` holds the findings that would be right, each a code and words of its message."""
@@ -87,7 +107,8 @@ class Case:
     tables: dict = field(default_factory=dict)
     paths: tuple[str, ...] = ("/",)
     descriptors: int | None = None
-    pause_s: float = 0.0  # of the worker, halfway
+    pause_s: float = 0.0  # halfway
+    paused: str = "worker"  # or "all": the server too
 
 
 def capped(connections, timeout=2):
@@ -146,9 +167,27 @@ CASES = {
     "cold start": Case(around(lambda visit: 10 + 60 * 0.15**visit.age_s), STEADY, ("not_warmed_up",)),
     "Nagle": Case(in_two_writes, {"concurrency": 10}, ("delayed_ack",)),
     "listen backlog of 1": Case("backlog", {"rate": 200}, ("slow_connects",)),
-    "stall, open loop": Case(after(lambda visit: 5 + frozen_ms(visit, (1, 1.3), (2.5, 3.5))), STEADY),
+    "stall, open loop": Case(
+        after(lambda visit: 5 + frozen_ms(visit, (1, 1.3), (2.5, 3.5))), STEADY, ("stalls paused",)
+    ),
+    "stall of 50 ms, each second": Case(blocking(1, 0.05, time.sleep), {"rate": 200}, ("stalls every",)),
+    "stall in a blocking call": Case(blocking(1.5, 0.3, time.sleep), STEADY, ("stalls waiting",)),
+    "stall at full speed": Case(blocking(1.5, 0.3, spin), STEADY, ("stalls using CPU",)),
+    "stall, 64 users": Case(
+        blocking(1, 0.1, time.sleep), {"concurrency": 64}, ("stalls every", "coordinated_omission")
+    ),
+    "stall of one worker in four": Case(
+        after(lambda visit: 5 + frozen_ms(visit, (1, 1.3), (2.5, 2.8), (4, 4.3)) * (draw.random() < 0.25)),
+        STEADY,
+        ("stalls held up",),
+    ),
+    "paused machine": Case(
+        around(lambda _: 10), STEADY, ("engine_stalled",), "engine", pause_s=0.7, paused="all"
+    ),
     "stall, closed loop": Case(
-        after(lambda visit: 5 + frozen_ms(visit, (2, 3))), {"concurrency": 4}, ("coordinated_omission",)
+        after(lambda visit: 5 + frozen_ms(visit, (2, 3))),
+        {"concurrency": 4},
+        ("stalls", "coordinated_omission"),
     ),
 }
 

@@ -2,7 +2,7 @@
 
 from ...model.run.finding import Finding, LimitedBy, worst_first
 from ...model.run.records import Outcome
-from . import caching, drift, engine, imported, inputs, modes, network, outcomes, profiling, server
+from . import caching, drift, engine, imported, inputs, modes, network, outcomes, profiling, server, stalls
 from .examination import Examination, Finder
 
 # Among findings of one severity this is the order shown: causes before their symptoms.
@@ -19,6 +19,7 @@ FINDERS: tuple[Finder, ...] = (
     server.connections_exhausted,
     network.slow_connects,
     network.delayed_ack,
+    stalls.server_stalled,
     engine.engine_stalled,
     outcomes.errors,
     outcomes.lost_requests,
@@ -41,11 +42,11 @@ _LIMITS: tuple[tuple[LimitedBy, Finder], ...] = (
 
 
 def findings_of(run: Examination) -> tuple[Finding, ...]:
-    """Worst first, except that a limit goes before the failures that it caused."""
+    """Worst first, except that a limit or a stall goes before the failures that it caused."""
     findings = worst_first(list(run.found(*FINDERS)))
     if 2 * run.selected.count(Outcome.UNSENT, Outcome.TIMEOUT) <= (run.counts.failed or 0):
         return findings
-    first = run.found(outcomes.run_failed, *(finder for _, finder in _LIMITS))
+    first = run.found(outcomes.run_failed, *(finder for _, finder in _LIMITS), stalls.server_stalled)
     return (*first, *(finding for finding in findings if finding not in first))
 
 

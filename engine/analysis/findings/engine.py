@@ -10,6 +10,7 @@ from ...model.run.records import TICK_S, Outcome
 from ...model.units import format_ms, format_rate, format_seconds, format_share
 from ..run.patterns import CONTENDED_PERCENT
 from ..run.selection import Selected
+from ..run.stalls.effects import felt
 from .examination import Examination
 
 NOTICED_PAUSE_S = 0.2  # shorter pauses are everyday noise, and only mentioned
@@ -74,7 +75,7 @@ def engine_stalled(run: Examination) -> Iterator[Finding]:
 
 def cpu_contention(run: Examination) -> Iterator[Finding]:
     waiting = run.selected.waiting_percent
-    if waiting < CONTENDED_PERCENT:
+    if waiting < CONTENDED_PERCENT or (run.stalls and _waiting_between_stalls(run) < CONTENDED_PERCENT):
         return
     rivals = "the server, the window or another program" if run.info.local_target else "other programs"
     yield Finding(
@@ -83,6 +84,14 @@ def cpu_contention(run: Examination) -> Iterator[Finding]:
         f"The engine spent {waiting:.0f}% of the time waiting for a core held by {rivals}, which adds"
         " to response times; pin it to a core of its own, or use gentle pacing.",
     )
+
+
+def _waiting_between_stalls(run: Examination) -> float:
+    """A server that stalls at full speed takes the engine's core meanwhile."""
+    rows = run.selected.worker_readings
+    waiting = rows["waiting_percent"][~felt(run.stalls, rows["at_s"] - 2 * TICK_S, rows["at_s"])]
+    waiting = waiting[np.isfinite(waiting)]
+    return float(waiting.mean()) if len(waiting) >= 5 else 0.0
 
 
 def fully_busy(selected: Selected) -> tuple[np.ndarray, float] | None:

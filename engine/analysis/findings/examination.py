@@ -7,6 +7,7 @@ from ...model.run.run import EnginePause
 from ..run.figures import main_figures
 from ..run.patterns import Patterns
 from ..run.selection import Selected
+from ..run.stalls.effects import stalls_in
 
 Finder = Callable[["Examination"], Iterable[Finding]]
 
@@ -18,6 +19,7 @@ class Examination:
         self.selected, self.info = selected, selected.run.info
         self.counts, self.rates, self.response = main_figures(selected)
         self.patterns, self.pauses = Patterns(selected), pauses_in(selected)
+        self.stalls = stalls_in(selected)
         self._found: dict[Finder, tuple[Finding, ...]] = {}
 
     def found(self, *finders: Finder) -> tuple[Finding, ...]:

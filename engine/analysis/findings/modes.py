@@ -12,6 +12,8 @@ from ...model.units import format_ms, format_seconds, format_share
 from ...stats.modes import Peak, merge_close
 from ..run.patterns import cache_parts, notable_peaks
 from ..run.selection import WHOLE_SAMPLES_S
+from ..run.stalls.effects import felt
+from ..run.stalls.search import stalls_of
 from .drift import is_held_back, not_warmed_up, step_change, trend
 from .engine import cpu_contention, engine_stalled
 from .examination import Examination
@@ -38,6 +40,7 @@ def multimodal(run: Examination) -> Iterator[Finding]:
     labelled_only = len(peaks) < 2
     if labelled_only:
         peaks = merge_close(run.patterns.peaks, lambda _: _CLOSEST_NS)
+    peaks = [peak for peak in peaks if not _comes_of_stalls(run, peak)]
     if len(peaks) < 2 or is_held_back(run):
         return
     main = max(peaks, key=lambda peak: peak.share)
@@ -62,6 +65,15 @@ def multimodal(run: Examination) -> Iterator[Finding]:
         " reply header names the path taken, split by it (--split-header)."
     )
     yield Finding("multimodal", "info", f"{number} modes: {', '.join(parts)}{ending}")
+
+
+def _comes_of_stalls(run: Examination, peak: Peak) -> bool:
+    if not (stalls := stalls_of(run.selected.run)):
+        return False
+    rows = run.selected.samples
+    response_ns = rows["done_ns"] - rows["due_ns"]
+    due_s = rows["due_ns"][(response_ns >= peak.low_ns) & (response_ns < peak.high_ns)] / 1e9
+    return bool(len(due_s) and felt(stalls, due_s, due_s).mean() >= _CLEAR)
 
 
 def _labelled(run: Examination, peak: Peak, like: Trait | None = None) -> Trait | None:

@@ -12,6 +12,7 @@ from ...model.units import format_ms, format_rate, format_seconds
 from ..run.figures import SEND_LAG, to_ms
 from ..run.patterns import Patterns
 from ..run.selection import Selected, Selection
+from ..run.stalls.effects import felt_ticks, stalls_in
 from ..run.step_growth import Growth, service_growth
 from .engine import NOTICED_PAUSE_S, cpu_contention, engine_saturated, engine_stalled, fully_busy, was_paused
 from .examination import Examination, pauses_in
@@ -94,7 +95,10 @@ def _stages(run: Examination) -> list[Selected]:
 
 
 def _before_late_pauses(stage: Selected) -> Selected:
-    """A stage is judged by its end, where the burst that follows our own pause would look like overload."""
+    """A stage is judged by its end, where the burst that follows a stall or our own pause would look like overload."""
+    for stall in reversed(stalls_in(stage)):
+        if stall.recovered_s > stage.end_s - stage.duration_s / 5 and stall.whole:
+            stage = replace(stage, end_s=max(stall.held_from_s - TICK_S, stage.start_s))
     for pause in sorted(pauses_in(stage), key=lambda pause: -pause.start_s):
         # The server may need as long again to work the burst off.
         late = pause.start_s + 2 * pause.duration_s > stage.end_s - stage.duration_s / 5
@@ -220,6 +224,7 @@ def _faster_at_first(stage: Selected, request: int | None = None) -> tuple[float
 def _waiting_for_cap(stage: Selected) -> Finding | None:
     ticks, cap = stage.ticks, stage.run.info.connection_cap
     capped, service_ms = ticks["capped"] > 0, to_ms(stage.histogram("service").mean)
+    capped &= ~felt_ticks(stage)  # a stall fills any cap
     if not cap or service_ms is None or capped.sum() < max(3, 0.1 * len(ticks)):
         return None
     # Little's law: connections in use = rate × the time that each request holds one.

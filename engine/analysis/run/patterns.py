@@ -16,6 +16,8 @@ from ...stats.trend import MIN_DRIFT, TrendLine, fit_trend
 from ...stats.warmup import Settling, find_warmup
 from .figures import PERCENTILES
 from .selection import Selected
+from .stalls.effects import felt
+from .stalls.search import stalls_of
 from .step_growth import medians_by_request, mix_settled_s
 from .timeline import timeline
 
@@ -118,6 +120,9 @@ class Patterns:
     def _medians(self) -> tuple[Floats, Floats]:
         selected = self._selected
         medians = _steady_medians(selected) if has_answers(selected) else (np.empty(0), np.empty(0))
+        if stalls := stalls_of(selected.run):  # what a stall does to the median is no step or drift
+            calm = ~felt(stalls, medians[0] - TICK_S / 2, medians[0] + TICK_S / 2)
+            medians = medians[0][calm], medians[1][calm]
         if not selected.run.info.journeys or selected.selection.request is not None:
             return medians
         settled = medians[0] > mix_settled_s(selected)

@@ -39,6 +39,15 @@ def open_loop_of(info: RunInfo) -> Scenario | None:
     return replace(scenario, name=f"{scenario.name[: limits.NAME_CHARS - 12]} (open loop)", load=load)
 
 
+def with_profile(info: RunInfo) -> Scenario | None:
+    """Only for a server on this machine that was found, and not profiled yet."""
+    if not (info.scenario and info.server_name) or info.scenario.engine.profile:
+        return None
+    scenario = again(info)
+    name = f"{scenario.name[: limits.NAME_CHARS - 11]} (profiled)"
+    return replace(scenario, name=name, engine=replace(scenario.engine, profile=True))
+
+
 def more_workers(info: RunInfo) -> int | None:
     """Twice as many as a run had, as far as its machine, its pinned CPUs, its users and its cap have room."""
     if not (info.scenario and info.workers and info.environment):

@@ -39,7 +39,7 @@ from .tally_rows import Slot
 from .tick_percentiles import TickPercentiles
 
 _FINE, _SECOND, *_COARSE = LEVELS
-_MOST_FINE_REQUESTS = 8  # a larger mix is kept by the second, or binning would take a core
+MOST_FINE_REQUESTS = 8  # a larger mix is kept by the second, or binning would take a core
 _SAMPLES_EARLY, _SAMPLES_LATE = 200, 25  # a second
 # numpy is slow to make sense of an enum's member.
 _OK, _CONNECTION_ERROR, _UNSENT = int(Outcome.OK), int(Outcome.CONNECTION_ERROR), int(Outcome.UNSENT)
@@ -49,7 +49,7 @@ _END = MOST_TICKS + LEVELS[-1]
 class Recorder:
     def __init__(self, file: RunWriter, *, raw: bool = False) -> None:
         self.file = file
-        if len(file.info.request_names) > _MOST_FINE_REQUESTS:
+        if len(file.info.request_names) > MOST_FINE_REQUESTS:
             file.update(fine_ticks=0)
         self._raw = raw
         self._span_starts_ns = np.array([round(span.start_s * 1e9) for span in file.info.spans], np.int64)
