@@ -20,7 +20,7 @@ from .layer import Layer, paint_axes, paint_marks
 from .painting import SMALL, lettering
 from .readout import Readout, paint_readout, paint_selection, readings_at
 
-_LEAST_DRAG_PX = 5
+_LEAST_DRAG_PX, _REACH_PX = 5, 8
 _DEEPEST_ZOOM = 1e-5
 _KEY_STEPS = 50
 _NO_DATA = Ranges((0.0, 1.0), (0.0, 1.0), (0.0, 1.0))
@@ -71,6 +71,11 @@ class Canvas(QWidget):
     @property
     def y_range(self) -> Range:
         return self._ranges.y
+
+    @property
+    def reach(self) -> float:
+        """How far along the x axis a click may miss."""
+        return self.frame.x_at(_REACH_PX) - self.frame.x_at(0.0)
 
     @property
     def readings(self) -> list[Readout]:

@@ -10,20 +10,24 @@ import numpy as np
 from PySide6.QtCore import QBuffer, QPoint, QRect, QSize, Qt
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgGenerator
-from PySide6.QtWidgets import QApplication, QFileDialog, QLabel, QMenu, QMessageBox
+from PySide6.QtWidgets import QApplication, QFileDialog, QLabel, QMenu, QMessageBox, QWidget
 
+from ...engine.analysis.plots.chart import Chart
 from ...engine.analysis.plots.marks import Area, Cells, Line, Series
 from ...engine.formats.exports.csv_export import spreadsheet_text
 from ...engine.model.errors import LoadlensError
 from ...engine.store.atomic import replacing
 from ..look import theme
-from .canvas import Canvas
 
 _SHARPNESS = 2  # pixels of a picture to one of the screen
 
 
 class Exportable(Protocol):
-    canvas: Canvas
+    @property
+    def canvas(self) -> QWidget: ...
+
+    @property
+    def has_data(self) -> bool: ...
 
     @property
     def title(self) -> QLabel: ...
@@ -32,16 +36,18 @@ class Exportable(Protocol):
 
     def paint_picture(self, painter: QPainter) -> None: ...
 
+    def as_csv(self) -> str: ...
+
 
 def add_actions(menu: QMenu, plot: Exportable) -> None:
     clipboard = QApplication.clipboard()
     actions = [
         menu.addAction("Copy picture", lambda: clipboard.setImage(picture_of(plot))),
-        menu.addAction("Copy data", lambda: clipboard.setText(csv_of(plot))),
+        menu.addAction("Copy data", lambda: clipboard.setText(plot.as_csv())),
         *(menu.addAction(f"Save as {k.upper()}…", lambda k=k: _ask(plot, k)) for k in ("png", "svg", "csv")),
     ]
     for action in actions:
-        action.setEnabled(plot.canvas.has_data)
+        action.setEnabled(plot.has_data)
 
 
 def picture_of(plot: Exportable) -> QImage:
@@ -53,9 +59,9 @@ def picture_of(plot: Exportable) -> QImage:
     return image
 
 
-def csv_of(plot: Exportable) -> str:
+def csv_of(chart: Chart) -> str:
     """One row for each point drawn. A bar or cell is given by its lower edges."""
-    chart, text = plot.canvas.chart, io.StringIO()
+    text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     counted = any(isinstance(mark, Cells) for mark in chart.marks)
     writer.writerow(["series", chart.x.name, chart.y.name, *["count"] * counted])
@@ -82,7 +88,7 @@ def save(plot: Exportable, path: Path, kind: str) -> None:
     buffer = QBuffer()
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)
     if kind == "csv":
-        buffer.write(csv_of(plot).encode())
+        buffer.write(plot.as_csv().encode())
     elif kind == "png":
         picture_of(plot).save(buffer, "PNG")  # pyright: ignore[reportCallIssue, reportArgumentType]
     else:

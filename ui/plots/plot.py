@@ -60,6 +60,13 @@ class Plot(Card, Generic[T]):
         theme.changed.connect(self._restyle)
         self._refill()
 
+    @property
+    def has_data(self) -> bool:
+        return self.canvas.has_data
+
+    def as_csv(self) -> str:
+        return export.csv_of(self.canvas.chart)
+
     def show_data(self, data: T | None) -> None:
         self.data = data
         self._refill()

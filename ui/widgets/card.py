@@ -28,6 +28,15 @@ def link_button(text: str, act: Callable[[], object]) -> QToolButton:
     return button
 
 
+def view_button(name: str) -> QToolButton:
+    button = QToolButton()
+    button.setObjectName("view")
+    button.setText(name)
+    button.setCheckable(True)
+    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    return button
+
+
 class CopyLink(QToolButton):
     """Copies some Markdown, and says for a moment that it has."""
 
@@ -79,12 +88,8 @@ class ViewSwitch(QWidget):
         row.setSpacing(0)
         self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         for name in names:
-            self.buttons[name] = button = QToolButton()
-            button.setObjectName("view")
-            button.setText(name)
-            button.setCheckable(True)
+            self.buttons[name] = button = view_button(name)
             button.setChecked(name == self.current)
-            button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
             self._group.addButton(button)
             row.addWidget(button)
         self._group.buttonToggled.connect(self._toggled)

@@ -94,6 +94,7 @@ class FindingsBanner(QWidget):
         super().__init__()
         self.findings: Sequence[Finding] = ()
         self.instead, self._open = "", False
+        self._whole = False
         self._severity: Severity = "info"
         self._list = FindingList()
         self.more = link_button("", self._fold)
@@ -112,17 +113,24 @@ class FindingsBanner(QWidget):
             self.findings, self.instead, self._severity = findings, instead, severity
             self._fill()
 
+    def set_whole(self, whole: bool) -> None:
+        """Whether the first finding takes all the lines that it needs. While it keeps changing, it should not."""
+        if whole != self._whole:
+            self._whole = whole
+            self._fill()
+
     def _fold(self) -> None:
         self._open = not self._open
         self._fill()
 
     def _fill(self) -> None:
+        wrap = self._open or (self._whole and bool(self.findings))
         shown = self.findings if self._open else self.findings[:1]
-        self._list.set_findings(shown, self.instead, self._severity, wrap=self._open)
-        self._list.setContentsMargins(0, 3 * self._open, 0, 3 * self._open)
+        self._list.set_findings(shown, self.instead, self._severity, wrap=wrap)
+        self._list.setContentsMargins(0, 3 * wrap, 0, 3 * wrap)
         self.more.setText("Less" if self._open else _folded(self.findings))
-        self.more.setVisible(bool(self.findings))
-        self.setMinimumHeight(0 if self._open else self.more.sizeHint().height() + 6)
+        self.more.setVisible(len(self.findings) > self._whole)
+        self.setMinimumHeight(0 if wrap else self.more.sizeHint().height() + 6)
         self.setVisible(bool(self.findings or self.instead))
         self.update()
 

@@ -12,6 +12,7 @@ from ....engine.analysis.run.journeys import JourneyFigures
 from ....engine.analysis.run.patterns import describe_modes
 from ....engine.analysis.run.requirements import describe_measured
 from ....engine.analysis.run.server_use import describe_processes
+from ....engine.analysis.run.stalls.stall import describe_stalls
 from ....engine.analysis.summary import Part, Summary, describe_course
 from ....engine.model.run.finding import Finding
 from ....engine.model.run.records import Outcome
@@ -131,6 +132,7 @@ def _facts(summary: Summary) -> Iterable[tuple[str, str]]:
         yield "Cache", f"{format_share(cache.hit_ratio)} hits, by {cache.header}"
     if summary.window_s and summary.by_outcome:
         yield "Modes", describe_modes(summary.modes) or "not enough data"
+    yield "Stalls", describe_stalls(summary.stalls) if summary.stalls else ""
     yield "Trend", describe_course(summary)
 
 

@@ -90,6 +90,7 @@ class Shade:
     label: str = ""
     colour: Colour = "muted"
     name: str = ""
+    opacity: float = 0.11
 
 
 @dataclass(frozen=True)

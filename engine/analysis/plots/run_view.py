@@ -14,6 +14,8 @@ from ..run import distributions
 from ..run.distributions import Bars, Curve, Heatmap
 from ..run.patterns import cache_parts
 from ..run.selection import WHOLE, Selection, select
+from ..run.stalls.search import stalls_of
+from ..run.stalls.stall import Stall
 from ..run.timeline import GrowingTimeline, Samples, Timeline, samples, timeline
 from ..summary import Summary, summary_from
 from .scales import Range
@@ -48,6 +50,7 @@ class RunView:
     warming_up: bool  # then the figures are of the warm-up
     summary: Summary
     timeline: Timeline
+    stalls: tuple[Stall, ...]  # of the whole run
     trend: TrendLine | None
     heatmap: Heatmap | None
     samples: Samples | None
@@ -110,6 +113,7 @@ def read_run(question: Question, before: RunView | None = None) -> RunView:
         timeline=before.timeline
         if before and _same_timeline(before, question, info)
         else timeline_for(question).read(),
+        stalls=stalls_of(run),
         trend=examined.patterns.line if summary.trend else None,
         heatmap=distributions.heatmap(run, selection, zoom_s) if question.heatmap else None,
         samples=samples(run, selection, zoom_s, _MOST_SAMPLES) if question.samples else None,

@@ -89,7 +89,7 @@ def mark_shapes(
                 (area.left, area.right, area.right, area.left),
                 (area.top, area.top, area.bottom, area.bottom),
             )
-            yield Polygon(np.array(x), np.array(y), mark.colour, 0.11)
+            yield Polygon(np.array(x), np.array(y), mark.colour, mark.opacity)
     for mark in marks:
         if isinstance(mark, Series) and len(mark.x):
             yield from _series(mark, frame, within_s)

@@ -42,6 +42,7 @@ from ...store.scenario_file import scenario_text
 from ...version import VERSION
 from ..exports.exporting import keep_run_file
 from .svg_chart import SHADES, SIZE, SvgChart, colour_class, svg_charts
+from .svg_flames import flames_of_run, flames_of_sides
 
 
 def write_report(
@@ -73,7 +74,7 @@ def write_report(
             "sides": [],
             "alone": False,
         }
-        content |= {"infos": [runs[0].info for runs in sets], "charts": []}
+        content |= {"infos": [runs[0].info for runs in sets], "charts": [], "flames": []}
     else:
         sides = read_sides(groups, selection, names=names, margin=margin, repeats=repeats)
         content = _of_sides(sides, selection, margin)
@@ -118,6 +119,7 @@ def _of_sides(read: Sequence[Side], selection: Selection, margin: float) -> dict
         "reports": [side.report for side in read],
         "comparisons": [side.comparison for side in read[1:]],
         "charts": _charts_of_run(view) if view else _charts_of_sides(read, ranking),
+        "flames": list(flames_of_run(view) if view else flames_of_sides(read, selection)),
     }
 
 

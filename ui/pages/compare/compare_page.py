@@ -26,9 +26,11 @@ from ...widgets.grid import GAP_PX, PlotGrid
 from ...widgets.picker import Picker
 from .compare_tables import CompareTables
 from .compared_searches import ComparedSearches
+from .difference_view import DifferenceView, candidates
 from .side_by_side import SideBySide
 
-_OVERVIEW = "overview"
+_OVERVIEW, _PROFILE = "overview", "Profile"
+_VIEWS = [(_OVERVIEW, "All plots"), *((key, kind.title) for key, kind in OVERLAYS.items())]
 _ALONE = "Tick another run to compare it with this one."
 _EMPTY = "Tick runs in the library to lay them over each other.\nThe first one is the baseline."
 _MOST_IN_TWO_ROWS = 3  # runs, side by side
@@ -47,16 +49,14 @@ class ComparePage(QWidget):
 
         self.legend = Legend(1.0)
         self.reset = link_button("", lambda: self.select(WHOLE))
-        self.arrangement = ViewSwitch(("Overlay", "Side by side"))
+        self.arrangement = ViewSwitch(("Overlay", "Side by side", _PROFILE))
         self.shown = Picker("Plots to show")
-        self.shown.set_choices(
-            [(_OVERVIEW, "All plots"), *((k, kind.title) for k, kind in OVERLAYS.items())], None
-        )
+        self.shown.set_choices(_VIEWS, None)
         self.banner = FindingsBanner()
         self.plots = plots = {name: Plot(kind) for name, kind in OVERLAYS.items()}
         in_order = list(plots.values())
         self.grid = PlotGrid([in_order[n : n + 2] for n in range(0, len(plots), 2)], (6, *[5] * len(plots)))
-        self.apart = SideBySide()
+        self.apart, self.difference = SideBySide(), DifferenceView()
         self.searches: ComparedSearches | None = None  # built when first needed
         self.tables = CompareTables()
         self.offer = link_button("", self._ask_for_trials)
@@ -89,6 +89,7 @@ class ComparePage(QWidget):
         self._stack = QStackedWidget()
         self._stack.addWidget(self.grid)
         self._stack.addWidget(self.apart)
+        self._stack.addWidget(self.difference)
         self.splitter = QSplitter(Qt.Orientation.Vertical, handleWidth=GAP_PX, childrenCollapsible=False)
         self.splitter.addWidget(self._stack)
         self.splitter.addWidget(self.tables)
@@ -109,7 +110,7 @@ class ComparePage(QWidget):
 
     @property
     def busy(self) -> bool:
-        return self._work.busy
+        return self._work.busy or self.difference.card.busy
 
     def set_runs(self, groups: Sequence[Group]) -> None:
         """Each group is a colour and its trials. The others are compared with the first."""
@@ -123,7 +124,10 @@ class ComparePage(QWidget):
         self._library = entries
 
     def show_view(self, view: str, *, side_by_side: bool = False) -> None:
-        """`overview`, or a key of `OVERLAYS`."""
+        """`overview`, `profile`, or a key of `OVERLAYS`."""
+        if view == "profile":
+            self.arrangement.choose(_PROFILE)
+            return
         self.shown.setCurrentIndex([_OVERVIEW, *OVERLAYS].index(view))
         self.arrangement.choose("Side by side" if side_by_side else "Overlay")
         self._arrange()
@@ -188,6 +192,15 @@ class ComparePage(QWidget):
         self.empty.setText(why)
 
     def _arrange(self) -> None:
+        profiled = bool(candidates(self.sides))
+        if self.arrangement.current == _PROFILE and self.sides and not profiled:
+            self.arrangement.choose("Overlay")
+        self.arrangement.offer(_PROFILE, profiled)
+        self.shown.setEnabled(self.arrangement.current != _PROFILE)
+        if self.arrangement.current == _PROFILE:
+            self.difference.show_sides(self.sides, self.selection)
+            self._stack.setCurrentWidget(self.difference)
+            return
         view, apart = self.shown.value, self.arrangement.current != "Overlay"
         self.grid.enlarge(self.plots.get(view))
         if apart and self.sides:

@@ -13,6 +13,8 @@ from ....engine.analysis.plots.frame import extents
 from ....engine.analysis.plots.run_view import Question, RunView, read_run
 from ....engine.analysis.plots.scales import Range
 from ....engine.analysis.run.selection import WHOLE, Selection
+from ....engine.analysis.run.stalls.effects import stored_window
+from ....engine.analysis.run.stalls.stall import stall_near
 from ....engine.model.run.records import TICK_S
 from ....engine.model.run.run import Run
 from ....engine.model.units import format_seconds
@@ -23,6 +25,7 @@ from ...widgets.card import link_button
 from ...widgets.findings_banner import FindingsBanner
 from ...widgets.grid import GAP_PX, PlotGrid
 from .live_feed import LiveFeed
+from .profile_view import ProfileView
 from .run_details import RunDetails
 from .selection_bar import SelectionBar
 from .tiles import Tiles
@@ -55,8 +58,11 @@ class RunPage(QWidget):
         }
         self.details = RunDetails()
         self._time_plots, spreads = ([self.plots[name] for name in kinds] for kinds in (OVER_TIME, SPREAD))
-        heights = (7, *[5] * len(self.plots))
-        self.grid = PlotGrid([self._time_plots, [*spreads, self.details]], (3, 2), heights)
+        self.profile = ProfileView(self.plots["machine"])
+        (latency, *lower), (histogram, *others) = self._time_plots, [*spreads, self.details]
+        self._under_profile = [*lower, *others]
+        columns = [latency, self.profile.card, *lower], [histogram, self.profile.card.functions, *others]
+        self.grid = PlotGrid(columns, (3, 2), (7, 11, *[5] * len(self.plots)))
         column = QVBoxLayout(self)
         column.setContentsMargins(GAP_PX, 6, GAP_PX, GAP_PX)
         column.setSpacing(GAP_PX - 1)
@@ -69,14 +75,16 @@ class RunPage(QWidget):
             plot.canvas.selectable = True
             plot.canvas.dragged.connect(self.select_time)
             plot.canvas.zoomed.connect(self._zoomed)
+            plot.clicked.connect(self._select_stall)
         self.plots["latency"].views.changed.connect(self.refresh)
+        self.profile.switched.connect(self._switch)
         self.bar.picked.connect(self.select)
         self.bar.zoom_asked.connect(self._toggle_zoom)
         self._draw(None)
 
     @property
     def busy(self) -> bool:
-        return self._work.busy
+        return self._work.busy or self.profile.card.busy
 
     def show_run(self, run: Run | None) -> None:
         """Follows a live run until it ends. A newer copy of the run on show keeps its selection."""
@@ -84,6 +92,7 @@ class RunPage(QWidget):
         self.run = run
         if not same:
             self.selection, self._zoom_s = WHOLE, None
+            self.profile.card.reset()
             for plot in self.plots.values():
                 plot.canvas.zoom = None
         self.refresh()
@@ -94,8 +103,14 @@ class RunPage(QWidget):
             self.refresh()
 
     def show_view(self, name: str) -> None:
-        """By the name on its button, such as Heatmap, Samples or Send lag."""
-        next(plot for plot in self._time_plots if name in plot.views.buttons).views.choose(name)
+        """By the name on its button, such as Heatmap, Samples, Send lag or Profile."""
+        if name in self.profile.card.views.buttons:
+            self.profile.card.views.choose(name)
+            return
+        plot = next(plot for plot in self._time_plots if name in plot.views.buttons)
+        plot.views.choose(name)
+        if plot in self._under_profile and self.profile.shown:
+            self.profile.card.views.choose(plot.kind.title)
 
     def select(self, selection: Selection) -> None:
         self.selection = selection
@@ -116,6 +131,7 @@ class RunPage(QWidget):
         question = Question(self.run, self.selection, self._zoom_s, self._baseline)
         question = replace(question, heatmap=shown == "Heatmap", samples=shown == "Samples")
         before = self.view
+        self.profile.follow(self.run, self.selection)  # by itself, so that it need not wait for the figures
         self._work.run(lambda: read_run(question, before), self._begin, self._fail)
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -139,8 +155,8 @@ class RunPage(QWidget):
         self.view = view
         for plot in self.plots.values():
             plot.show_data(view)
-            if plot.kind.optional:
-                self.grid.set_present(plot, bool(extents(plot.chart)[0]))
+        self.profile.follow(view and view.question.run, self.selection)
+        self._place_cards()
         picked = view and (
             view.question.selection.from_s,
             view.question.selection.to_s,
@@ -154,6 +170,7 @@ class RunPage(QWidget):
         settled_s = view and not view.warming_up and view.summary.settled_s
         self.skip_start.setText(f"Leave out the first {format_seconds(settled_s or 0)}")
         self.skip_start.setVisible(bool(settled_s))
+        self.banner.set_whole(bool(view and not view.live))
         if view:
             self.banner.set_findings(
                 view.briefing, "Nothing stands out so far." if view.live else "Nothing stands out."
@@ -162,6 +179,22 @@ class RunPage(QWidget):
             self.banner.set_findings((), "Start a run, or pick one from the library.")
         self.details.show_view(view)
         self.drawn.emit()
+
+    def _place_cards(self) -> None:
+        """The profile takes the room of all but the first row."""
+        shown, flames = self.profile.shown, (self.profile.card, self.profile.card.functions)
+        for card in (*self.plots.values(), self.details, *flames):
+            empty = isinstance(card, Plot) and card.kind.optional and not extents(card.chart)[0]
+            covered = shown and card in self._under_profile
+            self.grid.set_present(card, shown if card in flames else not (empty or covered))
+
+    def _switch(self) -> None:
+        if self.view:
+            self._draw(self.view)
+
+    def _select_stall(self, at_s: float) -> None:
+        if self.view and (stall := stall_near(self.view.stalls, at_s, self.plots["latency"].canvas.reach)):
+            self.select_time(*stored_window(self.view.info, stall))
 
     def _fail(self, why: str) -> None:
         self._draw(None)

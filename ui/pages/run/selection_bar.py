@@ -1,5 +1,6 @@
 """Names the run on show, and picks the part of it that the figures cover."""
 
+import heapq
 from itertools import pairwise
 
 from PySide6.QtCore import Signal
@@ -8,6 +9,7 @@ from PySide6.QtWidgets import QHBoxLayout, QWidget
 from ....engine.analysis.plots.run_view import RunView
 from ....engine.analysis.plots.sides import distinct_names
 from ....engine.analysis.run.selection import WHOLE, Selection
+from ....engine.analysis.run.stalls.effects import stored_window
 from ....engine.model.run.records import HIT, MISS, Outcome
 from ....engine.model.run.run import Marker, RunInfo
 from ....engine.model.scenario.span import describe_load
@@ -16,6 +18,8 @@ from ...widgets.card import CutLabel, link_button
 from ...widgets.controls import plain_tip
 from ...widgets.picker import Picker
 from .run_details import outcome_name
+
+_MOST_STALLS = 20
 
 
 class SelectionBar(QWidget):
@@ -60,7 +64,7 @@ class SelectionBar(QWidget):
                 picker.set_choices([], None)
             return
         info = view.info
-        times = _times(info)
+        times = _times(info) + _stalls(view)
         if window not in dict(times):
             times.append((window, " to ".join(map(format_seconds, view.summary.window_s or ()))))
         self.time.set_choices(times, window)
@@ -102,6 +106,14 @@ def _times(info: RunInfo) -> list[tuple[tuple[float | None, float | None, int | 
             to_s = following.at_s if following.at_s < float("inf") else None
             times.append(((marker.at_s, to_s, None), f"After {marker.text}"))
     return times
+
+
+def _stalls(view: RunView) -> list[tuple[tuple[float | None, float | None, int | None], str]]:
+    longest = sorted(heapq.nlargest(_MOST_STALLS, view.stalls, key=lambda stall: stall.duration_s))
+    return [
+        ((*stored_window(view.info, stall), None), f"Stall at {format_seconds(round(stall.start_s, 1))}")
+        for stall in longest
+    ]
 
 
 def _about(view: RunView) -> str:

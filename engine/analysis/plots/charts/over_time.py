@@ -1,5 +1,7 @@
 """The plots that share one run's time axis."""
 
+import heapq
+import math
 from collections.abc import Callable, Sequence
 from itertools import cycle
 
@@ -17,13 +19,14 @@ from .limits import requirement_rules
 
 _LEAST_PENDING_MS = 100  # anything younger shows in the percentiles within a tick
 _PROCESS_COLOURS = (1, 2, 3, 5, 4, 6, 7, 8, 9)
+_STALL_COLOUR, _MOST_STALLS = 5, 150
 _WORKER_COLOURS = (0, 2, 3, 4, 5, 6, 7, 8, 9)
 
 
 def _chart(view: RunView, y: Scale, marks: Sequence[Mark], *, names_events: bool = False) -> Chart:
-    """With the warm-up, stages, markers and pauses behind the marks. Only the top plot names them."""
+    """With the warm-up, stages, markers, pauses and stalls behind the marks. Only the top plot names them."""
     ended = "A summary has no data over time." if view.info.reported else "Not in this run."
-    marks = [*_events(view.info, names_events), *marks]
+    marks = [*_events(view.info, names_events), *_stalls(view, names_events), *marks]
     return Chart(SECONDS, y, marks, x_reach=(0.0, view.axis_end_s), empty="" if view.live else ended)
 
 
@@ -38,6 +41,14 @@ def _events(info: RunInfo, named: bool) -> list[Mark]:
         label = "engine paused" * (named and pause is longest)
         marks.append(Shade(pause.start_s, pause.start_s + pause.duration_s, label, "warning"))
     return marks
+
+
+def _stalls(view: RunView, named: bool) -> list[Mark]:
+    """Only the longest of very many, which would hide the plot."""
+    from_s, to_s = view.question.zoom_s or (0.0, math.inf)
+    shown = [stall for stall in view.stalls if stall.end_s > from_s and stall.start_s < to_s]
+    shown = sorted(heapq.nlargest(_MOST_STALLS, shown, key=lambda stall: stall.duration_s))
+    return [Shade(stall.start_s, stall.end_s, "", _STALL_COLOUR, "stall" * named, 0.17) for stall in shown]
 
 
 def _latency(view: RunView, marks: list[Mark]) -> Chart:
@@ -234,7 +245,7 @@ OVER_TIME: dict[str, ChartKind[RunView]] = {
         "Latency",
         {"Lines": _lines, "Heatmap": _heatmap, "Samples": _single_requests},
         about="Response time, by when each request was due.",
-        hint="Drag across a stretch of time to get the figures for it alone. Ctrl with the wheel zooms; a "
+        hint="Drag across a stretch of time to get the figures for it alone, or click a stall. Ctrl with the wheel zooms; a "
         "double click zooms out.",
         empty="Latency percentiles appear here while a run goes on.",
         reported=("", "Heatmap"),
