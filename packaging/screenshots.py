@@ -26,11 +26,12 @@ from PySide6.QtWidgets import QApplication
 
 from loadlens.engine.demo.process import DemoServer
 from loadlens.engine.model.run.run import Run
-from loadlens.engine.model.scenario.scenario import Load, Request, Scenario
+from loadlens.engine.model.scenario.scenario import Engine, Load, Request, Scenario
 from loadlens.engine.runner.batches.demos import DEMOS
 from loadlens.ui.application import open_window
 from loadlens.ui.pages.demo.demo_page import DemoPage
 from loadlens.ui.pages.experiment.experiment_page import CAPACITY, ExperimentPage
+from loadlens.ui.pages.run.run_page import RunPage
 from loadlens.ui.runtime.background import Latest
 from loadlens.ui.window.main_window import MainWindow
 
@@ -63,8 +64,9 @@ class Studio:
         if errors := [notice.text for notice in self.window.notices.shown if notice.error]:
             sys.exit("\n".join(errors))
 
-    def run(self, name: str, url: str, load: Load) -> Run:
-        self.window.set_scenario(Scenario(name=name, requests=(Request(url=url),), load=load))
+    def run(self, name: str, url: str, load: Load, engine: Engine | None = None) -> Run:
+        scenario = Scenario(name=name, requests=(Request(url=url),), load=load, engine=engine or Engine())
+        self.window.set_scenario(scenario)
         self.window.url_bar.run.click()
         self.settle()
         run = self.window.shown_run()
@@ -125,6 +127,20 @@ def tuning(studio: Studio) -> None:
     studio.shoot("compare")
 
 
+def stall(studio: Studio) -> None:
+    """A profiled run of a server that stalls, with one stall selected."""
+    with DemoServer("find-the-stall") as server:
+        studio.run("first try", server.origin, Load(rate_per_s=50, duration_s=1))
+    with DemoServer("find-the-stall", port=server.port) as server:
+        load = Load(rate_per_s=200, duration_s=18)
+        studio.run("shop", server.origin, load, Engine(profile=True))
+    page = cast(RunPage, studio.window.views.page("run"))
+    assert page.view
+    page.plots["latency"].clicked.emit(page.view.stalls[2].start_s, 0)
+    studio.shoot("stall-light", "light")
+    studio.shoot("stall-dark", "dark")
+
+
 @contextmanager
 def _experiment_page(studio: Studio, load: Load) -> Iterator[ExperimentPage]:
     with DemoServer("slots", {"slots": 8, "work_ms": 20}) as server:
@@ -162,6 +178,7 @@ def demo(name: str, studio: Studio) -> None:
 
 SCENES: dict[str, Callable[[Studio], None]] = {
     "start": start,
+    "stall": stall,
     "window": tuning,
     "experiment": experiment,
     "capacity": capacity,
@@ -173,7 +190,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    listed = f"{', '.join(SCENES)}; window makes window-light, window-dark and compare"
+    listed = f"{', '.join(SCENES)}; stall makes stall-light and stall-dark, and window makes window-light, window-dark and compare"
     parser.add_argument("names", nargs="*", metavar="NAME", help=listed)
     parser.add_argument("--out", type=Path, default=IMAGES, help="the folder for the pictures")
     parser.add_argument("--theme", choices=("light", "dark"), default="light")

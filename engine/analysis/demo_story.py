@@ -11,7 +11,13 @@ from ..model.units import NO_DATA, format_bytes, format_ms, format_rate, format_
 from .compare.comparison import compare
 from .compare.ranking import variant_groups
 from .compare.verdicts import MetricChange, describe_change, format_change
-from .summary import Summary, summarize
+from .findings.examination import Examination
+from .findings.stalls import standout_of
+from .plots.flames import place_of
+from .run.selection import select
+from .run.stalls.effects import activity
+from .run.stalls.stall import describe_stalls
+from .summary import Summary, summarize, summary_from
 
 Trials = list[Run]
 
@@ -59,6 +65,35 @@ def _stall(closed_trials: Trials, open_trials: Trials) -> list[str]:
         f"its maximum, {format_ms(closed.max)}, gives the freeze away.",
         f"The open loop counts everyone who arrived meanwhile: p90 is {format_ms(opened.p90)} and p99 is "
         f"{format_ms(opened.p99)}.",
+    ]
+
+
+def _stall_hunt(before_trials: Trials, fixed_trials: Trials) -> list[str]:
+    run, examined = before_trials[0], Examination(select(before_trials[0]))
+    before, fixed = summary_from(examined), summarize(fixed_trials[0])
+    story = f"The shop's median is {format_ms(before.response_ms.p50)} and its p99 {format_ms(before.response_ms.p99)}."
+    if not before.stalls:
+        return [f"{story} No stall was found, so there is nothing to fix. Let the call block for longer."]
+    if found := standout_of(examined):
+        cause = (
+            f"The profile of just those times shows it in {found.function.name} "
+            f"({place_of(found.function, found.line)}) for {min(found.threads, 1):.0%} of them."
+        )
+    else:
+        problem = run.info.profiling and run.info.profiling.problem
+        cause = (
+            f"{f'There is no profile to show where. {problem}' if problem else 'No function stands out in the profile.'}"
+            " In its source, download_prices makes a blocking call."
+        )
+    doing = activity(examined.selected, examined.stalls)
+    waited = " It used no CPU meanwhile, so it was waiting for something." * (doing == "waiting")
+    change = compare(before_trials, fixed_trials).metrics["p99"]
+    left = f"It paused for {describe_stalls(fixed.stalls)}" if fixed.stalls else "No stall is left"
+    return [
+        f"{story} It paused for {describe_stalls(before.stalls)}.{waited}",
+        cause,
+        f"The fixed shop awaits the download in the background. {left}, and p99 is {format_ms(fixed.response_ms.p99)}: "
+        f"{describe_change('p99', change.ratio)}, with the verdict “{change.verdict}”.",
     ]
 
 
@@ -212,6 +247,7 @@ def _noise(before: Trials, unchanged: Trials, slower: Trials) -> list[str]:
 
 
 _STORIES: dict[str, tuple[int, Callable[..., list[str]]]] = {
+    "find-the-stall": (2, _stall_hunt),
     "coordinated-omission": (2, _omission),
     "stall": (2, _stall),
     "caching": (4, _caching),

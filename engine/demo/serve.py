@@ -24,10 +24,12 @@ from .behaviour import Behaviour
 from .caches import CacheProxy, Fibonacci
 from .compression import Compressing
 from .settings import read_settings
+from .shop import Shop
 
 _BACKLOG = 4096
 _PR_SET_PTRACER = 0x59616D61
 _BEHAVIOURS: dict[str, Callable[[Any], Behaviour]] = {
+    "find-the-stall": Shop,
     "coordinated-omission": delays.FastThenSlow,
     "stall": delays.Stalling,
     "caching": Fibonacci,

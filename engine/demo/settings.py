@@ -29,6 +29,12 @@ class StallSettings(DemoSettings, frozen=True):
     period_s: Seconds = 5
 
 
+class ShopSettings(DemoSettings, frozen=True):
+    download_ms: Milliseconds = 300
+    period_s: Seconds = 3
+    fixed: bool = False
+
+
 class FibonacciSettings(DemoSettings, frozen=True):
     cache: bool = False
 
@@ -90,6 +96,7 @@ FREEZE = Control("freeze", "Freeze the server")
 FLUSH = Control("flush", "Flush the cache")
 
 SERVERS = {
+    "find-the-stall": ServerKind(ShopSettings, "is a shop that blocks while it downloads its prices"),
     "coordinated-omission": ServerKind(OmissionSettings, "answers quickly at first, then very slowly"),
     "stall": ServerKind(StallSettings, "freezes at regular times", controls=(FREEZE,)),
     "caching": ServerKind(

@@ -56,6 +56,19 @@ DEMOS = {
     demo.name: demo
     for demo in (
         Demo(
+            "find-the-stall",
+            "From a spike to its cause",
+            "A shop is fast, except now and then. Drag over a spike to see the function that held everyone up, then "
+            "see the fix proved.",
+            30,
+            (
+                Knob("download_ms", "The call blocks for", 300, 0, 2000, "ms"),
+                Knob("period_s", "Once in", 3, 0.5, 60, "s"),
+                _rate(200),
+                _duration(12),
+            ),
+        ),
+        Demo(
             "coordinated-omission",
             "Coordinated omission",
             "A closed loop stops asking when the server slows down, and reports that all is well.",

@@ -12,8 +12,8 @@ from .demo_sketches import SKETCHES, Sketch
 
 _GAP_PX = 12
 _PAD_PX = 12
-_LEAST_WIDTH_LINES = 12.5
-_COLUMNS = (5, 4, 3, 2, 1)
+_LEAST_WIDTH_LINES = 11.3
+_COLUMNS = (6, 4, 3, 2, 1)
 _BLURB_SIZE = 0.94
 
 
@@ -31,7 +31,7 @@ class DemoCard(QAbstractButton):
 
     def sizeHint(self) -> QSize:
         line_px = self.fontMetrics().height()
-        return QSize(round(line_px * _LEAST_WIDTH_LINES), round(line_px * 11) + 2 * _PAD_PX)
+        return QSize(round(line_px * _LEAST_WIDTH_LINES), round(line_px * 11.6) + 2 * _PAD_PX)
 
     def keyPressEvent(self, e: QKeyEvent) -> None:
         if e.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
@@ -45,7 +45,7 @@ class DemoCard(QAbstractButton):
             self.fontMetrics().height(),
         )
         inside = QRectF(self.rect()).adjusted(_PAD_PX, _PAD_PX, -_PAD_PX, -_PAD_PX)
-        picture = QRectF(6, 6, self.width() - 12, line_px * 5.4)
+        picture = QRectF(6, 6, self.width() - 12, line_px * 5)
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setOpacity(1 if self.isEnabled() else 0.5)
@@ -115,8 +115,11 @@ class DemoGallery(QWidget):
         if columns == self._columns:
             return
         self._columns = columns
+        first = min(columns, 2)  # the first card is twice as wide
         for index, card in enumerate(self.cards.values()):
             self._grid.removeWidget(card)
-            self._grid.addWidget(card, *divmod(index, columns))
+            self._grid.addWidget(
+                card, *divmod(index and index + first - 1, columns), 1, 1 if index else first
+            )
         for across in range(_COLUMNS[0]):
             self._grid.setColumnStretch(across, int(across < columns))

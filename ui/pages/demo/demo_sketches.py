@@ -65,6 +65,19 @@ def _omission(sketch: Sketch) -> None:
         sketch.bar(row * 0.052, 0.93 - row * 0.115, width, 0.07, int(row > 4), hollow=row > 4)
 
 
+def _stall_hunt(sketch: Sketch) -> None:
+    x = [0, 0.08, 0.08, 0.14, 0.28, 0.28, 0.34, 0.46]
+    sketch.line(x, [0.04, 0.04, 1, 0.04, 0.04, 1, 0.04, 0.04], 0, filled=True)
+    sketch.line([0.33, 0.6], 0.74, 1, dashed=True)
+    for row, boxes in enumerate(
+        ([(0, 1)], [(0, 0.86), (0.88, 0.12)], [(0, 0.16), (0.18, 0.68)], [(0.18, 0.64)])
+    ):
+        for left, width in boxes:
+            sketch.bar(
+                0.55 + 0.45 * left, row * 0.215, 0.45 * width, 0.18, int(left == 0.18), hollow=left != 0.18
+            )
+
+
 def _stall(sketch: Sketch) -> None:
     x = [0, 0.2, 0.2, 0.38, 0.65, 0.65, 0.83, 1]
     sketch.line(x, [0.12, 0.12, 1, 0.12, 0.12, 1, 0.12, 0.12], 1, filled=True)
@@ -121,6 +134,7 @@ def _noise(sketch: Sketch) -> None:
 
 
 SKETCHES: dict[str, Callable[[Sketch], None]] = {
+    "find-the-stall": _stall_hunt,
     "coordinated-omission": _omission,
     "stall": _stall,
     "caching": _caching,

@@ -24,6 +24,7 @@ from ...widgets.grid import GAP_PX, PlotGrid
 from ...widgets.table import Cell, FigureTable, Row
 from . import demo_plots
 from .request_bars import request_bars
+from .stall_hunt import stall_hunt
 
 Rows = list[tuple[int, list[Card]]]  # a share of the height, or 0 for what it needs; and the cards
 _Measure = tuple[Callable[[Summary], float | None], Callable[[float | None], str]]
@@ -31,6 +32,7 @@ _MEASURES: dict[str, _Measure] = {
     "Throughput": (lambda summary: summary.rate.completed, format_rate),
     "Bytes per reply": (lambda summary: summary.bytes.per_reply, format_bytes),
     "Samples": (lambda summary: summary.response_ms.count, lambda count: f"{count or 0:,}"),
+    "Stalls": (lambda summary: summary.stalls.count if summary.stalls else 0, lambda count: f"{count:,}"),
     "Mean": (lambda summary: summary.response_ms.mean, format_ms),
     "Median": (lambda summary: summary.response_ms.p50, format_ms),
     "Deviation": (lambda summary: summary.response_ms.stdev, format_ms),
@@ -122,6 +124,12 @@ def _omission(reading: DemoReading) -> Rows:
     return [*lanes, (4, [_overlay(reading, OVERLAYS["percentiles"])]), (0, [figures])]
 
 
+def _stall_hunt(reading: DemoReading) -> Rows:
+    latency, flames = stall_hunt(reading.views)
+    figures = _figures(reading, "Stalls", "Median", "p90", "p99", "Max")
+    return [(3, [latency]), (4, [flames or _overlay(reading, OVERLAYS["percentiles"])]), (0, [figures])]
+
+
 def _caching(reading: DemoReading) -> Rows:
     return [
         (2, [_bars(reading, "Throughput and latency", "Throughput", "Mean", "p99")]),
@@ -179,6 +187,7 @@ def _noise(reading: DemoReading) -> Rows:
 
 
 _VIEWS: dict[str, Callable[[DemoReading], Rows]] = {
+    "find-the-stall": _stall_hunt,
     "coordinated-omission": _omission,
     "stall": _omission,
     "caching": _caching,

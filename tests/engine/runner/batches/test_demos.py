@@ -11,6 +11,7 @@ from loadlens.engine.analysis.plots.request_timeline import request_timeline
 from loadlens.engine.analysis.run.timeline import samples
 from loadlens.engine.analysis.summary import summarize
 from loadlens.engine.model.errors import InputError
+from loadlens.engine.model.run.stacks import Profiling
 from loadlens.engine.model.scenario.validation import validate
 from loadlens.engine.model.units import format_ms, format_rate, format_share
 from loadlens.engine.runner.batches.demos import DEMOS, DemoRunner, demo_scenario
@@ -147,3 +148,24 @@ def test_a_bad_setting_is_named(settings):
     with pytest.raises(InputError) as caught:
         demo_scenario("stall", settings)
     assert caught.value.field == next(iter(settings))
+
+
+def test_find_the_stall():
+    _, (before, fixed), story = play("find-the-stall", download_ms=800, period_s=4, duration=3.5, rate=100)
+    assert any(1.5 < start_s < 2.5 and end_s - start_s > 0.7 for start_s, end_s in before.stalls.windows_s)
+    assert not fixed.stalls or fixed.stalls.duration_ms < 700
+    assert "shows it in download_prices (shop.py:" in story and format_ms(fixed.response_ms.p99) in story
+
+
+def test_the_stall_story_is_told_without_a_profile_too():
+    refused = Profiling(problem="This system does not allow it.")
+    held_ms = np.full(3600, 2.0)
+    for first in range(300, 3600, 600):
+        held_ms[first : first + 60] += np.arange(300, 0, -5)
+    runs = [
+        make_run(took_ms, 200, variant=name, profiling=refused)
+        for name, took_ms in (("before", held_ms), ("fixed", np.full(3600, 2.0)))
+    ]
+    found, cause, proof = explain("find-the-stall", runs)
+    assert "300 ms every 3.0 s, 6 times" in found and "No stall is left" in proof and "“better”" in proof
+    assert "This system does not allow it. In its source, download_prices" in cause
