@@ -12,6 +12,7 @@ from msgspec import Struct
 from ..model.run.finding import Finding, LimitedBy
 from ..model.run.records import Metric, Outcome
 from ..model.run.run import ErrorCause, Headline, Reported, Run, Status
+from ..model.run.setup import SetupFigures
 from ..model.scenario.scenario import Loop
 from ..model.units import format_ms, format_seconds
 from .findings.catalog import findings_of, limit_of
@@ -114,6 +115,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     stages: tuple[Part, ...] = ()
     by_request: tuple[Part, ...] = ()
     journeys: tuple[JourneyFigures, ...] = ()
+    setup: SetupFigures | None = None  # of the whole run
     by_outcome: tuple[Part, ...] = ()
     by_header: tuple[Part, ...] = ()  # by the value of `engine.split_header`
     errors: tuple[ErrorCause, ...] = ()  # of the whole run
@@ -238,6 +240,7 @@ def _with_recorded(summary: Summary, examined: Examination) -> Summary:
         stages=_stages(selected),
         by_request=_parts(selected, "request", info.request_names) if any(info.request_names) else (),
         journeys=journey_figures(selected),
+        setup=SetupFigures.of(info.setup),
         by_outcome=()
         if "outcomes" in info.unrecorded
         else _parts(selected, "outcome", [o.key for o in Outcome]),

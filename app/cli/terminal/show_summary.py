@@ -107,6 +107,7 @@ def _facts(summary: Summary) -> Iterable[tuple[str, str]]:
         summary.source != "loadlens" and f"imported from {summary.source}",
     )  # fmt: skip
     yield "Requests", _requests(summary.requests)
+    yield "Set-up", summary.setup.text if summary.setup else ""
     yield "Statuses", _joined(*(f"{count:,} × {status}" for status, count in summary.status_codes.items()))
     rates = (("ok", rate.completed), ("sent", rate.sent), ("asked for", rate.target))
     yield (

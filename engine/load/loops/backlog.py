@@ -4,7 +4,7 @@ import numpy as np
 
 from ...model.run.records import TICK_NS, Outcome, blank_rows
 from ...model.scenario.schedule import NEVER_NS, Schedule
-from ..requests.mix import Ints, Share
+from ..requests.mix import Ints, MixShare
 
 _CHUNK = 256
 _MOST_EXACT_ROWS = 2000
@@ -16,7 +16,7 @@ class Backlog:
 
     __slots__ = ("_dues", "_first", "_indexes", "_next", "_schedule", "_share", "_start_ns", "due_ns")
 
-    def __init__(self, schedule: Schedule, share: Share, start_ns: int, position: int = 0) -> None:
+    def __init__(self, schedule: Schedule, share: MixShare, start_ns: int, position: int = 0) -> None:
         self._schedule, self._share, self._start_ns = schedule, share, start_ns
         self._load(position, _CHUNK)
 

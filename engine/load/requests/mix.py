@@ -63,9 +63,9 @@ class Mix:
         weights = [request.weight for request in plan.requests]
         return cls(cycle_of(weights, plan.seed, plan.workers if plan.closed_loop else 1))
 
-    def share(self, plan: Plan, target: int, worker: int) -> "Share":
+    def share(self, plan: Plan, target: int, worker: int) -> "MixShare":
         numbers = [number for number, request in enumerate(plan.requests) if request.target == target]
-        return Share(self.cycle, numbers, worker, plan.workers)
+        return MixShare(self.cycle, numbers, worker, plan.workers)
 
     @cached_property
     def turns(self) -> list[int]:
@@ -76,7 +76,7 @@ class Mix:
         return turns.tolist()
 
 
-class Share:
+class MixShare:
     """The indexes that fall to one worker and to some of the requests, numbered 0, 1, 2 … as positions."""
 
     def __init__(self, cycle: Ints, requests: Collection[int], worker: int, workers: int) -> None:

@@ -145,6 +145,20 @@ def _journeys(view: RunView) -> Table:
     return ("", "started", "completed", "p50", "p99"), rows, 1
 
 
+def _setup(view: RunView) -> Table:
+    rows: list[Row] = [
+        [
+            Cell(step.name, tip=f"{step.name}: counted apart from the load"),
+            Cell(", ".join(step.captures), "muted"),
+            f"{step.requests:,}",
+            Cell(f"{step.failed:,}", "failure" if step.failed else "muted", tip=step.error),
+            format_ms(step.max_ms),
+        ]
+        for step in view.info.setup
+    ]
+    return ("", "captures", "sent", "failed", "max"), rows, 2
+
+
 def _processes(view: RunView) -> Table:
     use, rows = view.summary.server, list[Row]()
     for each in use.processes if use else ():
@@ -203,6 +217,7 @@ _TABLES: dict[str, Callable[[RunView], Table]] = {
     "Stages": lambda view: _parts(view.summary.stages),
     "Requests": lambda view: _parts(view.summary.by_request),
     "Journeys": _journeys,
+    "Set-up": _setup,
     "Header values": lambda view: _parts(view.summary.by_header),
     "Server CPU": _processes,
     "Environment": _environment,

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from loadlens.engine.load.loops.backlog import Backlog
-from loadlens.engine.load.requests.mix import Share, cycle_of
+from loadlens.engine.load.requests.mix import MixShare, cycle_of
 from loadlens.engine.model.run.records import Outcome
 from loadlens.engine.model.scenario.scenario import Load, Stage
 from loadlens.engine.model.scenario.schedule import NEVER_NS, Schedule
@@ -38,7 +38,7 @@ def test_workers_share_one_rising_schedule_exactly(stages, workers):
     for at_ns in (schedule.end_ns // 3 + 777, *schedule.edges_ns):
         assert schedule.count_before(at_ns) == np.searchsorted(whole, at_ns)
     cycle = cycle_of([3, 1])
-    shares = [share for w in range(workers) for r in (0, 1) if (share := Share(cycle, [r], w, workers))]
+    shares = [share for w in range(workers) for r in (0, 1) if (share := MixShare(cycle, [r], w, workers))]
     parts = [schedule.due_ns(share.indexes(np.arange(share.position(schedule.total)))) for share in shares]
     assert np.array_equal(np.sort(np.concatenate(parts)), whole)
 
@@ -73,7 +73,7 @@ def test_a_new_rate_leaves_the_past_alone(arrival):
 
 def test_an_hour_of_backlog_is_written_off_in_few_rows_with_exact_counts():
     schedule = schedule_of(steps=(10**6, 500_000), duration_s=1800.05)
-    backlog = Backlog(schedule, Share(cycle_of([9, 1]), [0, 1], 0, 1), 0)
+    backlog = Backlog(schedule, MixShare(cycle_of([9, 1]), [0, 1], 0, 1), 0)
     rows = backlog.give_up(4000 * 10**9, 4000 * 10**9, Outcome.UNFINISHED)
     counts = rows["count"].astype(np.int64)
     assert len(rows) < 50_000
