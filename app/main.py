@@ -1,11 +1,13 @@
 """The `loadlens` command. Light on imports: child processes of a bundle start here too."""
 
 import gc
+import os
 import runpy
 import signal
 import sys
 
 from ..engine.child import CHILD_FLAG
+from ..engine.runner.hosts.link import RELAY_FLAG
 from .cli.exit_codes import INTERRUPTED
 
 
@@ -15,6 +17,13 @@ def main() -> None:
         sys.argv = arguments[1:]
         runpy.run_module(arguments[1], run_name="__main__", alter_sys=True)
         return
+    if arguments == [RELAY_FLAG]:
+        os.environ["OPENBLAS_NUM_THREADS"] = (
+            "1"  # numpy would otherwise start a spinning thread for each core
+        )
+        from ..engine.runner.relay import relay
+
+        relay.main()
     # Like Ctrl+C, so that a command that is ended tidies up: an export would leave its draft.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Collecting garbage among the imports, and again on the way out, would take a fifth of a short command.

@@ -79,6 +79,9 @@ TESTS = [
     program("nghttpd", "nghttp2-server"),
     program("curl", "curl"),
     program("git", "git"),
+    program("ssh", "openssh-client"),
+    program("sshd", "openssh-server"),
+    program("ip", "iproute2"),
     program("node", "nodejs"),
 ]
 BUNDLE = [

@@ -1,6 +1,11 @@
 """The description of this machine that is stored with each run."""
 
+import hashlib
+import os
 import platform
+import uuid
+from functools import cache
+from pathlib import Path
 
 import psutil
 
@@ -12,6 +17,16 @@ from .system_files import SystemFiles
 def describe_machine() -> Environment:
     """Takes about 0.1 s of one core, so call it before the load starts."""
     return Environment(host=platform.node(), facts=machine_facts(SystemFiles()), canaries=quick_canaries())
+
+
+@cache
+def machine_id() -> str:
+    """Equal for processes to which 127.0.0.1 means the same. A container has another than its host."""
+    try:
+        marks = (Path("/proc/sys/kernel/random/boot_id").read_text(), os.readlink("/proc/self/ns/net"))
+    except OSError:
+        marks = (platform.node(), uuid.getnode())
+    return hashlib.sha256(repr(marks).encode()).hexdigest()[:32]
 
 
 def machine_facts(files: SystemFiles) -> dict[str, str]:

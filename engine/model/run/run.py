@@ -15,6 +15,7 @@ from ..scenario.scenario import Loop, Scenario
 from ..scenario.span import Span
 from .environment import Environment
 from .example_reply import ExampleReply
+from .hosts import HostRecord
 from .records import FINE_TICKS, FIRST_LABELS, METRICS, Series, Tally
 from .setup import SetupRecord
 from .stacks import Profiling
@@ -172,7 +173,8 @@ class RunInfo(Struct, frozen=True, kw_only=True):
     doubts: Doubts = Doubts()
 
     transport: str | None = None
-    workers: int | None = None
+    workers: int | None = None  # on all hosts together
+    hosts: tuple[HostRecord, ...] = ()  # none if this machine sent the load itself
     connection_cap: int | None = None
     streams_per_connection: int | None = None  # over HTTP/2, the most that the server and we allowed
     resent: int | None = None  # HTTP/2 streams that the server declared unprocessed, and that were sent again
