@@ -18,4 +18,11 @@ def inline_toml(value: Any) -> str:
         return f"[{', '.join(map(inline_toml, value))}]"
     if isinstance(value, str) and re.search(r'["\\]', value) and value.isprintable() and "'" not in value:
         return f"'{value}'"
+    if (
+        isinstance(value, str)
+        and "\n" in value
+        and value.replace("\n", "").isprintable()
+        and "'''" not in f"{value}''"
+    ):
+        return f"'''\n{value}'''"  # JSON that has been laid out
     return tomli_w.dumps({"v": value}).removeprefix("v = ").rstrip("\n")

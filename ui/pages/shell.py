@@ -10,9 +10,11 @@ from ...engine.model.scenario.scenario import Scenario
 from ...engine.store.library import Library
 from ..panels.notices import Action
 from ..runtime.jobs import Jobs, JobT
+from ..runtime.once_sender import OnceSender
 from ..runtime.run_shelf import RunShelf
+from ..runtime.shared_draft import SharedDraft
 
-Page = Literal["start", "run", "compare", "experiment", "history", "demo", "doctor"]
+Page = Literal["start", "run", "compare", "experiment", "history", "scenario", "demo", "doctor"]
 
 
 class Shell(Protocol):
@@ -23,6 +25,12 @@ class Shell(Protocol):
 
     @property
     def jobs(self) -> Jobs: ...
+
+    @property
+    def shared(self) -> SharedDraft: ...
+
+    @property
+    def once(self) -> OnceSender: ...
 
     def scenario(self) -> Scenario | None:
         """The form's scenario, or None after showing the user what is wrong with it."""

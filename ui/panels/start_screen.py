@@ -18,8 +18,8 @@ from ..look.icons import app_icon, set_icon
 from ..state import fields
 from ..state.draft import Draft
 from ..state.load_outline import outline_of
+from ..widgets.address_fields import AddressField
 from ..widgets.controls import icon_button, plain_label
-from .url_bar import AddressField
 
 _PITCH = (
     "Send an HTTP server steady load, watch its latency live, change something, and see whether it helped.\n"

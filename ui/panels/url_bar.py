@@ -3,98 +3,52 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QContextMenuEvent, QGuiApplication, QKeyEvent, QKeySequence
-from PySide6.QtWidgets import (
-    QComboBox,
-    QFrame,
-    QHBoxLayout,
-    QLineEdit,
-    QProgressBar,
-    QPushButton,
-    QVBoxLayout,
-)
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QLineEdit, QProgressBar, QPushButton, QVBoxLayout
 
 from ...engine.model import limits
 from ..look.icons import set_icon
-from ..state import fields
-from ..state.draft import Draft
-from ..state.pasted import needs_importing
-from ..widgets.controls import Reason, plain_item, plain_label, plain_tip, restyle
+from ..runtime.shared_draft import SharedDraft
+from ..widgets.address_fields import AddressFields
+from ..widgets.controls import plain_item, plain_label, restyle
 from .notices import Action
 
-_METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")
+_MOST_TITLE_PX = 220
 _STEPS = 1000
 
 
-class AddressField(QLineEdit):
-    """Takes a URL. A pasted command or list of URLs goes to `pasted` whole, with its line breaks."""
-
-    pasted = Signal(str)
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.setMaxLength(limits.URL_CHARS + 1)
-        self.setAccessibleName("URL")
-        self.setAcceptDrops(False)  # the window opens a dropped file; here it would become text
-        self.setToolTip(plain_tip(fields.URL.help))
-        self.setPlaceholderText("localhost:8000/path, or paste a curl, ab or wrk command")
-
-    def paste(self) -> None:
-        text = QGuiApplication.clipboard().text()
-        if needs_importing(text):
-            self.pasted.emit(text)
-        else:
-            self.insert(text.strip("\r\n"))
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.matches(QKeySequence.StandardKey.Paste):
-            self.paste()
-        else:
-            super().keyPressEvent(event)
-
-    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
-        menu = self.createStandardContextMenu()
-        for action in menu.actions():
-            if action.objectName() == "edit-paste":
-                action.triggered.disconnect()
-                action.triggered.connect(lambda: self.paste())
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        menu.popup(event.globalPos())
-
-
 class UrlBar(QFrame):
-    edited = Signal()
     run_asked = Signal()
     stop_asked = Signal()
     send_asked = Signal()
     marked = Signal(str)
     rate_asked = Signal(str)
 
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, shared: SharedDraft) -> None:
         super().__init__()
-        self._draft, self._busy, self._filling = draft, False, False
+        self._shared, self._busy = shared, False
         self._live_buttons: list[QPushButton] = []
         self.setObjectName("urlBar")
-        self.method = QComboBox(editable=True)
-        self.method.addItems(_METHODS)
-        self.method.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
-        self.method.setAccessibleName("Method")
-        self.method.setToolTip(fields.METHOD.help)
-        self.method.currentTextChanged.connect(lambda text: self._store(fields.METHOD.key, text))
-        self.url = AddressField()
-        self.url.textChanged.connect(lambda text: self._store(fields.URL.key, text))
+        self.address = AddressFields(self, shared, shows_base=True)
+        self.method, self.url, self.reason = self.address.method, self.address.url, self.address.reason
+        self.item = QPushButton()
+        self.item.setObjectName("item")
+        self.item.setToolTip("What the URL bar edits. Open the Scenario page to see it all (Ctrl+5)")
+        set_icon(self.item, "tree")
+        self.item.clicked.connect(shared.page_asked)
         self.url.returnPressed.connect(self.run_asked)
         self.send = QPushButton("Send once")
-        self.send.setToolTip("Send one request, and show it and its reply (Ctrl+Enter)")
+        self.send.setToolTip(
+            "Send the selected request once, after what it needs, and show the reply (Ctrl+Enter)"
+        )
         set_icon(self.send, "send")
         self.send.clicked.connect(self.send_asked)
         self.run = QPushButton()
         self.run.setObjectName("primary")
         self.run.clicked.connect(lambda: (self.stop_asked if self._busy else self.run_asked).emit())
-        self.reason = Reason(None)
         self._make_live_controls()
         self._row = row = QHBoxLayout()
         row.setSpacing(8)
+        row.addWidget(self.item)
         row.addWidget(self.method)
         row.addWidget(self.url, 1)
         row.addWidget(self.title, 1)
@@ -111,20 +65,8 @@ class UrlBar(QFrame):
         column.addLayout(top)
         column.addWidget(self.progress)
         self.set_busy(False)
-        self.fill()
-
-    def fill(self) -> None:
-        self._filling = True
-        self.method.setCurrentText(self._draft.text(fields.METHOD.key) or "GET")
-        if (url := self._draft.text(fields.URL.key)) != self.url.text():
-            self.url.setText(url)
-            self.url.setCursorPosition(0)
-        self._filling = False
-
-    def judge(self, key: str, reason: str) -> None:
-        self.reason.say(reason)
-        restyle(self.url, "invalid", key == fields.URL.key)
-        restyle(self.method, "invalid", key == fields.METHOD.key)
+        shared.changed.connect(self._show_item)
+        shared.typed.connect(self._show_item)
 
     def set_busy(self, busy: bool) -> None:
         self._busy = busy
@@ -164,10 +106,10 @@ class UrlBar(QFrame):
         """A title stands in for the URL, which a job with a server of its own does not load."""
         self.title.setText(title)
         self.title.setVisible(bool(title))
-        for widget in (self.method, self.url):
-            if title:
+        if title:
+            for widget in (self.item, self.method, self.url):
                 widget.clearFocus()
-            widget.setVisible(not title)
+        self._show_item()
         for button in self._live_buttons:
             button.hide()
             button.deleteLater()
@@ -205,7 +147,12 @@ class UrlBar(QFrame):
         self.marked.emit(self.mark_text.text().strip() or "mark")
         self.mark_text.clear()
 
-    def _store(self, key: str, text: str) -> None:
-        if not self._filling:
-            self._draft.set(key, text)
-            self.edited.emit()
+    def _show_item(self) -> None:
+        tree, shown = self._shared.draft.items, not self.title.text()
+        title = tree.role(tree.selected)
+        title = self.item.fontMetrics().elidedText(title, Qt.TextElideMode.ElideMiddle, _MOST_TITLE_PX)
+        self.item.setText(" " + plain_item(title))
+        self.item.setVisible(shown and (not tree.is_plain or tree.selected is tree.defaults))
+        self.url.setMinimumHeight(self.method.sizeHint().height())
+        self.method.setVisible(shown and tree.selected.is_sent)
+        self.url.setVisible(shown)

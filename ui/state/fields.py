@@ -4,19 +4,18 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ...engine.model.scenario import scenario
-from ...engine.model.scenario.keys import OPTIONS, ScenarioKey
+from ...engine.model.scenario.keys import OPTIONS, PARTS, ScenarioKey, keys_of
 
 FieldKind = Literal[
-    "text", "exact", "secret", "file", "folder", "lines", "body", "words", "command", "toml", "flag", "choice"
-]
+    "text", "exact", "secret", "file", "folder", "words", "command", "flag", "choice",
+    "lines", "body", "json", "form", "captures", "toml",
+]  # fmt: skip
 Choice = tuple[str | bool | None, str]  # a value, and what it is called
 
-TEMPLATES = (
-    "Templates: {{counter}}, {{random 1 100}}, {{zipf 1 1000}}, {{uuid}}, {{data COLUMN}}, {{env NAME}}, "
-    "{{var NAME}}, and {{braces}} for a plain {{."
-)
+TEMPLATES = "Type {{ for templates, such as {{random 1 100}} or {{captured NAME}}."
 _FOLD_OF_SECTION = {
     "request": scenario.CONTENT,
+    "defaults": scenario.MIX,
     "load": scenario.TIMING,
     "connection": "Connection",
     "engine": "Engine",
@@ -29,21 +28,29 @@ _FOLD_ORDER = (
     *(scenario.MIX, scenario.CONTENT, scenario.IDENTITY, scenario.CHECKS, scenario.TIMING),
     *("Connection", scenario.TLS, "Engine", scenario.MACHINES, scenario.TRIALS, "Start the server", "Tags"),
 )
-_HOW_TO_TYPE = {"lines": "One on each line.", "words": "Put commas between them.", "toml": "In TOML."}
+_CAPTURES = "token = $.access_token\nnext = header:Location\nsession = cookie:sid\nid = regex:id=(\\d+)"
+_HOW_TO_TYPE = {
+    "lines": "One on each line.",
+    "form": "One on each line, as NAME=TEXT or NAME=@FILE.",
+    "captures": "One on each line, as NAME = SOURCE.",
+    "words": "Put commas between them.",
+    "toml": "In TOML.",
+}
 
 
 @dataclass(frozen=True)
 class Field:
-    key: str  # as in a scenario file: "load.rate"; "request.…" is of the selected request
+    key: str  # as in a scenario file: "load.rate"; "request.…" is of the selected item
     label: str
     help: str
     kind: FieldKind
     example: str  # shown while the field is empty
     choices: tuple[Choice, ...]  # the first is the default
     on_by_default: bool
+    declared: ScenarioKey
 
 
-def _field(key: ScenarioKey) -> Field:
+def _field(path: str, key: ScenarioKey) -> Field:
     option, kind = key.option, _kind(key)
     help = (
         option.help,
@@ -52,14 +59,9 @@ def _field(key: ScenarioKey) -> Field:
         TEMPLATES if option.templates else "",
     )
     choices = _choices(key) if kind == "choice" else ()
+    example = _CAPTURES if kind == "captures" else option.example
     return Field(
-        key.path,
-        option.label,
-        " ".join(filter(None, help)),
-        kind,
-        option.example,
-        choices,
-        key.default is True,
+        path, option.label, " ".join(filter(None, help)), kind, example, choices, key.default is True, key
     )
 
 
@@ -69,7 +71,9 @@ def _kind(key: ScenarioKey) -> FieldKind:
         return "choice"
     if key.is_switch:
         return "flag"
-    if syntax in ("words", "command", "toml"):
+    if key.name == "capture":
+        return "captures"
+    if syntax in ("words", "command", "toml", "json", "form"):
         return syntax
     if key.is_list and key.holds_text:
         return "lines"
@@ -95,12 +99,20 @@ def _folds() -> dict[str, tuple[Field, ...]]:
     return folds
 
 
-FIELDS = {path: _field(key) for path, key in OPTIONS.items()}
+def _of_items() -> dict[str, ScenarioKey]:
+    """What only set-up and journeys have. Only the Scenario page shows it."""
+    steps = (key for part in ("setup", "step") for key in keys_of(PARTS[part]).values())
+    keys = {f"request.{key.name}": key for key in steps if f"request.{key.name}" not in OPTIONS}
+    return keys | {key.path: key for key in keys_of(PARTS["journey"]).values() if key.option.label}
+
+
+FIELDS = {path: _field(path, key) for path, key in (OPTIONS | _of_items()).items()}
 FOLDS = _folds()
 # What has a place of its own.
 URL, METHOD, NAME, ARRIVAL = (
     FIELDS[path] for path in ("request.url", "request.method", "name", "load.arrival")
 )
+BASE_URL, CAPTURE = FIELDS["defaults.base_url"], FIELDS["request.capture"]
 LOAD = tuple(
     FIELDS[key.path] for key in OPTIONS.values() if key.section == "load" and key.option.fold is None
 )

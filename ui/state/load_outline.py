@@ -19,7 +19,7 @@ class Outline:
     caption: str
 
 
-def outline_of(load: Load) -> Outline:
+def outline_of(load: Load, noun: str = "requests") -> Outline:
     spans, closed = lay_out(load), load.loop == "closed"
     end_s, count = spans[-1].end_s, load.requests
     if not closed:
@@ -39,11 +39,11 @@ def outline_of(load: Load) -> Outline:
     peak = max(height for _, height in points)
     length = format_seconds(end_s - load.warmup_s)
     if endless:
-        caption = f"{format_count(load.requests)} requests" if load.requests else "until stopped"
+        caption = f"{format_count(load.requests)} {noun}" if load.requests else "until stopped"
     elif closed:
-        caption = f"{length}, or {format_count(count)} requests" if count else f"for {length}"
+        caption = f"{length}, or {format_count(count)} {noun}" if count else f"for {length}"
     else:
-        caption = f"{format_count(count)} requests in {length}"
+        caption = f"{format_count(count)} {noun} in {length}"
     return Outline(
         tuple((x, height / (peak or 1)) for x, height in points),
         load.warmup_s / width_s,

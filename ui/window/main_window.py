@@ -23,7 +23,9 @@ from ..panels.setup.form import SetupForm
 from ..panels.start_screen import StartScreen
 from ..panels.url_bar import UrlBar
 from ..runtime.jobs import Jobs, JobT
+from ..runtime.once_sender import OnceSender
 from ..runtime.run_shelf import RunShelf
+from ..runtime.shared_draft import SharedDraft
 from ..state.draft import BLANK, Draft
 from ..state.pasted import needs_importing
 from ..state.preferences import load_preferences, save_preferences
@@ -62,6 +64,8 @@ class MainWindow(QMainWindow):
         self._start: StartScreen | None = None
         self._shut = False
         self.draft = Draft()
+        self.shared = SharedDraft(self, self.draft)
+        self.once = OnceSender(self, self.draft)
         self.jobs = Jobs(self)
         self.runs = RunShelf(self, library)
         self._remembering = QTimer(self, singleShot=True, interval=_REMEMBER_MS)
@@ -76,8 +80,8 @@ class MainWindow(QMainWindow):
 
     def _make_panels(self) -> None:
         self.notices = Notices()
-        self.url_bar = UrlBar(self.draft)
-        self.form = SetupForm(self.draft)
+        self.url_bar = UrlBar(self.shared)
+        self.form = SetupForm(self.shared)
         self.library = LibraryPanel(self.runs)
         self.viewing = Viewing(self.runs, self.library.list, self.preferences, self.notices)
         self.views = Views(self, self.viewing)
@@ -88,7 +92,7 @@ class MainWindow(QMainWindow):
     def _make_workbench(self) -> None:
         notices, shelf = self.notices, self.runs
         files = FileChooser(self, self.preferences)
-        self.editor = editor = Editor(self, self.draft, self.form, self.url_bar, notices)
+        self.editor = editor = Editor(self, self.shared, self.form, self.url_bar, notices)
         self.document = Document(self, editor, files, notices)
         self.permits = Permits(self, editor, self.preferences.accepted_hosts, notices)
         self.launcher = Launcher(self, self.jobs, shelf, editor, self.permits, notices)
@@ -103,6 +107,10 @@ class MainWindow(QMainWindow):
         self.url_bar.run_asked.connect(self.launcher.run)
         self.url_bar.send_asked.connect(self.launcher.send_once)
         self.editor.setup_asked.connect(self.frame.show_setup)
+        self.shared.page_asked.connect(lambda: self.frame.show_page("scenario"))
+        self.launcher.walk_asked.connect(self.once.send)
+        self.once.refused.connect(self.editor.point_at)
+        self.editor.replaced.connect(self.once.forget)
         self.editor.edited.connect(self._remembering.start)
         self.editor.replaced.connect(self._remembering.start)
         self._remembering.timeout.connect(self.remember)
@@ -121,7 +129,7 @@ class MainWindow(QMainWindow):
         self.launcher.unsaved.connect(self.exporter.offer_rescue)
         self.jobs.busy_changed.connect(self.frame.show_busy)
         self.jobs.busy_changed.connect(self.runs.pause)
-        self.jobs.busy_changed.connect(self.form.mark_problems)
+        self.jobs.busy_changed.connect(self.shared.judge)
         self.jobs.run_began.connect(self.viewing.show_live)
         self.jobs.run_ended.connect(self.runs.swap_in)
         theme.changed.connect(self._recolour)
@@ -275,6 +283,8 @@ class MainWindow(QMainWindow):
         self._show_title("", False)
 
     def _fresh_start_screen(self) -> StartScreen:
+        if not (items := self.draft.items).selected.is_sent:  # its one field is a request's URL
+            self.shared.select(items.first_sent())
         (screen := self.start_screen()).show_draft(self.draft)
         return screen
 

@@ -63,7 +63,7 @@ def add_run_menu(
     add = partial(bar.add, menu := bar.menu("&Run"))
     add("&Run", launcher.run, "Ctrl+R", "F5", when=lambda: not jobs.busy)
     add("&Stop", jobs.stop, "Esc", when=lambda: jobs.busy)
-    add("Send &once…", launcher.send_once, "Ctrl+Return", "Ctrl+Enter", when=lambda: not jobs.busy)
+    add("Send &once", launcher.send_once, "Ctrl+Return", "Ctrl+Enter", when=lambda: not jobs.busy)
     menu.addSeparator()
     add("&Mark this moment", url_bar.put_mark, "Ctrl+M", when=lambda: jobs.busy)
     add("&Change the rate", url_bar.rate.setFocus, "Ctrl+T", when=lambda: jobs.busy)
@@ -129,8 +129,9 @@ def add_view_menu(bar: MenuBar, frame: WindowFrame, url: QLineEdit, preferences:
         preferences.theme = mode
         theme.apply(mode)
 
-    for number, page in enumerate(("run", "compare", "experiment", "history"), 1):
-        add(f"&{page.title()} page", partial(frame.show_page, page), f"Ctrl+{number}")
+    for number, page in enumerate(("run", "compare", "experiment", "history", "scenario"), 1):
+        label = "S&cenario page" if page == "scenario" else f"&{page.title()} page"
+        add(label, partial(frame.show_page, page), f"Ctrl+{number}")
     add("Go to the &URL", partial(frame.focus_on, url), "Ctrl+L")
     menu.addSeparator()
     sidebar: QAction = add("&Set-up and library", lambda: frame.show_sidebar(sidebar.isChecked()), "F9")

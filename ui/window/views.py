@@ -58,6 +58,8 @@ class Views(QTabWidget):
             self.pages[name] = self._build(name)
             self._holders[name].addWidget(self.pages[name])
             self._feed(name)
+            if name == "scenario":  # Qt would show it only later, and a problem may have to be pointed at now
+                self.pages[name].show()
         return self.pages[name]
 
     def in_view(self) -> list[list[Run]]:
@@ -98,6 +100,10 @@ class Views(QTabWidget):
             from ..pages.history.history_page import HistoryPage
 
             return HistoryPage(self._shell)
+        if name == "scenario":
+            from ..pages.scenario.scenario_page import ScenarioPage
+
+            return ScenarioPage(self._shell.shared, self._shell.once)
         if name == "doctor":
             from ..pages.doctor.doctor_page import DoctorPage
 

@@ -16,6 +16,7 @@ from ..panels.notices import Notices
 from .editor import Editor
 
 _POLL_MS = 1000  # editors save by renaming, which a watch on the file would not survive
+_PAUSE_MS = 400
 _TOPIC = "file"
 
 
@@ -31,7 +32,10 @@ class Document(QObject):
         self._timer = QTimer(self, interval=_POLL_MS)
         self._timer.timeout.connect(self.look_at_disk)
         editor.replaced.connect(lambda: self._use(None))
-        editor.edited.connect(self._retitle)
+        self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
+        self._pause.timeout.connect(self._retitle)
+        # Reading a large draft at each key would make typing stutter.
+        editor.edited.connect(lambda: self._pause.start() if editor.shared.is_large else self._retitle())
         editor.reading.connect(self.look_at_disk)
 
     def open(self, path: Path) -> None:
@@ -151,6 +155,7 @@ class Document(QObject):
 
     def _use(self, file: ScenarioFile | None) -> None:
         self._file, self._unedited = file, self._editor.as_typed()
+        self._editor.shared.folder = file.path.absolute().parent if file else None
         self._notices.clear(_TOPIC)
         self._retitle()
         if file:

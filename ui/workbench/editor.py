@@ -1,6 +1,6 @@
 """The scenario in the form: reading, replacing, pasting into and remembering it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from copy import copy
 from pathlib import Path
@@ -16,8 +16,9 @@ from ..dialogs.consent import confirm_files
 from ..panels.notices import Notices
 from ..panels.setup.form import SetupForm
 from ..panels.url_bar import UrlBar
+from ..runtime.shared_draft import SharedDraft
 from ..state import fields
-from ..state.draft import BLANK, Draft, locate
+from ..state.draft import BLANK, Draft
 from ..state.pasted import needs_importing, with_load_of
 from ..state.preferences import Preferences
 
@@ -32,39 +33,37 @@ class Editor(QObject):
     setup_asked = Signal()  # the user has to see the form
 
     def __init__(
-        self, parent: QWidget, draft: Draft, form: SetupForm, url_bar: UrlBar, notices: Notices
+        self, parent: QWidget, shared: SharedDraft, form: SetupForm, url_bar: UrlBar, notices: Notices
     ) -> None:
         super().__init__(parent)
-        self._parent, self._draft, self._notices = parent, draft, notices
-        self._form, self._url = form, url_bar.url
+        self._parent, self._draft, self._notices = parent, shared.draft, notices
+        self.shared, self._form, self._url_bar, self._url = shared, form, url_bar, url_bar.url
         self.previous: Draft | None = None
-        form.edited.connect(self.edited)
-        form.filled.connect(url_bar.fill)
-        form.url_judged.connect(url_bar.judge)
-        url_bar.edited.connect(form.note_edit)
-        url_bar.url.pasted.connect(self.paste)
-
-    @property
-    def selected_request(self) -> int:
-        return self._draft.selected
+        shared.edited.connect(self.edited)
+        shared.pasted.connect(self.paste)
+        shared.show()
 
     def scenario(self) -> Scenario | None:
         """None after pointing at what is wrong."""
-        self.reading.emit()
-        typed = self._draft.text(fields.URL.key)
-        if needs_importing(typed) and not self.paste(typed):
-            return None
-        try:
-            return self._draft.scenario()
-        except InputError as error:
-            self.point_at(error)
-            return None
+        return self._read(self._draft.scenario)
+
+    def to_send_once(self) -> Scenario | None:
+        return self._read(self._draft.to_send_once)
 
     def point_at(self, error: InputError) -> None:
-        self.setup_asked.emit()
-        self._form.point_at(error)
-        if locate(error)[0] == fields.URL.key:
-            self._url.setFocus()
+        """On the Scenario page if that is in use, and else in the sidebar or the URL bar."""
+        items, shared = self._draft.items, self.shared
+        is_in_tree = bool(items.at(error.field)) or error.field in ("request", "setup")
+        if on_page := is_in_tree and (shared.page_in_view or not items.is_plain):
+            shared.page_asked.emit()
+        else:
+            self.setup_asked.emit()
+        shared.point_at(error)
+        if not on_page:
+            problem = shared.problems[0]
+            self._form.go_to(problem)
+            if field := self._url_bar.address.editor_of(problem.key):
+                field.setFocus()
 
     def replace(self, scenario: Scenario) -> None:
         """What the form held can be brought back, so there is no need to ask."""
@@ -141,10 +140,21 @@ class Editor(QObject):
         self._form.folds["Request mix"].header.setChecked(True)
         return True
 
+    def _read(self, read: Callable[[], Scenario]) -> Scenario | None:
+        self.reading.emit()
+        typed = self._draft.text(fields.URL.key)
+        if needs_importing(typed) and not self.paste(typed):
+            return None
+        try:
+            return read()
+        except InputError as error:
+            self.point_at(error)
+            return None
+
     def _with_load(self, imported: Scenario) -> Scenario:
         return with_load_of(self.as_typed() or BLANK, imported)
 
     def _show(self) -> None:
         self._notices.clear("scenario")
-        self._form.fill()
+        self.shared.show()
         self.replaced.emit()

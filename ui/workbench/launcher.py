@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
@@ -21,9 +21,6 @@ from ..runtime.run_shelf import RunShelf
 from .editor import Editor
 from .permits import Permits
 
-if TYPE_CHECKING:
-    from ..dialogs.send_once import SendOnce
-
 _TOPIC = "job"  # each job clears what the last one said
 _WORKERS_TOPIC = "workers"
 
@@ -33,6 +30,7 @@ class Launcher(QObject):
     started = Signal(bool)  # whether the load goes to the address in the URL bar
     single_run_started = Signal(bool)  # whether it is an open loop
     page_asked = Signal(str)
+    walk_asked = Signal(object, object)  # a scenario, and its secrets
     comparison_asked = Signal(object)  # runs
     unsaved = Signal(str)  # a job has ended, and some runs are in no file: why
 
@@ -43,7 +41,6 @@ class Launcher(QObject):
         self._parent, self._jobs, self._shelf = parent, jobs, shelf
         self._editor, self._permits, self._notices = editor, permits, notices
         self._examining = Latest(self)
-        self.exchange: SendOnce | None = None
 
     @property
     def was_stopped(self) -> bool:
@@ -55,12 +52,10 @@ class Launcher(QObject):
             self.run_scenario(scenario, partial(self._conclude, scenario))
 
     def send_once(self) -> None:
-        from ..dialogs.send_once import SendOnce
-
-        if (scenario := self._editor.scenario()) and (secrets := self._permits.secrets(scenario)) is not None:
-            self.exchange = dialog = SendOnce(self._parent, scenario, self._editor.selected_request, secrets)
-            dialog.finished.connect(dialog.deleteLater)
-            dialog.open()
+        scenario = self._editor.to_send_once()
+        if scenario and (secrets := self._permits.secrets(scenario)) is not None:
+            self.page_asked.emit("scenario")
+            self.walk_asked.emit(scenario, secrets)
 
     def start(
         self,

@@ -5,6 +5,7 @@ import difflib
 import io
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from itertools import islice
 from pathlib import Path
@@ -17,6 +18,7 @@ OnNote = Callable[[str], None]
 
 _SEPARATORS = ",;\t|"
 _MOST_TITLE_ROWS = 20
+_TOP_CHARS = 65536
 _TOTAL = re.compile(r"(grand |sub-?)?(totals?|totale|totaal|sum|summe|gesamt|average)\s*:?", re.IGNORECASE)
 
 
@@ -76,6 +78,24 @@ def read_columns(
     return columns
 
 
+def column_names(path: Path) -> list[str]:
+    """For completion: the first of the fullest rows at the file's top. Empty if it cannot be read."""
+    try:
+        if not path.is_file():  # a pipe would block, and lose what was read
+            return []
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            tops = _top_rows(file.read(_TOP_CHARS))
+    except (OSError, ValueError, csv.Error):
+        return []
+    rows = [(separator, [cell.strip() for cell in row if cell.strip()]) for separator, _, row in tops]
+    if not (cuts := Counter(separator for separator, row in rows if len(row) > 1)):
+        return next((row for _, row in rows if row), [])
+    separator = max(cuts, key=lambda each: (cuts[each], each != ","))  # titles and decimals have commas too
+    candidates = [row for each, row in rows if each == separator and row]
+    # Where only a value or two hold it, it is no separator, and the file has one column.
+    return max(candidates, key=len) if 2 * cuts[separator] >= len(candidates) else candidates[0]
+
+
 def _rows(text: str, separator: str, header_row: int) -> Iterator[tuple[int, list[str]]]:
     """Those below the header that hold anything, each with its line's number."""
     reader = csv.reader(
@@ -91,7 +111,7 @@ def _without_padding(text: str, separator: str) -> str:
     edges, pads = re.escape(separator) + r"\r\n", " \t\xa0".replace(separator, "")
     if not re.search(rf"[{pads}](?![^{edges}])|[{pads[1:]}]", text):
         return text
-    leading = rf'(?<![^{edges}])(?:[{pads}]*+("(?:[^"]|"")*+")|[{pads}]++)'
+    leading = rf'(?<![^{edges}])(?:[{pads}]*+("(?>[^"]|"")*+")|[{pads}]++)'
     return re.sub(rf"{leading}|(?<![{pads}])[{pads}]++(?![^{edges}])", r"\1", text)
 
 
@@ -117,18 +137,21 @@ def _plain(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", name.strip().lower())
 
 
-def _find_header(text: str, names: Collection[str], path: Path, field: str) -> tuple[str, int, list[str]]:
-    wanted = {_plain(name) for name in names}
-    tops = [
-        (separator, number, [_plain(cell) for cell in row])
+def _top_rows(text: str) -> list[tuple[str, int, list[str]]]:
+    """Those that may be the header, as each separator cuts them, with their numbers."""
+    lines = text[:_TOP_CHARS].splitlines()
+    return [
+        (separator, number, row)
         for separator in _SEPARATORS
         for number, row in enumerate(
-            islice(
-                csv.reader(text[:65536].splitlines(), delimiter=separator, skipinitialspace=True),
-                _MOST_TITLE_ROWS,
-            )
+            islice(csv.reader(lines, delimiter=separator, skipinitialspace=True), _MOST_TITLE_ROWS)
         )
     ]
+
+
+def _find_header(text: str, names: Collection[str], path: Path, field: str) -> tuple[str, int, list[str]]:
+    wanted = {_plain(name) for name in names}
+    tops = [(separator, number, [_plain(cell) for cell in row]) for separator, number, row in _top_rows(text)]
     if found := [top for top in tops if wanted <= set(top[2])]:
         separator, number, header = min(found, key=lambda top: (top[1], -len(top[2])))
         if doubled := [name for name in wanted if header.count(name) > 1]:

@@ -40,9 +40,10 @@ def typed(**texts):
 def retyped(scenario):
     """As if the user had typed again all that the form shows."""
     draft = Draft(scenario)
-    for draft.selected in range(len(scenario.requests)):
+    for item in draft.items:
+        draft.items.selected = item
         for key, field in FIELDS.items():
-            if field.kind not in ("flag", "choice"):
+            if field.kind not in ("flag", "choice") and draft.applies(key) and draft.is_set(key):
                 draft.set(key, draft.text(key).replace("\r\n", "\n"))
     return draft
 
@@ -52,9 +53,13 @@ def test_the_form_has_a_field_for_every_key_of_a_scenario():
     tables |= {"server": model.Server, "experiment": model.Experiment}
     keys = {f"{name}.{field.encode_name}" for name, kind in tables.items() for field in fields(kind)}
     keys |= {field.encode_name for field in fields(Scenario)} - tables.keys()
+    keys |= {
+        f"request.{f.encode_name}" for kind in (model.SetupStep, model.JourneyStep) for f in fields(kind)
+    }
+    keys |= {"journey.name", "journey.weight"}
     # These have editors of their own, and `explicit` is no key.
     assert keys - FIELDS.keys() == {"load.stages", "defaults", "setup", "journey", "request.explicit"}
-    assert FIELDS.keys() <= keys
+    assert FIELDS.keys() - keys == {"defaults.base_url"}
 
 
 @pytest.mark.parametrize("load", [None, *LOADS])
@@ -129,10 +134,10 @@ def test_a_bad_stage_is_named_by_its_number():
 
 def test_a_mix_shows_shares_and_no_secret():
     draft = typed(request__url="http://me:hunter2@localhost/a?token=abc", request__weight="3")
-    draft.add_request()
+    draft.items.duplicate()
     draft.set("request.weight", "")
-    assert draft.request_titles() == ["GET /a", "GET /a"]
-    assert draft.request_shares() == [0.75, 0.25]
+    assert list(map(draft.items.title, draft.items.requests)) == ["GET /a", "GET /a"]
+    assert list(draft.items.shares().values()) == [0.75, 0.25]
 
 
 @pytest.mark.parametrize(
@@ -177,7 +182,7 @@ def test_a_snapshot_keeps_text_that_makes_no_sense_yet():
         "experiment.variants": "[[variants]]\nname = fast\nvars.user = 'ann'",
     }
     draft = typed()
-    draft.add_request()
+    draft.items.duplicate()
     for key, text in texts.items():
         draft.set(key, text)
     draft.set("server.restart", False)
@@ -185,7 +190,8 @@ def test_a_snapshot_keeps_text_that_makes_no_sense_yet():
     draft.stages[1] = changed(draft.stages[1], duration="soon")
     back = restored(draft)
     assert {key: back.text(key) for key in texts} == texts
-    assert (back.selected, back.shape, back.ending, back.stages) == (1, "stages", "either", draft.stages)
+    assert back.items.selected is back.items.requests[1]
+    assert (back.shape, back.ending, back.stages) == ("stages", "either", draft.stages)
     assert back.value("server.restart") is False
     assert list(map(str, back.problems())) == list(map(str, draft.problems()))
 
@@ -200,6 +206,16 @@ def test_a_snapshot_keeps_text_that_makes_no_sense_yet():
         ("request.body", '{"n": , "password": "hunter2', '{"n": , "password": "{{secret PASSWORD}}'),
         ("request.url", "htp://me:hunter2@[x", "htp://me:{{secret PASSWORD}}@[x"),
         ("request.url", "http://a/ http://me:hunter2@b/", "http://a/ http://me:{{secret PASSWORD}}@b/"),
+        ("request.url", "http://me:hunter2", "http://me:{{secret PASSWORD}}"),
+        ("request.url", " me:hunter2", " me:{{secret PASSWORD}}"),
+        ("request.url", "http://a:80/ http://me:hunter2", "http://a:80/ http://me:{{secret PASSWORD}}"),
+        ("request.url", "curl -s http://me:hunter2", "curl -s http://me:{{secret PASSWORD}}"),
+        ("defaults.base_url", "https://me:1hunter2", "https://me:{{secret PASSWORD}}"),
+        ("connection.proxy", "http://me:a/hunter2", "http://me:{{secret PASSWORD}}"),
+        ("vars", "u = 'http://me:hunter2", "u = 'http://me:{{secret PASSWORD}}"),
+        ("request.json", '{"password": "hunter2', '{"password": "{{secret PASSWORD}}'),
+        ("request.form", "a=b\npassword=hunter2", "a=b\npassword={{secret PASSWORD}}"),
+        ("request.capture", "jwt = $.jwt\ntoken = hunter2", "jwt = $.jwt\ntoken = {{secret TOKEN}}"),
         ("request.url", "curl -u me:hunter2 'a", "curl -u 'me:{{secret PASSWORD}}' a"),
         ("request.url", "curl a -H 'Cookie: hunter2' --bad", "curl a -H 'Cookie: {{secret COOKIE}}' --bad"),
         ("vars", "a = \ntoken = hunter2\nb = 1", 'a = \ntoken = "{{secret TOKEN}}"\nb = 1'),
@@ -220,6 +236,17 @@ def test_a_snapshot_holds_no_secret_however_wrong_its_field(key, text, kept):
     draft.set(key, text)
     assert "hunter2" not in json.dumps(draft.snapshot())
     assert (restored(draft).text(key), draft.text(key)) == (kept, text)
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        *("localhost:8000", "http://a:65535/b:c?d=e:f", "http://a:", "http:", "https:/", "http://[::1]:80/x"),
+        *("http://[fe80::a", "http://a:{{var port}}/", "a:80{{var n}}", "/orders/a:b", "http://a:80/@ann"),
+    ],
+)
+def test_a_port_is_not_taken_for_a_half_typed_password(url):
+    assert restored(typed(request__url=url)).text("request.url") == url
 
 
 def test_a_snapshot_of_an_opened_file_holds_no_secret():

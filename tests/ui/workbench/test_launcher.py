@@ -233,11 +233,11 @@ def test_a_closed_loop_is_followed_by_the_offer_of_an_open_one(qtbot, window):
 def test_send_once_shows_the_request_and_the_reply(qtbot, window, server):
     type_into(window, request__headers="X-Count: {{counter 7}}")
     window.url_bar.send.click()
-    dialog = window.launcher.exchange
-    until(qtbot, dialog.reply.toPlainText)
-    assert "X-Count: 7" in dialog.request.toPlainText()
-    assert "Hello world" in dialog.reply.toPlainText()
-    assert dialog.heading.text().startswith("Status 200")
+    panel = window.views.page("scenario").replies
+    until(qtbot, panel.reply.toPlainText)
+    assert "X-Count: 7" in panel.sent.toPlainText()
+    assert "Hello world" in panel.reply.toPlainText() and panel.reply.isVisible()
+    assert panel.title.text().startswith("Status 200")
     assert len(server.log()) == 1 and not window.runs.entries
 
 

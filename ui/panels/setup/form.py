@@ -1,20 +1,22 @@
 """The set-up form: the load first, and all else that a scenario can say in folds."""
 
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import (
     QButtonGroup,
     QFrame,
     QHBoxLayout,
     QPushButton,
     QScrollArea,
+    QSizePolicy,
     QVBoxLayout,
     QWidget,
 )
 
 from ....engine.model.errors import InputError
+from ...runtime.shared_draft import Problem, SharedDraft
 from ...state import fields
-from ...state.draft import Draft, locate
 from ...state.load_outline import outline_of
+from ...widgets.card import link_button
 from ...widgets.controls import Reason, choice_box
 from ...widgets.field_row import FieldRow, Row
 from .fold import Fold
@@ -33,23 +35,16 @@ _ENDINGS = (
     ("either", "At time or count"),
     ("stopped", "When stopped"),
 )
-_PAUSE_MS = 500  # half-typed values are not scolded
 
 
 class SetupForm(QScrollArea):
     """`rows` holds an editor for each scenario key. The URL bar edits the method and URL."""
 
-    edited = Signal()
-    filled = Signal()
-    url_judged = Signal(str, str)  # the key at fault and why, or two empty strings
-
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, shared: SharedDraft) -> None:
         super().__init__()
-        self._draft = draft
+        self._shared, self._draft = shared, shared.draft
         self.rows: dict[str, FieldRow] = {}
         self.folds: dict[str, Fold] = {}
-        self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
-        self._pause.timeout.connect(self.mark_problems)
         self.setAccessibleName("Set-up")
         self.setWidgetResizable(True)
         self.setFrameShape(QFrame.Shape.NoFrame)
@@ -63,47 +58,34 @@ class SetupForm(QScrollArea):
         column.addWidget(self.reason)
         self._add_load(column)
         column.addWidget(self._row(fields.NAME))
+        self.page_link = link_button("", shared.page_asked.emit)
+        self.page_link.setToolTip("Open the Scenario page (Ctrl+5)")
+        self.page_link.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
+        self.page_link.setMinimumWidth(1)
+        column.addWidget(self.page_link)
         self._add_folds(column)
         column.addStretch()
         self.setWidget(content)
-        self.fill()
+        shared.changed.connect(self._fill)
+        shared.typed.connect(self._refresh)
+        shared.judged.connect(self._mark)
 
-    def fill(self) -> None:
-        """Shows a draft that was changed from outside."""
-        draft = self._draft
-        for row in self.rows.values():
-            row.fill()
-        self.loop.button(draft.loop == "closed").setChecked(True)
-        self._show_choices()
-        self._refresh()
-        self.mark_problems()
-        self.filled.emit()
-
-    def note_edit(self) -> None:
-        self._refresh()
-        if isinstance(row := self.sender(), FieldRow):
-            row.reason.say("")
-        self._pause.start()
-        self.edited.emit()
-
-    def mark_problems(self) -> None:
-        self._pause.stop()
-        self._clear_marks()
-        for error in self._draft.problems():
-            # An address that has yet to be typed is no mistake.
-            if locate(error)[0] != fields.URL.key or self._draft.text(fields.URL.key):
-                self._mark(error)
-
-    def point_at(self, error: InputError) -> None:
-        """Marks the field at fault, and takes the user there."""
-        key, index = locate(error)
-        if key.startswith("request.") and index is not None and index != self._draft.selected:
-            self._draft.selected = min(index, len(self._draft.request_titles()) - 1)
-            self.fill()
-        self.mark_problems()
-        if row := self._mark(error):
+    def go_to(self, problem: Problem) -> None:
+        if row := self._row_of(problem):
+            self._unfold(row)
             row.editor.setFocus()
             QTimer.singleShot(0, self, lambda: self.ensureWidgetVisible(row))
+
+    def _fill(self) -> None:
+        draft = self._draft
+        self.loop.button(draft.loop == "closed").setChecked(True)
+        self._show_choices()
+        for title, members in fields.FOLDS.items():
+            for field in members:
+                if field.key.startswith("request."):
+                    self.rows[field.key].setVisible(draft.applies(field.key))
+            self.folds[title].setVisible(any(draft.applies(field.key) for field in members))
+        self._refresh()
 
     def _add_load(self, column: QVBoxLayout) -> None:
         self.loop = QButtonGroup(self)
@@ -122,7 +104,7 @@ class SetupForm(QScrollArea):
         self.shape.activated.connect(self._choose)
         self.ending.activated.connect(self._choose)
         self.stages = StageTable(self._draft)
-        self.stages.edited.connect(self.note_edit)
+        self.stages.edited.connect(lambda: self._shared.note_typed("load.stages"))
         help = "Each stage holds a rate, or ramps as FROM:TO. Its arrival may be constant or poisson."
         self.stage_row = Row("Stages", self.stages, help)
         column.addWidget(Row("Shape", self.shape, "How the load changes over the run."))
@@ -135,9 +117,7 @@ class SetupForm(QScrollArea):
         column.addWidget(self.preview)
 
     def _add_folds(self, column: QVBoxLayout) -> None:
-        self.requests = RequestList(self._draft)
-        self.requests.selected.connect(self.fill)
-        self.requests.selected.connect(self.edited)
+        self.requests = RequestList(self._shared)
         folds = QVBoxLayout()
         folds.setSpacing(0)
         for title, members in fields.FOLDS.items():
@@ -150,15 +130,13 @@ class SetupForm(QScrollArea):
         column.addLayout(folds)
 
     def _row(self, field: fields.Field) -> FieldRow:
-        self.rows[field.key] = row = FieldRow(field, self._draft)
-        row.edited.connect(self.note_edit)
+        self.rows[field.key] = row = FieldRow(field, self._shared)
         return row
 
     def _choose(self) -> None:
         loop = "closed" if self.loop.checkedId() else "open"
         self._draft.choose(loop, self.shape.currentData(), self.ending.currentData())
-        self.fill()
-        self.edited.emit()
+        self._shared.note_change()
 
     def _show_choices(self) -> None:
         draft = self._draft
@@ -176,38 +154,50 @@ class SetupForm(QScrollArea):
 
     def _refresh(self) -> None:
         """The parts that follow from the fields."""
+        tree = self._draft.items
         self.requests.fill()
+        self.page_link.setText(f"{tree.summary()}…")
+        self.page_link.setVisible(not tree.is_plain)
         for title, members in fields.FOLDS.items():
             count = sum(self._draft.is_set(field.key) for field in members)
             badge = f"{count} set" if count else ""
             if members is fields.MIX and (requests := self.requests.list.count()) > 1:
-                badge = f"{self._draft.selected + 1} of {requests}"
+                badge = f"{self.requests.list.currentRow() + 1:,} of {requests:,}" if tree.is_plain else ""
             self.folds[title].badge.setText(badge)
         try:
-            self.preview.show_outline(outline_of(self._draft.load()))
+            self.preview.show_outline(
+                outline_of(self._draft.load(), "arrivals" if tree.journeys else "requests")
+            )
         except InputError:
             self.preview.show_outline(None)
 
-    def _clear_marks(self) -> None:
-        for row in (*self.rows.values(), self.stage_row, self):
-            row.reason.say("")
-        self.url_judged.emit("", "")
+    def _mark(self) -> None:
+        """Each row marks itself. What has no row here is said at the top."""
+        self.stage_row.reason.say("")
+        tree, elsewhere = self._draft.items, ""
+        for problem in self._shared.problems:
+            error, item, key, stage = problem
+            if key == "load.stages":
+                self.stage_row.reason.say(
+                    error.reason if stage is None else f"Stage {stage + 1}: {error.reason}"
+                )
+            elif item and self._shared.page_in_view:
+                continue
+            elif row := self._row_of(problem):
+                self._unfold(row)
+            elif not item:
+                elsewhere = elsewhere or (error.reason if key == "request" else str(error))
+            elif item is not tree.selected or key not in (fields.URL.key, fields.METHOD.key):
+                elsewhere = elsewhere or f"{tree.whole_title(item)}, {key.partition('.')[2]}: {error.reason}"
+        self.reason.say(elsewhere)
 
-    def _mark(self, error: InputError) -> Row | None:
-        key, index = locate(error)
-        if key.startswith("request.") and index not in (None, self._draft.selected):
-            self.reason.say(f"Request {(index or 0) + 1} of the mix, {key.partition('.')[2]}: {error.reason}")
-        elif key in (fields.URL.key, fields.METHOD.key):
-            self.url_judged.emit(key, error.reason)
-        elif key == "load.stages":
-            self.stage_row.reason.say(error.reason if index is None else f"Stage {index + 1}: {error.reason}")
+    def _row_of(self, problem: Problem) -> Row | None:
+        if problem.key == "load.stages":
             return self.stage_row
-        elif (row := self.rows.get(key)) and not row.isHidden():
-            row.reason.say(error.reason)
-            for title, members in fields.FOLDS.items():
-                if row.field in members:
-                    self.folds[title].header.setChecked(True)
-            return row
-        else:
-            self.reason.say(str(error))
-        return None
+        row = self.rows.get(problem.key)
+        return row if row and not row.isHidden() and self._shared.problem_at(problem.key) is problem else None
+
+    def _unfold(self, row: Row) -> None:
+        for fold in self.folds.values():
+            if fold.isAncestorOf(row):
+                fold.header.setChecked(True)

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from ...engine.model.scenario.keys import OPTIONS, VARS, ScenarioKey
-from ...engine.model.scenario.secrets import SecretHider
-from .fields import FIELDS, URL
+from ....engine.model.scenario.keys import OPTIONS, VARS, ScenarioKey
+from ....engine.model.scenario.secrets import SecretHider
+from ..fields import FIELDS, URL, Field
 
 Change = Callable[[Any, ScenarioKey], Any]
 
@@ -17,25 +17,46 @@ _SETTINGS = {key.name: key for key in OPTIONS.values() if key.option.secret}
 _TOML_TOKEN = re.compile(
     r"""(?P<key>[\w-]+|"[^"\n]*"|'[^'\n]*')[ \t]*="""
     r"""|(?P<quote>\"{3}|'{3})(?P<long>[\s\S]*?)(?:(?P=quote)|\Z)"""
-    r"""|"(?P<basic>(?:[^"\\\n]|\\.)*+)"?|'(?P<literal>[^'\n]*)'?"""
+    r"""|"(?P<basic>(?>[^"\\\n]|\\.)*+)"?|'(?P<literal>[^'\n]*)'?"""
     r"""|(?<==)[ \t]*+(?P<bare>[^\s"'\[{][^,}\n]*)"""
+)
+# NAME:PASSWORD whose @ is yet to come: what follows the colon is no port.
+_USER = r"""[^\s/?#:@\[{"']*+:"""
+_NO_PORT = r"""(?!\{\{|(?:\d{0,4}|[0-5]\d{4}|6[0-5]\d{3})(?:[/?#\s"',]|\{\{|\Z)|[^\s/?#"']*@)"""
+_PASSWORD_IN_ADDRESS = re.compile(rf"((?:\A\s*(?!https?:|\w+:/)|://){_USER}){_NO_PORT}\S+", re.IGNORECASE)
+_PASSWORD_IN_TEXT = re.compile(rf"""(https?://{_USER}){_NO_PORT}[^\s"']+""", re.IGNORECASE)
+# A token pasted where its source belongs.
+_NO_SOURCE = re.compile(
+    r"""^( *([\w-]+) *= *+)(?!["']?(?:\$|(?:header|cookie|regex) *(?::|$)))(.+)""",
+    re.IGNORECASE | re.MULTILINE,
 )
 
 
 def without_typed_secrets(typed: Sequence[tuple[str, str]]) -> list[str]:
     """Takes each field's key and text. A text with no secret in it stays exactly as it is."""
-    texts = [text for _, text in typed]
+    texts = [_without_open_password(text, FIELDS[key].declared) for key, text in typed]
     for change in SecretHider(texts).passes:
-        texts = [_changed(text, OPTIONS[key], change) for (key, _), text in zip(typed, texts, strict=True)]
+        texts = [_changed(text, FIELDS[key], change) for (key, _), text in zip(typed, texts, strict=True)]
     return texts
 
 
-def _changed(text: str, key: ScenarioKey, change: Change) -> str:
-    kind = FIELDS[key.path].kind
+def _without_open_password(text: str, key: ScenarioKey) -> str:
+    is_address = key.option.secret == "url" and not _is_command(text)
+    return (_PASSWORD_IN_ADDRESS if is_address else _PASSWORD_IN_TEXT).sub(r"\1{{secret PASSWORD}}", text)
+
+
+def _is_command(text: str) -> bool:
+    return bool(re.match(r"\s*[^\s/:]+\s(.*\s)?-", text, re.DOTALL))
+
+
+def _changed(text: str, field: Field, change: Change) -> str:
+    key, kind = field.declared, field.kind
+    if kind == "captures":
+        return _NO_SOURCE.sub(lambda line: line[1] + change({line[2]: line[3]}, VARS)[line[2]], text)
     if kind == "toml":
         return _changed_toml(text, key is not VARS, change)
     # The URL's field also takes a pasted command, or a list.
-    if kind == "command" or (key.path == URL.key and re.match(r"\s*[^\s/:]+\s(.*\s)?-", text, re.DOTALL)):
+    if kind == "command" or (key.path == URL.key and _is_command(text)):
         words = _words(text)
         changed = change(words, _COMMAND)
         return text if changed == words else shlex.join(changed)
