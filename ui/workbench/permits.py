@@ -1,6 +1,7 @@
 """What the user has to give before a scenario may run: its secrets, and consent to its hosts, commands and profile."""
 
 import hashlib
+import re
 
 from PySide6.QtWidgets import QWidget
 
@@ -12,6 +13,8 @@ from ...engine.model.scenario.secrets import missing_secrets, secret_values
 from ..dialogs.consent import ask_secrets, confirm_commands, confirm_hosts, confirm_machines, confirm_profile
 from ..panels.notices import Notices
 from .editor import Editor
+
+_PATH = re.compile(r"\A((?:\w+://)?(?>\{\{.*?\}\}|[^/?#])*+).*", re.DOTALL)  # and in the group, all before it
 
 
 class Permits:
@@ -35,8 +38,8 @@ class Permits:
     def secrets(self, scenario: Scenario) -> dict[str, str] | None:
         """None if the user would not give them."""
         # A secret typed for one server must not go to another that asks by the same name.
-        urls = [each.request.url for each in all_requests(scenario)]
-        destination = (urls, scenario.connection, scenario.vars)
+        origins = {_PATH.sub(r"\1", each.request.url) for each in all_requests(scenario)}
+        destination = (origins, scenario.connection, scenario.vars)
         if destination != self._secrets_for:
             self._secrets, self._secrets_for = {}, destination
         if names := missing_secrets(scenario, self._secrets):
