@@ -13,7 +13,7 @@ from ...engine.analysis.plots.marks import Mark, keys_of
 from ...engine.analysis.plots.scales import LATENCY, LATENCY_LINEAR, Range
 from ..look import theme
 from ..widgets.card import Card
-from ..widgets.controls import plain_item
+from ..widgets.controls import plain_item, plain_tip
 from . import export
 from .canvas import Canvas
 from .legend import Legend
@@ -36,6 +36,8 @@ class Plot(Card, Generic[T]):
         self.heading = ""  # in place of the chart's title
         self.keyed = kind.keyed  # false where several plots share one legend
         self.linear = False  # latency, by the user's choice
+        for name, caption in kind.captions.items():
+            self.views.buttons[name].setToolTip(plain_tip(caption))
         self.legend = Legend()
         self.legend.hidden = set(kind.hidden)
         self.canvas = Canvas()

@@ -98,8 +98,9 @@ class ViewSwitch(QWidget):
         self.buttons[name].setChecked(True)
 
     def offer(self, name: str, offered: bool) -> None:
-        """The chosen view stays on offer, so that it holds from one run to the next."""
-        self.buttons[name].setVisible(offered or name == self.current)
+        """The chosen view stays on offer, so that it holds from one run to the next, and so does the way back."""
+        first = next(iter(self.buttons))
+        self.buttons[name].setVisible(offered or (self.current != first and name in (self.current, first)))
 
     def _toggled(self, button: QToolButton, checked: bool) -> None:
         if checked:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...engine.analysis.compare.trial_groups import Figure, format_figure
+from ...engine.analysis.compare.trial_groups import Figure, brief_figures, format_figure
 from ...engine.analysis.compare.verdicts import (
     SERVER_CPU,
     MetricChange,
@@ -43,16 +43,14 @@ def figures_table(sides: Sequence[Side]) -> Table:
                 ["trials", *(trials_cell(len(s.trials.trials), s.left_out) for s in sides), "", "", ""]
             )
         return ("", *map(_heading, sides), "change", "95% interval", "verdict"), rows, 1
-    rows = []
+    rows, names = [], brief_figures(_IN_BRIEF, [side.trials for side in sides])
     for side in sides:
         row: list[str | Cell] = [Cell(side.name, dot=side.colour)]
-        for name in _IN_BRIEF:
-            row += [
-                _value(side, name),
-                _change(name, side.comparison.metrics[name]) if side.comparison else "",
-            ]
+        for name in names:
+            change = side.comparison and side.comparison.metrics.get(name)
+            row += [_value(side, name), _change(name, change) if change else ""]
         rows.append([*row, _errors(side), trials_cell(len(side.trials.trials), side.left_out)])
-    return ("", *(text for name in _IN_BRIEF for text in (name, "")), "errors", "trials"), rows, 1
+    return ("", *(text for name in names for text in (name, "")), "errors", "trials"), rows, 1
 
 
 def _judged(name: str, change: MetricChange) -> list[Cell]:

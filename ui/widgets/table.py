@@ -17,6 +17,7 @@ _NO_PARENT = QModelIndex()
 _Role = Qt.ItemDataRole
 _SIZE = 0.94
 _LEAST_TEXT_PX = 90
+_BAR_PX = 44
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Cell:
     bold: bool = False
     dot: Colour | None = None
     tip: str = ""
+    bar: tuple[float, Colour] | None = None  # a share of 1, drawn before the text
 
 
 Row = Sequence[str | Cell]
@@ -65,6 +67,8 @@ class _Model(QAbstractTableModel):
             return theme.font(_SIZE, bold=cell.bold, tabular=index.column() >= self.text_columns)
         if role == _Role.DecorationRole and cell.dot is not None:
             return _dot(cell.dot)
+        if role == _Role.DecorationRole and cell.bar:
+            return _bar(*cell.bar)
         if role == _Role.ToolTipRole and (cell.tip or index.column() < self.text_columns):
             return plain_tip(cell.tip or cell.text)
         return None
@@ -136,7 +140,9 @@ class FigureTable(QTableView):
         self._widths = [
             12
             + max(
-                (bold if cell.bold else plain).horizontalAdvance(cell.text) + 20 * (cell.dot is not None)
+                (bold if cell.bold else plain).horizontalAdvance(cell.text)
+                + 20 * (cell.dot is not None)
+                + (_BAR_PX + 8) * bool(cell.bar)
                 for cell in (Cell(heading), *(row[column] for row in model.rows))
             )
             for column, heading in enumerate(model.headings)
@@ -153,6 +159,15 @@ class FigureTable(QTableView):
             widths[widest] = max(widths[widest] + spare, min(widths[widest], _LEAST_TEXT_PX))
         for column, width in enumerate(widths):
             self.setColumnWidth(column, width + max(spare, 0) // len(widths))
+
+
+def _bar(share: float, colour: Colour) -> QPixmap:
+    picture = QPixmap(_BAR_PX * 3, round(8 * theme.scale()) * 3)
+    picture.fill(theme.colour("grid"))
+    with QPainter(picture) as painter:
+        painter.fillRect(0, 0, round(share * picture.width()), picture.height(), theme.colour(colour))
+    picture.setDevicePixelRatio(3)
+    return picture
 
 
 def _dot(colour: Colour) -> QPixmap:

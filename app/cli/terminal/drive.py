@@ -38,8 +38,8 @@ class _Alarm:
         run = session and session.run
         if not run or (run.info.id, "errors") in self._told:
             return
-        finding = alarm_of(run, redirects=(run.info.id, "redirected") not in self._told)
-        if not finding:
+        finding = alarm_of(run)
+        if not finding or (run.info.id, finding.code) in self._told:
             return
         self._told.add((run.info.id, finding.code))
         if finding.message != self._last:

@@ -49,6 +49,8 @@ def print_ranking(ranking: Ranking) -> None:
 
 def print_variants(ranking: Ranking, *, ranked: bool = True) -> None:
     usual: tuple[Figure, ...] = ("throughput", "p50", "p99")
+    if any("first_event.p50" in variant.figures for variant in ranking.variants):
+        usual += ("first_event.p50",)
     figures: list[Figure] = [*usual] if ranking.rank_by in usual else [*usual, ranking.rank_by]
 
     def row(variant: VariantResult) -> list[str | Text]:

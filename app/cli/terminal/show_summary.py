@@ -7,10 +7,12 @@ from rich.segment import Segment, Segments
 from rich.table import Table
 from rich.text import Text
 
+from ....engine.analysis.findings.likely_causes import words_of
 from ....engine.analysis.run.figures import Counts, Distribution
 from ....engine.analysis.run.journeys import JourneyFigures
 from ....engine.analysis.run.patterns import describe_modes
 from ....engine.analysis.run.requirements import describe_measured
+from ....engine.analysis.run.server_timing import breakdown_of
 from ....engine.analysis.run.server_use import describe_processes
 from ....engine.analysis.run.stalls.stall import describe_stalls
 from ....engine.analysis.summary import Part, Summary, describe_course
@@ -21,6 +23,7 @@ from .output import console, plain
 
 _SEVERITY_STYLES = {"error": "bold red", "warning": "yellow", "info": "cyan"}
 _WIDEST = 40
+_MOST_REPLIES = 5
 _COLUMNS = ("mean", "p50", "p90", "p95", "p99", "p99.9", "max")
 
 
@@ -29,6 +32,7 @@ def print_summary(summary: Summary) -> None:
     console.print(Text.assemble((plain(title), "bold"), (f"  {plain(summary.id[:8])}", "dim")))
     print_facts(_facts(summary))
     _print_latencies(summary)
+    _print_server_timing(summary)
     for heading, parts in (
         ("Stage", summary.stages),
         ("Request", summary.by_request),
@@ -47,6 +51,7 @@ def print_summary(summary: Summary) -> None:
             Text.assemble(state, f"  {plain(result.expression)} (measured: {describe_measured(result)})")
         )
     print_findings(summary.findings)
+    _print_failed_replies(summary)
     if summary.file:
         console.print(f"\nFile: {plain(summary.file)}", style="dim", soft_wrap=True)
 
@@ -114,6 +119,11 @@ def _facts(summary: Summary) -> Iterable[tuple[str, str]]:
         "Throughput",
         _joined(*(f"{format_rate(value)} {name}" for name, value in rates if value is not None)),
     )
+    if stream := summary.stream:
+        yield (
+            "Events",
+            _joined(f"{stream.events:,}", stream.events_per_s and format_rate(stream.events_per_s)),
+        )
     if size.received is not None:
         per_reply = size.per_reply and f"{format_bytes(size.per_reply)} a reply"
         per_s = size.received_per_s and f"{format_bytes(size.received_per_s)}/s"
@@ -153,6 +163,8 @@ def _cell(distribution: Distribution, name: str) -> str:
 def _print_latencies(summary: Summary) -> None:
     rows = {"Response": summary.response_ms, "Service": summary.service_ms, "Send lag": summary.send_lag_ms}
     rows |= {"TLS" if name == "tls" else name.title(): phase for name, phase in summary.phases_ms.items()}
+    if summary.stream:
+        rows |= {"First event": summary.stream.first_event_ms, "Event gap": summary.stream.gap_ms}
     if summary.cache:
         rows |= {"Hits": summary.cache.hit_ms, "Misses": summary.cache.miss_ms}
     cells = [[name, *(_cell(row, column) for column in _COLUMNS)] for name, row in rows.items()]
@@ -162,10 +174,45 @@ def _print_latencies(summary: Summary) -> None:
     print_table(["", *(name + "*" * (name in summary.few_samples) for name in _COLUMNS)], cells)
     notes = [
         summary.few_samples and "* rests on fewer than ten requests",
-        summary.response_ms.at_least and "≥ at least: some requests got no reply",
+        (summary.response_ms.at_least and "≥ at least: some requests got no reply")
+        or (
+            summary.stream
+            and summary.stream.first_event_ms.at_least
+            and "≥ at least: some streams sent no event"
+        ),
     ]
     if any(notes):
         console.print("   ".join(str(note) for note in notes if note), style="dim")
+
+
+def _print_server_timing(summary: Summary) -> None:
+    breakdown, names = (
+        breakdown_of(summary.server_timing_ms, summary.unexplained_ms),
+        ("mean", "p50", "p99", "max"),
+    )
+    if breakdown.rows:
+        print_table(
+            ["Server-Timing", "share", *names],
+            (
+                [
+                    Text(row.name, "" if row.is_entry else "italic"),
+                    format_share(row.share),
+                    *(_cell(row.figures, name) for name in names),
+                ]
+                for row in breakdown.rows
+            ),
+        )
+        console.print(breakdown.note, style="dim")
+
+
+def _print_failed_replies(summary: Summary) -> None:
+    """The finding quotes that of the commonest cause, and these are the next."""
+    told = " ".join(finding.message for finding in summary.findings)
+    errors = sorted(summary.errors, key=lambda error: -error.count) if summary.requests.failed else []
+    replies = [(error.cause, words_of(error.example_body or "")) for error in errors]
+    if untold := [(cause, text) for cause, text in replies if text and f"The reply: {text}" not in told]:
+        console.print("\nReplies that failed:", style="dim")
+        print_facts(untold[:_MOST_REPLIES])
 
 
 def _print_journeys(journeys: Sequence[JourneyFigures]) -> None:

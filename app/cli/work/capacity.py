@@ -31,7 +31,10 @@ def execute(
     if search.ignored:
         print_note(search.ignored)
     result, interrupted = drive(
-        search.execute, search.stop, lambda: describe_batch(search.progress(), search.session)
+        search.execute,
+        search.stop,
+        lambda: describe_batch(search.progress(), search.session),
+        lambda: None if search.probes else search.session,  # later probes are meant to fail
     )
     if as_json:
         print_json(result)

@@ -201,6 +201,14 @@ def figures_of(*sets: TrialSet) -> tuple[Figure, ...]:
     return ALL_FIGURES if any(trial.stream for each in sets for trial in each.trials) else FIGURES
 
 
+def brief_figures(
+    usual: Sequence[Figure], sets: Sequence[TrialSet], rank_by: Figure | None = None
+) -> tuple[Figure, ...]:
+    """For a table with a column for each: the usual ones, the first event of streams, and what they are ranked by."""
+    wanted = (*usual, "first_event.p50", rank_by)
+    return tuple(name for name in figures_of(*sets) if name in wanted)
+
+
 def trial_key(info: RunInfo) -> tuple[str, str | None]:
     """Equal for the trials of one variant in one batch."""
     return (info.batch.id if info.batch else info.id), info.variant

@@ -13,6 +13,7 @@ FINDERS: tuple[Finder, ...] = (
     inputs.data_file,
     profiling.profile_problem,
     inputs.setup_failed,
+    outcomes.redirected,
     engine.local_limit,
     engine.engine_saturated,
     server.server_saturated,

@@ -11,7 +11,7 @@ from ...model.run.run import ErrorCause, Run
 from ...model.units import format_seconds
 from ..run.figures import MOSTLY_FAILED
 from ..run.selection import Selected, Selection, select
-from .likely_causes import Evidence, likely_cause, quoted_reply
+from .likely_causes import Evidence, likely_cause, quoted_reply, redirect_advice
 
 _LEAST_TICKS, _MOST_TICKS = 3, 300
 _LEAST_ENDED = 6
@@ -35,9 +35,32 @@ def is_failing(ticks: np.ndarray) -> bool:
     return bool(failed[back] > MOSTLY_FAILED * max(failed[back] + ok[back], sent[back]))
 
 
-def alarm_of(run: Run, *, redirects: bool = True) -> Finding | None:
-    """What a live run has to say at once, in its warm-up too."""
-    return failing_now(run)
+def alarm_of(run: Run) -> Finding | None:
+    """What a live run has to say at once, in its warm-up too. Quick enough to ask at each report."""
+    if failing := failing_now(run):
+        return failing
+    young = run.info.status == "running" and len(run.data.series("ticks")) <= _REDIRECT_TICKS
+    return mostly_redirected(select(run, FROM_THE_START, ())) if young and run.info.examples else None
+
+
+def mostly_redirected(selected: Selected) -> Finding | None:
+    """A redirect counts as ok, so nothing else shows that the page behind it was never asked for."""
+    info, counts = selected.run.info, Counter[tuple[int, int]]()
+    examples = {(each.request, each.status): each for each in info.examples if not each.cause}
+    if not examples or selected.selection.outcome is not None:
+        return None
+    for tally in selected.tallies:
+        if (group := tally.group).outcome == Outcome.OK and (group.request, group.status) in examples:
+            counts[group.request, group.status] += tally.count
+    if counts.total() <= MOSTLY_FAILED * selected.count():
+        return None
+    example = examples[counts.most_common(1)[0][0]]
+    return Finding(
+        "redirected",
+        "warning",
+        f"Most replies are redirects (HTTP {example.status}), so the figures are not those of the page."
+        f" {redirect_advice(example)} If that is meant, set expect_status.",
+    )
 
 
 def failing_now(run: Run) -> Finding | None:

@@ -49,14 +49,16 @@ def likely_cause(evidence: Evidence) -> str:
     return next(filter(None, (rule(evidence) for rule in _RULES)), "")
 
 
+def words_of(body: str, *, is_page: bool = False) -> str:
+    """The start of a reply's text, without a page's markup."""
+    if is_page or re.match(r"(?i)\s*<(?:!doctype html|html)", body):
+        words = re.sub(r"(?is)<(style|script)\b.*?(?:</\1>|\Z)|<[^>]*(?:>|\Z)", " ", body)
+        body = " ".join(re.sub(r"[^\w -~]", " ", html.unescape(words)).split())
+    return body if len(body) <= _QUOTED_CHARS else body[: _QUOTED_CHARS - 1] + "…"
+
+
 def quoted_reply(example: ExampleReply) -> str:
-    """A sentence with the start of its text, without a page's markup."""
-    text = example.body or ""
-    if "html" in example.headers.get("content-type", ""):
-        words = re.sub(r"(?is)<(style|script)\b.*?(?:</\1>|\Z)|<[^>]*(?:>|\Z)", " ", text)
-        text = " ".join(re.sub(r"[^\w -~]", " ", html.unescape(words)).split())
-    if len(text) > _QUOTED_CHARS:
-        text = text[: _QUOTED_CHARS - 1] + "…"
+    text = words_of(example.body or "", is_page="html" in example.headers.get("content-type", ""))
     return f"The reply: {text}" if text and example.events is None else ""
 
 

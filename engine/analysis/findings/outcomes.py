@@ -13,7 +13,7 @@ from ..run.patterns import samples_needed, thin_percentiles
 from ..run.selection import WHOLE, select
 from .engine import engine_saturated
 from .examination import Examination
-from .failing import FROM_THE_START, described, explanation_of, failing_now
+from .failing import FROM_THE_START, described, explanation_of, failing_now, mostly_redirected
 from .server import server_saturated, stopped_answering
 
 
@@ -69,6 +69,11 @@ def _errors_in_warmup(run: Examination) -> Iterator[Finding]:
     if info.errors and info.warmup_s and selected.selection == WHOLE and not selected.count():
         for finding in errors(Examination(select(selected.run, FROM_THE_START))):
             yield replace(finding, message=f"In the warm-up, {finding.message}")
+
+
+def redirected(run: Examination) -> Iterator[Finding]:
+    if finding := mostly_redirected(run.selected):
+        yield finding
 
 
 def few_samples(run: Examination) -> Iterator[Finding]:

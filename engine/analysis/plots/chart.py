@@ -42,6 +42,7 @@ class ChartKind(Generic[T]):
     hidden: tuple[str, ...] = ()  # marks that show only when asked for
     optional: bool = False  # takes no room without data
     offers: Mapping[str, Callable[[T], bool]] = field(default_factory=dict)  # views that only some data has
+    captions: Mapping[str, str] = field(default_factory=dict)  # of views that `about` does not describe
     reported: tuple[str, ...] = ("",)  # the views in the report
 
     @property

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
+from ...model.run.finding import Finding
 from ...model.run.run import Run, RunInfo
 from ...model.scenario.requirement import Requirement, parse_requirement
 from ...stats.trend import TrendLine
@@ -10,12 +11,15 @@ from ..briefings import WARMING_UP, Briefing, run_briefing
 from ..compare.baseline import BaselineChanges, against_baseline
 from ..compare.trial_groups import TrialSet, trial_set
 from ..findings.examination import Examination
+from ..findings.failing import failing_now
 from ..run import distributions
 from ..run.distributions import Bars, Curve, Heatmap
 from ..run.patterns import cache_parts
 from ..run.selection import WHOLE, Selection, select
+from ..run.server_timing import timing_curves
 from ..run.stalls.search import stalls_of
 from ..run.stalls.stall import Stall
+from ..run.stream_timeline import StreamSeries, stream_series
 from ..run.timeline import GrowingTimeline, Samples, Timeline, samples, timeline
 from ..summary import Summary, summary_from
 from .scales import Range
@@ -59,6 +63,9 @@ class RunView:
     response: Curve
     service: Curve
     cache_curves: tuple[Curve, Curve] | None
+    stream: StreamSeries | None
+    timing_curves: dict[str, Curve]  # of Server-Timing
+    alarm: Finding | None  # while most requests fail, or are redirected
     requirements: tuple[Requirement, ...]
     baseline: Baseline | None
     baseline_bars: Bars | None
@@ -70,7 +77,9 @@ class RunView:
 
     @property
     def briefing(self) -> Briefing:
-        return WARMING_UP if self.warming_up else run_briefing(self.info, self.summary)
+        found = WARMING_UP if self.warming_up else run_briefing(self.info, self.summary)
+        alarm = self.alarm
+        return (alarm, *(each for each in found if each.code != alarm.code)) if alarm else found
 
     @property
     def axis_end_s(self) -> float:
@@ -127,6 +136,9 @@ def read_run(question: Question, before: RunView | None = None) -> RunView:
         response=distributions.latency_curve(selected),
         service=distributions.latency_curve(selected, "service"),
         cache_curves=(distributions.curve_of(hits), distributions.curve_of(misses)) if split else None,
+        stream=stream_series(run, selection, zoom_s),
+        timing_curves=timing_curves(selected, summary.server_timing_ms, summary.unexplained_ms),
+        alarm=_alarm(run, summary) if info.status == "running" else None,
         requirements=tuple(parse_requirement(result.expression) for result in summary.requirements),
         baseline=baseline,
         baseline_bars=baseline and distributions.histogram_bars(baseline.trials.histogram, edges_ms),
@@ -134,6 +146,13 @@ def read_run(question: Question, before: RunView | None = None) -> RunView:
         if baseline and not warming_up
         else BaselineChanges({}),
     )
+
+
+def _alarm(run: Run, summary: Summary) -> Finding | None:
+    """Behind a limit, failures are only its symptom, and the limit is told first."""
+    if summary.limited_by and summary.findings and summary.findings[0].code != "errors":
+        return None
+    return failing_now(run) or next((each for each in summary.findings if each.code == "redirected"), None)
 
 
 def _same_timeline(view: RunView, question: Question, info: RunInfo) -> bool:

@@ -7,10 +7,13 @@ from msgspec.structs import replace
 
 from ...model.run.records import Outcome
 from ...model.run.reply_data import LEAST_UNEXPLAINED, MOST_UNEXPLAINED, SERVER_TIMING, TIMED_RESPONSE
+from .distributions import Curve, curve_of
 from .figures import Distribution, distribution_from
 from .selection import Selected, select
 
+REST, REST_AT_LEAST, WHOLE_RESPONSE = "(unexplained)", "(unexplained, at least)", "(response)"
 _MOST_MISFITS = 0.05
+_MOST_CURVES = 6
 
 
 class Unexplained(Struct, frozen=True):
@@ -82,6 +85,20 @@ def breakdown_of(entries: dict[str, Distribution], unexplained: Unexplained | No
             " longest. An entry named total would settle it."
         )
     return Breakdown([*rows, row("Response", unexplained.response)], note)
+
+
+def timing_curves(
+    selected: Selected, entries: dict[str, Distribution], unexplained: Unexplained | None
+) -> dict[str, Curve]:
+    """Of the largest entries, the rest and the whole. No entry's name can have the brackets of those two."""
+    if not unexplained:
+        return {}
+    stored = {name: SERVER_TIMING + name for name in list(entries)[:_MOST_CURVES]}
+    if unexplained.least:
+        stored[REST if unexplained.least == unexplained.most else REST_AT_LEAST] = LEAST_UNEXPLAINED
+    stored[WHOLE_RESPONSE] = TIMED_RESPONSE
+    timed = select(selected.run, selected.selection, tuple(stored.values()))
+    return {name: curve_of(timed.histogram(each)) for name, each in stored.items()}
 
 
 def _sum_ms(figures: Distribution) -> float:

@@ -10,7 +10,7 @@ import jinja2
 from .... import resources
 from ...analysis.compare.capacity import describe_range, requirements_of
 from ...analysis.compare.ranking import Ranking, analyze_experiment
-from ...analysis.compare.trial_groups import FIGURES, TrialSet, format_figure
+from ...analysis.compare.trial_groups import TrialSet, brief_figures, format_figure
 from ...analysis.compare.verdicts import describe_change, format_interval
 from ...analysis.plots.charts.capacity import ONE_SEARCH, SEARCHES, Probed
 from ...analysis.plots.charts.over_time import OVER_TIME
@@ -27,11 +27,13 @@ from ...analysis.run.figures import Distribution
 from ...analysis.run.patterns import describe_modes
 from ...analysis.run.requirements import describe_measured
 from ...analysis.run.selection import WHOLE, Selection
+from ...analysis.run.server_timing import breakdown_of
 from ...analysis.run.server_use import describe_processes
 from ...analysis.summary import summarize
 from ...host.canaries import CANARIES
 from ...model import units
 from ...model.errors import InputError
+from ...model.figure_names import FIGURES
 from ...model.run.records import Outcome
 from ...model.run.run import Run, describe_commit
 from ...model.scenario.span import describe_load
@@ -111,6 +113,7 @@ def _of_sides(read: Sequence[Side], selection: Selection, margin: float) -> dict
         "kind": "Run" if alone else several,
         "alone": alone,
         "sides": sides,
+        "figures": brief_figures(FIGURES, sides, ranking and ranking.rank_by),
         "left_out": [side.left_out for side in read],
         "ranking": ranking,
         "ranked": [ranked.get(side.runs[0].info.title) for side in read],
@@ -190,7 +193,7 @@ def _template() -> jinja2.Template:
         "version": VERSION,
         "figure": format_figure,
         "change": describe_change,
-        "FIGURES": FIGURES,
+        "breakdown": breakdown_of,
         "CANARIES": CANARIES,
     }
     environment.globals.update(LIGHT=palette("light"), DARK=palette("dark"), ROLES=get_args(Role))

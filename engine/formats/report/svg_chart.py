@@ -62,7 +62,7 @@ def svg_charts(kinds: Iterable[ChartKind[T]], data: T, behind: Sequence[Mark] = 
                 frame = frame_of(chart, ranges, SIZE, _LETTERING)
                 yield SvgChart(
                     title=chart.title or ": ".join(filter(None, (kind.title, view))),
-                    caption=kind.about if view == kind.reported[0] else "",
+                    caption=kind.about if view == kind.reported[0] else kind.captions.get(view, ""),
                     box=frame.box,
                     axes=list(_written(axis_shapes(frame, _LETTERING))),
                     marks=list(_written(mark_shapes(chart.marks, frame, _LETTERING))),

@@ -1,6 +1,7 @@
 """Keeps up with a live run: its timeline at each report, and its figures about once a second."""
 
 import contextlib
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -8,6 +9,7 @@ from dataclasses import replace
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
+from ....engine.analysis.findings.failing import alarm_of
 from ....engine.analysis.plots.run_view import Question, RunView, read_run, timeline_for
 from ....engine.analysis.run.timeline import Timeline
 from ....engine.model.errors import LoadlensError
@@ -59,6 +61,11 @@ class LiveFeed(QObject):
         elif (timeline := follower.timeline) and timeline is not view.timeline:
             self._view = replace(view, timeline=timeline)
             self.grew.emit(self._view)
+            if (
+                follower.alarmed and self._timer.isActive()
+            ):  # else they are being read, and this waits a report
+                follower.alarmed = False
+                self._read_figures()
 
     def _read_figures(self) -> None:
         view = self._view
@@ -91,12 +98,13 @@ class _Follower(threading.Thread):
         super().__init__(name="follower", daemon=True)
         self.timeline: Timeline | None = None
         self.ended = False
+        self.alarmed = False  # the run has just begun to fail, which should not wait for the next figures
         self.stopped = threading.Event()
         self._question, self._watched, self._tell = question, watched, tell
 
     def run(self) -> None:
         run, growing = self._question.run, timeline_for(self._question)
-        ticks, pause_s = 0, 0.0
+        ticks, pause_s, alarm_s = 0, 0.0, -math.inf
         with contextlib.suppress(RuntimeError):  # the page was deleted meanwhile
             while not self.ended and not self.stopped.wait(pause_s):
                 self.ended, pause_s = run.info.status != "running", _LOOK_S if self._watched() else _REST_S
@@ -107,6 +115,9 @@ class _Follower(threading.Thread):
                     # If the file stays unreadable, the next reading of the figures says so.
                     with contextlib.suppress(LoadlensError, OSError):
                         self.timeline = growing.read()
+                        if alarm_of(run):
+                            self.alarmed |= time.monotonic() - alarm_s > _FIGURES_S
+                            alarm_s = time.monotonic()
                         self._tell()
 
 

@@ -5,9 +5,11 @@ from http import HTTPStatus
 
 from PySide6.QtWidgets import QSizePolicy
 
+from ....engine.analysis.findings.likely_causes import words_of
 from ....engine.analysis.plots.run_view import RunView
-from ....engine.analysis.run.figures import Distribution
+from ....engine.analysis.run.figures import MOSTLY_FAILED, Distribution
 from ....engine.analysis.run.requirements import describe_measured
+from ....engine.analysis.run.server_timing import breakdown_of
 from ....engine.analysis.summary import Part
 from ....engine.host.canaries import CANARIES
 from ....engine.model.run.records import Outcome
@@ -41,7 +43,9 @@ class RunDetails(Card):
         self._view = view
         topics = [name for name, make in _TABLES.items() if view and make(view)[1]]
         topics += [_OUTPUT] if view and view.info.server_output else []
-        self.topic.set_choices([(name, name) for name in topics], self._wanted)
+        self.topic.set_choices(
+            [(name, name) for name in topics], self._wanted or (view and _first_topic(view))
+        )
         self._fill()
 
     def _choose(self) -> None:
@@ -58,6 +62,13 @@ class RunDetails(Card):
             self.table.set_rows(*_TABLES[topic](view))
         elif self.output.toPlainText() != view.info.server_output:
             self.output.setPlainText(view.info.server_output)
+
+
+def _first_topic(view: RunView) -> str:
+    """Until the user chooses one."""
+    if view.summary.errors and (view.summary.requests.error_share or 0) >= MOSTLY_FAILED:
+        return "Error causes"
+    return "Server-Timing" if view.summary.server_timing_ms else "Outcomes"
 
 
 def _outcomes(view: RunView) -> Table:
@@ -106,15 +117,39 @@ def _timings(view: RunView) -> Table:
     summary, names = view.summary, ("mean", "p50", "p99", "max")
     found = {"Response": summary.response_ms, "Service": summary.service_ms, "Send lag": summary.send_lag_ms}
     found |= {"TLS" if name == "tls" else name.title(): phase for name, phase in summary.phases_ms.items()}
+    if summary.stream:
+        found |= {"First event": summary.stream.first_event_ms, "Event gap": summary.stream.gap_ms}
     if summary.cache:
         found |= {"Hits": summary.cache.hit_ms, "Misses": summary.cache.miss_ms}
     known = {name: each for name, each in found.items() if any(each.figure(n) is not None for n in names)}
     return ("", *names), [[name, *_figures(each, names)] for name, each in known.items()], 1
 
 
+def _server_timing(view: RunView) -> Table:
+    breakdown = breakdown_of(view.summary.server_timing_ms, view.summary.unexplained_ms)
+    rows: list[Row] = [
+        [
+            Cell(
+                row.name,
+                "text" if row.is_entry else "muted",
+                tip=row.name if row.is_entry else f"{row.name}. {breakdown.note}",
+            ),
+            Cell(format_share(row.share), "muted", bar=(row.share or 0, 0 if row.is_entry else "faint")),
+            *_figures(row.figures, ("p50", "p99")),
+        ]
+        for row in breakdown.rows
+    ]
+    return ("", "of response", "p50", "p99"), rows, 2
+
+
 def _causes(view: RunView) -> Table:
     rows: list[Row] = [
-        [error.cause, Cell(error.example, "muted"), f"{error.count:,}"] for error in view.summary.errors
+        [
+            Cell(error.cause, tip=f"{error.cause}: {error.example}"),
+            Cell(words_of(error.example_body or "") or error.example, "muted", tip=error.example_body or ""),
+            f"{error.count:,}",
+        ]
+        for error in view.summary.errors
     ]
     return ("Cause", "Example", "In whole run"), rows, 2
 
@@ -212,6 +247,7 @@ def _environment(view: RunView) -> Table:
 _TABLES: dict[str, Callable[[RunView], Table]] = {
     "Outcomes": _outcomes,
     "Timings": _timings,
+    "Server-Timing": _server_timing,
     "Error causes": _causes,
     "Requirements": _requirements,
     "Stages": lambda view: _parts(view.summary.stages),

@@ -166,11 +166,11 @@ class RunPage(QWidget):
         for plot in self._time_plots:
             plot.canvas.select(window_s)
         self.bar.show_view(view)
-        self.tiles.set_readings(headline(view) if view else {})
+        self.tiles.set_readings(headline(view))
         settled_s = view and not view.warming_up and view.summary.settled_s
         self.skip_start.setText(f"Leave out the first {format_seconds(settled_s or 0)}")
         self.skip_start.setVisible(bool(settled_s))
-        self.banner.set_whole(bool(view and not view.live))
+        self.banner.set_whole(bool(view and (view.alarm or not view.live)))
         if view:
             self.banner.set_findings(
                 view.briefing, "Nothing stands out so far." if view.live else "Nothing stands out."

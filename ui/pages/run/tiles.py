@@ -61,5 +61,7 @@ class Tiles(QWidget):
             row.addWidget(tile, 1)
 
     def set_readings(self, readings: dict[str, Reading]) -> None:
+        """Only the tiles that have one are shown."""
         for name, tile in self.tiles.items():
+            tile.setVisible(name in readings)
             tile.set_reading(readings.get(name, Reading()))

@@ -9,7 +9,9 @@ from ..marks import Mark, Rule
 from ..run_view import RunView
 
 
-def requirement_rules(view: RunView, axis: Literal["x", "y"], *, of_latency: bool = True) -> list[Mark]:
+def requirement_rules(
+    view: RunView, axis: Literal["x", "y"], *, of_latency: bool = True, of_streams: bool = False
+) -> list[Mark]:
     """A run's limits on latency, or else on throughput; red where they are not met.
 
     One that names a request is drawn while that request alone is shown.
@@ -20,7 +22,7 @@ def requirement_rules(view: RunView, axis: Literal["x", "y"], *, of_latency: boo
         Rule(axis, each.limit, each.expression, "good" if result.met else "failure", in_view=True)
         for each, result in zip(view.requirements, view.summary.requirements, strict=True)
         if (each.is_latency and each.limit > 0 if of_latency else each.metric == "throughput")
-        and each.times == "response"
+        and (each.times != "response") == of_streams
         and each.part.casefold() in ("", shown)
     ]
 

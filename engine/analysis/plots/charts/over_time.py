@@ -16,6 +16,7 @@ from ..marks import Area, Cells, Dots, Line, Mark, Note, Rule, Shade
 from ..run_view import RunView
 from ..scales import BYTE_RATE, BYTES, COUNT, LATENCY, PERCENT, RATE, SECONDS, WHOLE_SHARE, Scale
 from .limits import requirement_rules
+from .streams import event_rate, event_times, has_events
 
 _LEAST_PENDING_MS = 100  # anything younger shows in the percentiles within a tick
 _PROCESS_COLOURS = (1, 2, 3, 5, 4, 6, 7, 8, 9)
@@ -82,6 +83,15 @@ def _heatmap(view: RunView) -> Chart:
 
 def _single_requests(view: RunView) -> Chart:
     return _latency(view, _samples(view) + _trend(view)) if view.samples else _lines(view)
+
+
+def _stream(view: RunView) -> Chart:
+    marks = event_times(view) + requirement_rules(view, "y", of_streams=True)
+    return _chart(view, LATENCY, marks, names_events=True)
+
+
+def _event_rate(view: RunView) -> Chart:
+    return _chart(view, RATE, event_rate(view))
 
 
 def _percentiles(view: RunView) -> list[Mark]:
@@ -243,20 +253,26 @@ def _threads(view: RunView) -> Chart:
 OVER_TIME: dict[str, ChartKind[RunView]] = {
     "latency": ChartKind(
         "Latency",
-        {"Lines": _lines, "Heatmap": _heatmap, "Samples": _single_requests},
+        {"Lines": _lines, "Heatmap": _heatmap, "Samples": _single_requests, "Stream": _stream},
         about="Response time, by when each request was due.",
         hint="Drag across a stretch of time to get the figures for it alone, or click a stall. Ctrl with the wheel zooms; a "
         "double click zooms out.",
         empty="Latency percentiles appear here while a run goes on.",
-        reported=("", "Heatmap"),
+        offers={"Stream": has_events},
+        captions={
+            "Stream": "The median and the slowest time to a stream's first event, by when its request was due; the median and the longest gap between events, by when it ended."
+        },
+        reported=("", "Heatmap", "Stream"),
     ),
     "throughput": ChartKind(
         "Throughput",
-        {"Requests": _requests, "Bytes": _bytes},
+        {"Requests": _requests, "Bytes": _bytes, "Events": _event_rate},
         about="Requests each second: asked for (target), sent, answered well (ok) and failed, by when that "
         "happened.",
         empty="The rates asked for, sent and answered appear here.",
-        offers={"Bytes": _counts_bytes},
+        offers={"Bytes": _counts_bytes, "Events": has_events},
+        captions={"Events": "The events of all streams each second, by when they came."},
+        reported=("", "Events"),
     ),
     "hit_ratio": ChartKind(
         "Cache hit ratio",

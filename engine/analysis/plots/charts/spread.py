@@ -5,6 +5,7 @@ import numpy as np
 from ....model.units import format_ms, format_share
 from ...run.distributions import Curve
 from ...run.patterns import notable_modes
+from ...run.server_timing import REST, REST_AT_LEAST, WHOLE_RESPONSE
 from ..chart import Chart, ChartKind
 from ..colours import Colour
 from ..marks import Dots, Line, Mark, Note, Rule, Shade
@@ -59,6 +60,20 @@ def _percentiles(view: RunView) -> Chart:
     return Chart(PERCENTILE, LATENCY, marks + requirement_rules(view, "y"))
 
 
+def _has_timings(view: RunView) -> bool:
+    return bool(view.timing_curves)
+
+
+def _server_timing(view: RunView) -> Chart:
+    fixed: dict[str, Colour] = {REST: "muted", REST_AT_LEAST: "muted", WHOLE_RESPONSE: 0}
+    marks = [
+        mark
+        for place, (name, curve) in enumerate(view.timing_curves.items())
+        for mark in curve_marks(name, curve, fixed.get(name, place + 1), 1.9 if name in fixed else 1.4)
+    ]
+    return Chart(PERCENTILE, LATENCY, marks, empty="No reply had a Server-Timing header.")
+
+
 def curve_marks(name: str, curve: Curve, colour: Colour, width: float = 1.9) -> list[Mark]:
     """Dotted where it rests on too few samples. The points of a summary are never joined."""
     if not len(curve.percent):
@@ -85,9 +100,14 @@ SPREAD: dict[str, ChartKind[RunView]] = {
     ),
     "percentiles": ChartKind(
         "Percentiles",
-        _percentiles,
+        {"Response": _percentiles, "Server-Timing": _server_timing},
         about="Response time counts from when a request was due, and service time from when it was sent: a gap "
         "between them is time spent waiting to be sent. A dotted line rests on fewer than ten requests.",
         empty="The tail of the latencies appears here.",
+        offers={"Response": _has_timings, "Server-Timing": _has_timings},
+        captions={
+            "Server-Timing": "The largest entries of the Server-Timing header, beside the response time and the part of it that they leave unexplained."
+        },
+        reported=("", "Server-Timing"),
     ),
 }
