@@ -147,11 +147,11 @@ def _causes(view: RunView) -> Table:
         [
             Cell(error.cause, tip=f"{error.cause}: {error.example}"),
             Cell(words_of(error.example_body or "") or error.example, "muted", tip=error.example_body or ""),
-            f"{error.count:,}",
+            Cell(f"{error.count:,}", tip="In the whole run, with its warm-up"),
         ]
         for error in view.summary.errors
     ]
-    return ("Cause", "Example", "In whole run"), rows, 2
+    return ("Cause", "Example", "In all"), rows, 2
 
 
 def _parts(parts: Sequence[Part]) -> Table:

@@ -27,12 +27,14 @@ def event_times(view: RunView) -> list[Mark]:
 
     return [
         *mark("first event", stream.first_p50_ms, 0),
-        *mark("slowest", stream.first_max_ms, 0, faint=True),
+        *mark("slowest first", stream.first_max_ms, 0, faint=True),
         *mark("gap", stream.gap_p50_ms, 1),
-        *mark("longest", stream.gap_max_ms, 1, faint=True),
+        *mark("longest gap", stream.gap_max_ms, 1, faint=True),
     ]
 
 
 def event_rate(view: RunView) -> list[Mark]:
-    stream = view.stream
-    return [Line("events", stream.time_s, stream.events_per_s, 2, width=1.9, fill=0.1)] if stream else []
+    if not (stream := view.stream):
+        return []
+    known = np.isfinite(stream.events_per_s)
+    return [Line("events", stream.time_s[known], stream.events_per_s[known], 2, width=1.9, fill=0.1)]

@@ -81,6 +81,8 @@ def test_nginx_refusals_name_their_causes(tmp_path):
     expected = {
         "tls": "expects TLS; start the URL with https://. The reply: 400 The plain HTTP request was sent",
         "h2": "speaks only HTTP/2",
+        "moved": "Most replies are redirects (HTTP 301), so the figures are not those of the page.",
+        "private": "redirects to /login?…, so the request is probably not logged in",
         "moved-checked": "The server redirects to /new/, and redirects are not followed",
         "basic": "no Authorization header or cookie; give it Basic authentication",
         "basic-jwt": "The token expired at 2023-11-14 22:13:20 UTC",
