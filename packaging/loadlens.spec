@@ -24,8 +24,9 @@ analysis = Analysis(
         if path.suffix not in (".py", ".pyc") or path.name == "sitecustomize.py"
     ],
     binaries=[(find_py_spy(), ".")],
-    # readline is under the GPL. The others are optional imports of our libraries that we never reach.
-    excludes=["readline", "tkinter", "pytest", "hypothesis", "setuptools", "cryptography", "cffi"],
+    # readline is under the GPL. The next are optional imports of our libraries that we never reach.
+    # Dask needs the same Python and packages at both ends, which a bundle cannot be given.
+    excludes=["readline", "tkinter", "pytest", "hypothesis", "setuptools", "cryptography", "cffi", "dask", "distributed"],
 )
 # Qt's virtual keyboard is under the GPL too.
 analysis.binaries = [each for each in analysis.binaries if "virtualkeyboard" not in each[0].lower()]

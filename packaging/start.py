@@ -3,6 +3,7 @@
 python3 packaging/start.py                    opens the window
 python3 packaging/start.py ARGS...            runs `loadlens ARGS...`
 python3 packaging/start.py --test [ARGS...]   runs the tests; ARGS go to pytest
+python3 packaging/start.py --dask ARGS...     runs `dask ARGS...`, such as a worker for --cluster
 python3 packaging/start.py --bundle           builds and checks dist/loadlens/
 python3 packaging/start.py --desktop          adds Loadlens to this user's desktop
 """
@@ -45,9 +46,18 @@ def main(arguments: list[str]) -> NoReturn:
     if arguments == ["--desktop"]:
         prepare("", system_packages.WINDOW)
         become(str(ROOT / "packaging" / "desktop.py"), str(SCRIPTS / "loadlens"))
+    if arguments[:1] == ["--dask"]:
+        prepare("cluster", [])
+        become("-P", "-m", "dask", *arguments[1:])
     opens_window = all(map(os.path.isfile, arguments))
-    prepare("", system_packages.WINDOW if opens_window else [])
+    prepare("cluster" if uses_dask(arguments) else "", system_packages.WINDOW if opens_window else [])
     become("-P", "-m", "loadlens.app.main", *arguments)
+
+
+def uses_dask(arguments: list[str]) -> bool:
+    """Once installed, it follows the pins too. For a scenario file or the window, Loadlens calls --dask itself."""
+    asked = any(argument.partition("=")[0] == "--cluster" for argument in arguments)
+    return asked or (VENV / "installed-cluster").exists()
 
 
 def prepare(extra: str, needs: list[system_packages.Need]) -> None:

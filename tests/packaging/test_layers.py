@@ -16,6 +16,7 @@ BREACHES = {
     "ui/state/breach.py": "import PySide6",
     "ui/panels/breach.py": "import pyqtgraph",
     "ui/workbench/breach.py": "from ..window import frame",
+    "engine/runner/breach.py": "import distributed",
     "engine/load/breach.py": "import scipy.special",
 }
 
@@ -59,7 +60,7 @@ def test_one_name_means_one_class():
 
 SETTINGS = """
 import csv, gc, importlib, locale, logging, os, signal, socket, sys, threading
-import aiohttp, numpy, PySide6.QtWidgets, pyqtgraph, scipy.special, typer  # what they change is not ours
+import aiohttp, distributed, numpy, PySide6.QtWidgets, pyqtgraph, scipy.special, typer  # what they change is not ours
 
 def settings():
     return {
