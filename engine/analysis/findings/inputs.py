@@ -25,11 +25,26 @@ def setup_failed(run: Examination) -> list[Finding]:
 def forwarder(run: Examination) -> list[Finding]:
     if not run.info.forwarder:
         return []
+    remote = run.info.scenario and run.info.scenario.engine.watch_on
+    advice = (
+        f"If the server runs on {remote}, name its process there with --watch-pid."
+        if remote
+        else "If the server runs on this machine, name its process with --watch-pid, or pick it under Engine, Watch."
+    )
     message = (
         f"{run.info.forwarder} only passes the requests on, so the server's CPU and memory were not recorded. "
-        "If the server runs on this machine, name its process with --watch-pid, or pick it under Engine, Watch."
+        + advice
     )
     return [Finding("forwarder", "info", message)]
+
+
+def watch_lost(run: Examination) -> list[Finding]:
+    if not run.info.watch_problem:
+        return []
+    message = (
+        f"{run.info.watch_problem}. The server's CPU and memory are known only up to then; the load went on."
+    )
+    return [Finding("watch_lost", "warning", message)]
 
 
 def later_scenario(run: Examination) -> list[Finding]:

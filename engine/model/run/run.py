@@ -187,6 +187,7 @@ class RunInfo(Struct, frozen=True, kw_only=True):
     examples: tuple[ExampleReply, ...] = ()
     server_name: str = ""  # the watched process, or the first of several
     forwarder: str = ""  # the process on the port, if it only forwards and so no server is watched
+    watch_problem: str = ""  # why the watch of a server on another machine ended early
     commit: str = ""  # that the server's directory was at, if it is in a git repository
     branch: str = ""
     server_output: str = ""

@@ -13,6 +13,7 @@ from msgspec import Meta
 
 from ...load.protocol import Failed, Message
 from ...version import VERSION
+from .watch_messages import WatchAnswer, WatchOrder
 
 PING_EVERY_S = 0.25
 # No version may change this line, by which each knows any other.
@@ -39,8 +40,8 @@ class Pong(Message, frozen=True):
     unix_ns: Nanoseconds
 
 
-Order = Ping
-HostAnswer = Failed
+Order = Ping | WatchOrder
+HostAnswer = Failed | WatchAnswer
 
 ORDERS = msgspec.msgpack.Decoder(Order)
 FROM_RELAY = msgspec.msgpack.Decoder(Hello | Pong | HostAnswer)

@@ -25,8 +25,8 @@ class ServerCheckout:
     def prepare(self, reached: Sequence[Address]) -> None:
         if self._server and self._server.command:
             self._head = git_head(Path(self._server.directory))
-        elif not self._server and (pids := self._pids()) and (folder := _working_directory(pids[0])):
-            self._head = git_head(folder)
+        elif not self._server and (pids := self._pids()):
+            self._head = head_of_process(pids[0])
 
     def begin(self, recorder: Recorder, clock: ClockAnchor) -> None:
         if self._head.commit:
@@ -37,6 +37,10 @@ class ServerCheckout:
 
     def close(self) -> None:
         pass
+
+
+def head_of_process(pid: int) -> GitHead:
+    return git_head(folder) if (folder := _working_directory(pid)) else GitHead()
 
 
 def _working_directory(pid: int) -> Path | None:

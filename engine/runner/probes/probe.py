@@ -11,7 +11,7 @@ from ...store.run.recorder import Recorder
 class ServerProbe(Protocol):
     """Records timed data about the server. A session calls these in order, on its own thread.
 
-    Bad input is refused when a probe is made. After that it raises nothing: the run goes on without it.
+    Bad input is refused before time 0. After that it raises nothing: the run goes on without it.
     """
 
     def prepare(self, reached: Sequence[Address]) -> None:

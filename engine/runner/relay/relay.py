@@ -9,7 +9,9 @@ from contextlib import suppress
 from typing import NoReturn
 
 from ..hosts.messages import Order
+from ..hosts.watch_messages import FindServer
 from .controller_link import ControllerLink
+from .watching import watch_server
 
 _IDLE_S = 30.0  # of silence, while no load is sent
 
@@ -19,8 +21,9 @@ def _serve() -> None:
     link = ControllerLink(orders.put)
     while link.silent_s < _IDLE_S:
         with suppress(queue.Empty):
-            if orders.get(timeout=1) is None:
-                return
+            if isinstance(order := orders.get(timeout=1), FindServer):
+                watch_server(order, orders, link)
+            return
 
 
 def main() -> NoReturn:

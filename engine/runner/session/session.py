@@ -42,6 +42,7 @@ from ..planning.run_secrets import scrubber_for
 from ..probes.checkout import ServerCheckout
 from ..probes.probe import ServerProbe
 from ..probes.profiler import ServerProfiler
+from ..probes.remote_watch import RemoteWatch
 from ..probes.server_watch import ServerWatch
 from .collector import Collector
 from .giving_way import giving_way
@@ -191,6 +192,8 @@ class Session:
             self._done = True
 
     def _probes(self, plan: Plan) -> list[ServerProbe]:
+        if self.scenario.engine.watch_on:
+            return [RemoteWatch(self.scenario.engine, plan, lambda: self._stopping)]
         started_pid = self._server.pid if self._server else None
         watch = ServerWatch(self.scenario.engine.watch_pids, started_pid, plan)
         checkout = ServerCheckout(self.scenario.server, lambda: watch.pids)
