@@ -6,7 +6,6 @@ from dataclasses import replace
 from datetime import datetime
 
 import msgspec
-import numpy as np
 from msgspec import Struct
 
 from ..model.run.finding import Finding, LimitedBy
@@ -29,6 +28,7 @@ from .run.figures import (
     reported_distribution,
     time_taken_s,
 )
+from .run.hosts import HostFigures, host_figures, worker_use
 from .run.journeys import JourneyFigures, journey_figures
 from .run.patterns import ModeFigures, StepChange, TrendFigures, cache_parts, describe_steps, thin_percentiles
 from .run.requirements import RequirementResult, check_names, check_requirement
@@ -57,6 +57,7 @@ class EngineFigures(Struct, frozen=True):
     busy_percent: float | None = None
     addresses: tuple[str, ...] = ()
     resent: int | None = None  # in the whole run: HTTP/2 streams that the server declared unprocessed
+    hosts: tuple[HostFigures, ...] = ()  # none if this machine sent the load itself
 
 
 class CacheFigures(Struct, frozen=True):
@@ -67,7 +68,7 @@ class CacheFigures(Struct, frozen=True):
 
 
 class Part(Struct, frozen=True):
-    """The figures of one stage, request name, outcome or header value."""
+    """The figures of one stage, request name, host, outcome or header value."""
 
     name: str
     requests: Counts
@@ -118,6 +119,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     setup: SetupFigures | None = None  # of the whole run
     by_outcome: tuple[Part, ...] = ()
     by_header: tuple[Part, ...] = ()  # by the value of `engine.split_header`
+    by_host: tuple[Part, ...] = ()
     errors: tuple[ErrorCause, ...] = ()  # of the whole run
     requirements: tuple[RequirementResult, ...] = ()
     findings: tuple[Finding, ...] = ()
@@ -231,7 +233,7 @@ def _with_recorded(summary: Summary, examined: Examination) -> Summary:
         phases_ms={phase: distribution_of(selected, phase) for phase in _PHASES},
         status_codes={str(status): count for status, count in sorted(statuses.items())},
         bytes=_bytes(sent, received, statuses.total(), received_s),
-        engine=_engine(selected),
+        engine=_engine(examined),
         server=server_use(selected),
         cache=_cache(selected),
         stream=stream_figures(selected),
@@ -245,6 +247,7 @@ def _with_recorded(summary: Summary, examined: Examination) -> Summary:
         if "outcomes" in info.unrecorded
         else _parts(selected, "outcome", [o.key for o in Outcome]),
         by_header=_by_header(selected),
+        by_host=_by_host(examined),
     )
 
 
@@ -255,13 +258,11 @@ def _bytes(sent: int | None, received: int | None, replies: int | None, taken_s:
     return Bytes(sent, received, per_reply, round(received / taken_s, 1) if taken_s else None)
 
 
-def _engine(selected: Selected) -> EngineFigures:
-    info, rows = selected.run.info, selected.worker_readings
-    cpu, busy = (
-        round(float(np.mean(rows[column])), 1) if len(rows) else None
-        for column in ("cpu_percent", "busy_percent")
+def _engine(examined: Examination) -> EngineFigures:
+    info, hosts = examined.info, tuple(map(host_figures, examined.hosts))
+    return EngineFigures(
+        info.transport, info.workers, *worker_use(examined.selected), info.addresses, info.resent, hosts
     )
-    return EngineFigures(info.transport, info.workers, cpu, busy, info.addresses, info.resent)
 
 
 def _cache(selected: Selected) -> CacheFigures | None:
@@ -291,6 +292,20 @@ def _parts(selected: Selected, key: str, names: Sequence[str]) -> tuple[Part, ..
         selection = msgspec.structs.replace(selected.selection, **{key: value})
         parts.append(_part(names[int(value)] or "(none)", replace(part, selection=selection)))
     return tuple(parts)
+
+
+def _by_host(examined: Examination) -> tuple[Part, ...]:
+    """Each has its share of the whole throughput, so that theirs add up."""
+    completed, ok = examined.rates.completed, sum(part.count(Outcome.OK) for part in examined.hosts)
+    return tuple(
+        Part(
+            part.host.name,
+            counts_of(part),
+            Rates(completed=completed and round(completed * part.count(Outcome.OK) / max(ok, 1), 3)),
+            distribution_of(part),
+        )
+        for part in examined.hosts
+    )
 
 
 def _by_header(selected: Selected) -> tuple[Part, ...]:

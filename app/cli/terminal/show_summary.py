@@ -9,6 +9,7 @@ from rich.text import Text
 
 from ....engine.analysis.findings.likely_causes import words_of
 from ....engine.analysis.run.figures import Counts, Distribution
+from ....engine.analysis.run.hosts import describe_clock, describe_use
 from ....engine.analysis.run.journeys import JourneyFigures
 from ....engine.analysis.run.patterns import describe_modes
 from ....engine.analysis.run.requirements import describe_measured
@@ -41,6 +42,8 @@ def print_summary(summary: Summary) -> None:
     ):
         if len(parts) > 1:
             _print_parts(heading, parts)
+    if summary.by_host:
+        _print_hosts(summary)
     if summary.journeys:
         _print_journeys(summary.journeys)
     if summary.requirements:
@@ -130,6 +133,8 @@ def _facts(summary: Summary) -> Iterable[tuple[str, str]]:
         yield "Received", _joined(format_bytes(size.received), per_reply, per_s)
     if engine.transport:
         workers = f"{engine.workers} {'worker' if engine.workers == 1 else 'workers'}"
+        if names := [host.name for host in engine.hosts]:
+            workers += f" on {len(names)} hosts" if len(names) > 1 else f" on {names[0]}"
         used = (
             engine.cpu_percent is not None
             and f"CPU {engine.cpu_percent:.0f}%, busy {engine.busy_percent:.0f}%"
@@ -228,6 +233,23 @@ def _print_journeys(journeys: Sequence[JourneyFigures]) -> None:
         ),
     )
     console.print("A journey's time runs from its due time to its last reply, less thinking.", style="dim")
+
+
+def _print_hosts(summary: Summary) -> None:
+    if len(summary.by_host) > 1:
+        _print_parts("Host", summary.by_host)
+    print_table(
+        ["Host", "workers", "CPU", "busy", "clock"],
+        (
+            [
+                host.name,
+                str(host.workers),
+                *describe_use(host),
+                describe_clock(host.clock_offset_ms, host.clock_error_ms),
+            ]
+            for host in summary.engine.hosts
+        ),
+    )
 
 
 def _print_parts(heading: str, parts: Sequence[Part]) -> None:

@@ -130,7 +130,10 @@ def _engine(info: RunInfo) -> dict[str, str]:
 
 
 def _machine(info: RunInfo) -> dict[str, str] | None:
-    return {"host": info.environment.host} | info.environment.facts if info.environment else None
+    if not info.environment:
+        return None
+    senders = ", ".join(host.name for host in info.hosts)
+    return {"host": senders or info.environment.host} | info.environment.facts
 
 
 def _short(text: str) -> str:

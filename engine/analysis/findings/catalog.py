@@ -2,7 +2,20 @@
 
 from ...model.run.finding import Finding, LimitedBy, worst_first
 from ...model.run.records import Outcome
-from . import caching, drift, engine, imported, inputs, modes, network, outcomes, profiling, server, stalls
+from . import (
+    caching,
+    drift,
+    engine,
+    hosts,
+    imported,
+    inputs,
+    modes,
+    network,
+    outcomes,
+    profiling,
+    server,
+    stalls,
+)
 from .examination import Examination, Finder
 
 # Among findings of one severity this is the order shown: causes before their symptoms.
@@ -24,6 +37,7 @@ FINDERS: tuple[Finder, ...] = (
     engine.engine_stalled,
     outcomes.errors,
     outcomes.lost_requests,
+    hosts.host_differs,
     drift.step_change,
     drift.not_warmed_up,
     drift.trend,
@@ -32,6 +46,7 @@ FINDERS: tuple[Finder, ...] = (
     engine.cpu_contention,
     caching.hit_ratio_uncertain,
     inputs.forwarder,
+    inputs.watch_lost,
     outcomes.few_samples,
 )
 _LIMITS: tuple[tuple[LimitedBy, Finder], ...] = (

@@ -1,10 +1,12 @@
 """What a finding is given: a run, or a part of it, with what several findings need worked out once."""
 
 from collections.abc import Callable, Iterable
+from functools import cached_property
 
 from ...model.run.finding import Finding
 from ...model.run.run import EnginePause
 from ..run.figures import main_figures
+from ..run.hosts import HostPart, host_parts
 from ..run.patterns import Patterns
 from ..run.selection import Selected
 from ..run.stalls.effects import stalls_in
@@ -28,6 +30,10 @@ class Examination:
             if finder not in self._found:
                 self._found[finder] = tuple(finder(self))
         return tuple(finding for finder in finders for finding in self._found[finder])
+
+    @cached_property
+    def hosts(self) -> list[HostPart]:
+        return host_parts(self.selected)
 
     @property
     def is_ours(self) -> bool:

@@ -17,6 +17,7 @@ from ..run.stalls.search import stalls_of
 from .drift import is_held_back, not_warmed_up, step_change, trend
 from .engine import cpu_contention, engine_stalled
 from .examination import Examination
+from .hosts import odd_hosts
 from .network import DELAYED_ACK_MS, delayed_ack, slow_connects
 
 _CLEAR = 0.75  # of a mode's requests have the trait, and of those with the trait are in the mode
@@ -76,6 +77,16 @@ def _comes_of_stalls(run: Examination, peak: Peak) -> bool:
     return bool(len(due_s) and felt(stalls, due_s, due_s).mean() >= _CLEAR)
 
 
+def _comes_of_hosts(run: Examination, *peaks: Peak) -> bool:
+    odd = {each.name for each in found.odd} if (found := odd_hosts(run)) else ()
+    theirs = [part.histogram() for part in run.hosts if part.host.name in odd]
+    return any(
+        sum(each.count_between(peak.low_ns, peak.high_ns) for each in theirs)
+        > _CLEAR * run.selected.histogram().count_between(peak.low_ns, peak.high_ns)
+        for peak in peaks
+    )
+
+
 def _labelled(run: Examination, peak: Peak, like: Trait | None = None) -> Trait | None:
     """By what every request is counted under, so exactly. `like` keeps to the kind of another trait."""
     tallies = [tally for tally in run.selected.tallies if tally.group.outcome != Outcome.CONNECTION_ERROR]
@@ -133,8 +144,9 @@ def _timed(run: Examination, peak: Peak, main: Peak) -> Trait | None:
     if late and peak is slow:
         if run.found(engine_stalled, cpu_contention):
             return _SAID_ELSEWHERE
-        return Trait("sent late by Loadlens", "that is this machine's delay, so go by service time")
-    if gap_ns > 0.9e9 and run.found(slow_connects):
+        whose = "a host's" if run.info.hosts else "this machine's"
+        return Trait("sent late by Loadlens", f"that is {whose} delay, so go by service time")
+    if (gap_ns > 0.9e9 and run.found(slow_connects)) or _comes_of_hosts(run, slow, fast):
         return _SAID_ELSEWHERE
     rows = selected.samples
     response_ns = rows["done_ns"] - rows["due_ns"]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 from msgspec import Struct
@@ -123,7 +123,7 @@ class Selected:
         rows = self.selection.admitted(np.concatenate(parts))
         return rows[rows["outcome"] != Outcome.CONNECTION_ERROR]
 
-    def where(self, test: Callable[[Group], bool]) -> "Selected":
+    def where(self, test: Callable[[Group], bool]) -> Self:
         picked, unpicked = [], list(self.unpicked)
         for tally in self.tallies:
             (picked if test(tally.group) else unpicked).append(tally)

@@ -24,6 +24,7 @@ from ...analysis.plots.search_sides import SearchedSide, are_searches, only_as_s
 from ...analysis.plots.shapes import HEAT_LEVELS
 from ...analysis.plots.sides import Group, Side, read_sides
 from ...analysis.run.figures import Distribution
+from ...analysis.run.hosts import describe_clock, describe_use
 from ...analysis.run.patterns import describe_modes
 from ...analysis.run.requirements import describe_measured
 from ...analysis.run.selection import WHOLE, Selection
@@ -171,6 +172,8 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.filters.update(
+        host_use=describe_use,
+        clock=describe_clock,
         ms=units.format_ms,
         rate=units.format_rate,
         share=units.format_share,

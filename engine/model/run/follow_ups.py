@@ -41,7 +41,11 @@ def open_loop_of(info: RunInfo) -> Scenario | None:
 
 def with_profile(info: RunInfo) -> Scenario | None:
     """Only for a server on this machine that was found, and not profiled yet."""
-    if not (info.scenario and info.server_name) or info.scenario.engine.profile:
+    if (
+        not (info.scenario and info.server_name)
+        or info.scenario.engine.profile
+        or info.scenario.engine.watch_on
+    ):
         return None
     scenario = again(info)
     name = f"{scenario.name[: limits.NAME_CHARS - 11]} (profiled)"
@@ -49,14 +53,20 @@ def with_profile(info: RunInfo) -> Scenario | None:
 
 
 def more_workers(info: RunInfo) -> int | None:
-    """Twice as many as a run had, as far as its machine, its pinned CPUs, its users and its cap have room."""
+    """Twice as many as a run had, as far as its machine, its pinned CPUs, its users and its cap have room.
+
+    With hosts, it is the number for each.
+    """
     if not (info.scenario and info.workers and info.environment):
         return None
     threads = info.environment.facts.get("threads", "")
-    cores = len(parse_cpus(info.scenario.engine.pin)) or (int(threads) if threads.isdecimal() else 1)
+    cores = min((host.cores for host in info.hosts), default=int(threads) if threads.isdecimal() else 1)
+    cores = len(parse_cpus(info.scenario.engine.pin)) or cores
+    had = min((host.workers for host in info.hosts), default=info.workers)
     users = max((span.users for span in info.spans), default=0)
-    most = min(cores, limits.WORKERS, users or limits.WORKERS, info.connection_cap or limits.WORKERS)
-    return min(2 * info.workers, most) if most > info.workers else None
+    shared = [each // max(len(info.hosts), 1) for each in (users, info.connection_cap) if each]
+    most = min(cores, limits.WORKERS, *shared)
+    return min(2 * had, most) if most > had else None
 
 
 def with_more_workers(info: RunInfo) -> Scenario | None:

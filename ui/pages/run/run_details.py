@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QSizePolicy
 from ....engine.analysis.findings.likely_causes import words_of
 from ....engine.analysis.plots.run_view import RunView
 from ....engine.analysis.run.figures import MOSTLY_FAILED, Distribution
+from ....engine.analysis.run.hosts import describe_clock, describe_use
 from ....engine.analysis.run.requirements import describe_measured
 from ....engine.analysis.run.server_timing import breakdown_of
 from ....engine.analysis.summary import Part
@@ -21,6 +22,9 @@ from ...widgets.picker import Picker
 from ...widgets.table import Cell, FigureTable, Row, Table
 
 _OUTPUT = "Server output"
+_CLOCK = (
+    "How far its clock is from this machine's, which does no harm, ± how far its schedule can have been off."
+)
 _PHRASES = {str(status.value): status.phrase for status in HTTPStatus}
 
 
@@ -194,6 +198,23 @@ def _setup(view: RunView) -> Table:
     return ("", "captures", "sent", "failed", "max"), rows, 2
 
 
+def _host_engines(view: RunView) -> Table:
+    rows: list[Row] = [
+        [
+            Cell(
+                host.name,
+                "failure" if record.failure else "text",
+                tip=record.failure or f"{host.name}: {record.system}",
+            ),
+            str(host.workers),
+            describe_use(host)[1],
+            Cell(describe_clock(host.clock_offset_ms, host.clock_error_ms), "muted", tip=_CLOCK),
+        ]
+        for host, record in zip(view.summary.engine.hosts, view.info.hosts, strict=False)
+    ]
+    return ("", "workers", "busy", "clock"), rows, 1
+
+
 def _processes(view: RunView) -> Table:
     use, rows = view.summary.server, list[Row]()
     for each in use.processes if use else ():
@@ -255,6 +276,8 @@ _TABLES: dict[str, Callable[[RunView], Table]] = {
     "Journeys": _journeys,
     "Set-up": _setup,
     "Header values": lambda view: _parts(view.summary.by_header),
+    "Hosts": lambda view: _parts(view.summary.by_host),
+    "Host engines": _host_engines,
     "Server CPU": _processes,
     "Environment": _environment,
 }
