@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from ...engine.model.errors import InputError, LoadlensError
-from ...engine.model.run.follow_ups import open_loop_of, with_more_workers
+from ...engine.model.run.follow_ups import open_loop_of, with_more_workers, with_profile
 from ...engine.model.run.run import Run
 from ...engine.model.scenario.scenario import Scenario
 from ...engine.model.units import format_rate
@@ -22,7 +22,7 @@ from .editor import Editor
 from .permits import Permits
 
 _TOPIC = "job"  # each job clears what the last one said
-_WORKERS_TOPIC = "workers"
+_WORKERS_TOPIC, _PROFILE_TOPIC = "workers", "profile"
 
 
 class Launcher(QObject):
@@ -75,9 +75,8 @@ class Launcher(QObject):
             self._report(error, scenario)
             return None
         self._examining.cancel()
-        self._notices.clear(_TOPIC)
-        self._notices.clear(_WORKERS_TOPIC)
-        self._notices.clear("scenario")
+        for topic in (_TOPIC, _WORKERS_TOPIC, _PROFILE_TOPIC, "scenario"):
+            self._notices.clear(topic)
         self.starting.emit()
         self._jobs.start(
             job,
@@ -127,28 +126,24 @@ class Launcher(QObject):
                 )
             # If the run cannot be read, its page says so.
             self._examining.run(
-                partial(_rerun_for, run), partial(self._offer_workers, run, typed), lambda _: None
+                partial(_reruns_for, run), partial(self._offer_reruns, run, typed), lambda _: None
             )
 
-    def _offer_workers(self, run: Run, typed: Scenario, more: Scenario | None) -> None:
+    def _offer_reruns(self, run: Run, typed: Scenario, reruns: tuple[Scenario | None, ...]) -> None:
+        more, profiled = reruns
         if more:
             self._notices.post(
                 "Loadlens was fully busy, so the server may be faster than these figures say.",
                 (f"Run again with {more.engine.workers} workers", partial(self._follow_up, run, typed, more)),
                 topic=_WORKERS_TOPIC,
             )
+        if profiled:
+            start = partial(self.run_scenario, _as_typed(run, typed, profiled), lambda _: None)
+            text = "The server stalled. A profile shows which function it was in."
+            self._notices.post(text, ("Run again with a profile", start), topic=_PROFILE_TOPIC)
 
     def _follow_up(self, run: Run, typed: Scenario, scenario: Scenario) -> bool:
-        if not run.info.variant:  # the saved run lacks the secrets that were just typed
-            scenario = replace(
-                scenario,
-                defaults=typed.defaults,
-                setup=typed.setup,
-                requests=typed.requests,
-                journeys=typed.journeys,
-                connection=typed.connection,
-                vars=typed.vars,
-            )
+        scenario = _as_typed(run, typed, scenario)
         return self.run_scenario(scenario, lambda runs: runs and self.comparison_asked.emit([run, *runs]))
 
     def _end(
@@ -181,9 +176,30 @@ class Launcher(QObject):
             self._notices.post(str(error), error=True, topic=_TOPIC)
 
 
-def _rerun_for(run: Run) -> Scenario | None:
+def _as_typed(run: Run, typed: Scenario, scenario: Scenario) -> Scenario:
+    """The saved run lacks the secrets that were just typed."""
+    if run.info.variant:
+        return scenario
+    return replace(
+        scenario,
+        defaults=typed.defaults,
+        setup=typed.setup,
+        requests=typed.requests,
+        journeys=typed.journeys,
+        connection=typed.connection,
+        vars=typed.vars,
+    )
+
+
+def _reruns_for(run: Run) -> tuple[Scenario | None, Scenario | None]:
+    """With more workers, and with a profile, where a finding advises it."""
     from ...engine.analysis.findings.engine import needs_more_workers
     from ...engine.analysis.findings.examination import Examination
+    from ...engine.analysis.findings.stalls import needs_profile
     from ...engine.analysis.run.selection import select
 
-    return with_more_workers(run.info) if needs_more_workers(Examination(select(run))) else None
+    examined = Examination(select(run))
+    return (
+        with_more_workers(run.info) if needs_more_workers(examined) else None,
+        with_profile(run.info) if needs_profile(examined) else None,
+    )

@@ -5,7 +5,7 @@ import time
 import psutil
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLineEdit, QPlainTextEdit
+from PySide6.QtWidgets import QLabel, QLineEdit, QPlainTextEdit
 
 from loadlens.engine.analysis.summary import summarize
 from loadlens.engine.runner.batches.batch import BatchProgress
@@ -198,6 +198,20 @@ def test_another_machine_is_asked_about_once(qtbot, window, monkeypatch):
     assert not looked_up
 
 
+def test_a_profile_is_asked_about_once_for_each_server(window):
+    def read_and_refuse(dialog):
+        assert "can run code in the server" in " ".join(each.text() for each in dialog.findChildren(QLabel))
+        refuse(dialog)
+
+    window.form.rows["engine.profile"].editor.click()
+    for answers, starts in (([read_and_refuse], False), ([accept], True), ([], True)):
+        with answering(*answers):
+            assert (window.permits.for_load(window.scenario()) is not None) == starts
+    type_into(window, url="http://127.0.0.1:9/")
+    with answering(refuse):
+        assert window.start(window.scenario(), IdleJob) is None
+
+
 def test_a_server_command_runs_only_after_it_was_seen_and_accepted(qtbot, window, tmp_path):
     script = "import pathlib, sys; pathlib.Path('ran').touch(); sys.exit('no config')"
     (tmp_path / "own.toml").write_text(
@@ -278,6 +292,17 @@ def test_run_again_after_a_demo_has_failed_runs_the_demo(qtbot, window):
     press(window, "Run again")
     until(qtbot, lambda: window.shown_run() is not failed)
     assert window.shown_run().info.batch.demo == "stall" and window.url_bar.title.isVisible()
+
+
+def test_a_stall_is_followed_by_the_offer_of_a_profile(qtbot, window, monkeypatch):
+    monkeypatch.setattr("loadlens.engine.analysis.findings.stalls.needs_profile", lambda run: True)
+    type_into(window, load__duration="0.1s", request__bearer="typed-secret")
+    run_and_wait(qtbot, window)
+    until(qtbot, lambda: "The server stalled" in said(window))
+    asked = []
+    monkeypatch.setattr(window.permits, "for_load", asked.append)
+    press(window, "Run again with a profile")
+    assert [(each.engine.profile, each.requests[0].bearer) for each in asked] == [(True, "typed-secret")]
 
 
 def test_a_saturated_engine_is_followed_by_the_offer_of_more_workers(qtbot, window, server, monkeypatch):
