@@ -1,5 +1,6 @@
 """Real Python and Node.js servers with a planted stall, and the profilers without a run around them."""
 
+import os
 import socket
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import psutil
 
+from loadlens.engine.host.profiling_rights import traceable_environment
 from loadlens.engine.runner.probes.profilers.reports import Sampling
 from support.nginx import free_port
 
@@ -32,7 +34,8 @@ def accepts(port):
 
 @contextmanager
 def started(command, **options):
-    """A process that has printed a line, or whatever `command` is. Its whole tree is killed afterwards."""
+    """A process that this one may profile, under Yama too. Its whole tree is killed afterwards."""
+    options["env"] = os.environ | traceable_environment()
     with psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, **options) as process:
         try:
             yield process
@@ -62,13 +65,13 @@ def logged_stalls(log, run):
     return [(float(start) - zero_s, float(end) - zero_s) for start, end, _ in map(str.split, log.open())]
 
 
-def sampled(record, process, during=lambda: None):
-    """The segments that a profiler sends while `during` runs. Raises what the profiler raises."""
+def sampled(record, process, during=lambda segments: None):
+    """The segments that a profiler sends while `during`, which sees them come, runs. Raises what the profiler raises."""
     stop, segments, threads = threading.Event(), [], []
 
     def work():
         try:
-            during()
+            during(segments)
         finally:
             stop.set()
 

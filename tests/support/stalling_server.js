@@ -1,6 +1,5 @@
-// A server that stands still for 0.4 s of every second, from the first request on: KIND PORT [FILE].
+// A server that stands still for 0.5 s of every 1.1 s from the first request on, and for /stall: KIND PORT [FILE].
 // The monotonic times at which each stall began and ended are added to FILE.
-const cluster = require("cluster");
 const fs = require("fs");
 const http = require("http");
 
@@ -9,26 +8,25 @@ const now = () => Number(process.hrtime.bigint()) / 1e9;
 let due = null;
 
 function rebuildIndex() {
-  const until = Date.now() + 400;
+  const until = Date.now() + 500;
   let sum = 0;
   while (Date.now() < until) for (let i = 0; i < 1e5; i++) sum ^= i;
   return sum;
 }
 
 function refreshPrices() {
-  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 400);
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 500);
 }
 
 function answer(request, reply) {
   const start = now();
-  due ??= start + 0.5;
-  if (start >= due) {
+  due ??= start + 0.55;
+  if (start >= due || request.url === "/stall") {
     (kind === "blocks" ? refreshPrices : rebuildIndex)();
-    due = start + 1;
+    due = start + 1.1;
     if (log) fs.appendFileSync(log, `${start} ${now()} ${process.pid}\n`);
   }
   reply.end("ok", () => request.url === "/exit" && process.exit());
 }
 
-if (kind === "cluster" && cluster.isPrimary) [1, 2].forEach(() => cluster.fork());
-else http.createServer(answer).listen(Number(port), "127.0.0.1");
+http.createServer(answer).listen(Number(port), "127.0.0.1");

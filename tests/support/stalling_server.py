@@ -1,4 +1,4 @@
-"""Python servers that stand still for 0.4 s of every second, from the first request on: `KIND PORT [FILE]`.
+"""Python servers that stand still for 0.5 s of every 1.1 s, from the first request on: `KIND PORT [FILE]`.
 
 The monotonic times at which each stall began and ended are added to FILE.
 """
@@ -9,10 +9,9 @@ import sys
 import threading
 import time
 
-STALL_S, EVERY_S = 0.4, 1.0
+STALL_S, EVERY_S = 0.5, 1.1
 kind, port, *log = sys.argv[1:]
 due_s = None
-lock = threading.Lock()
 
 
 def refresh_prices():
@@ -45,8 +44,7 @@ async def app(scope, receive, send):
 
 class Handler(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
-        with lock:
-            stall_if_due(rebuild_index)
+        stall_if_due(rebuild_index)
         self.send_response(204)
         self.end_headers()
 
@@ -55,14 +53,13 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
 
 def main():
-    if kind in ("asyncio", "uvloop"):
+    if kind == "asyncio":
         import uvicorn
 
         uvicorn.run(app, port=int(port), loop=kind, lifespan="off", log_level="error")
         return
-    base = http.server.ThreadingHTTPServer if kind == "threads" else http.server.HTTPServer
-    base.request_queue_size = 512
-    server = base(("127.0.0.1", int(port)), Handler)
+    http.server.HTTPServer.request_queue_size = 512
+    server = http.server.HTTPServer(("127.0.0.1", int(port)), Handler)
     if kind == "forks":
         server.socket.setblocking(False)
         for _ in range(2):

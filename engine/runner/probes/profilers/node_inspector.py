@@ -243,7 +243,10 @@ def _is_node(process: psutil.Process) -> bool:
     files = [path for path in mapped_files(process) if "/libnode." in path] or [program_of(process)]
     program = Path(f"/proc/{process.pid}/exe")  # even if it has been upgraded since
     paths = [*(seen_by(process, path) for path in files), program]
-    return any(found_in(path, rb"Starting inspector on|NODE_V8_COVERAGE") for path in paths)
+    # One at a time: a plain text is found twenty times faster than either of two.
+    return any(
+        found_in(path, text) for text in (b"NODE_V8_COVERAGE", b"Starting inspector on") for path in paths
+    )
 
 
 def _catches_signal(process: psutil.Process) -> bool:

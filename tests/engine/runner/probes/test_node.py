@@ -3,7 +3,6 @@
 import shutil
 import socket
 import sys
-import time
 from contextlib import suppress
 
 import msgspec
@@ -27,13 +26,14 @@ def get(port, path="/"):
 def test_an_inspector_that_was_found_stays_open_and_a_blocking_call_is_work(chosen, monkeypatch):
     monkeypatch.setattr(node, "FIRST_SEGMENT_S", 0.1)
 
-    def stall():
-        get(port), time.sleep(0.55), get(port)
+    def stall(segments):
+        if chosen:
+            get(port, "/stall"), wait_until(lambda: segments)
 
     option = f"--inspect=127.0.0.1:{free_port() if chosen else 0}"
     with serving(["node", option, NODE_SERVER, "blocks"]) as (process, port):
         before = listening(process)
-        segments = sampled(node.record, process, stall if chosen else lambda: None)
+        segments = sampled(node.record, process, stall)
         assert listening(process) == before and len(before) == 2
     assert segments
     if chosen:
@@ -45,15 +45,18 @@ def test_an_inspector_that_was_found_stays_open_and_a_blocking_call_is_work(chos
 def test_a_server_that_exits_is_not_kept_waiting():
     with serving(["node", "--inspect-port=0", NODE_SERVER, "spins"]) as (process, port):
         codes = []
-        assert sampled(node.record, process, lambda: (get(port, "/exit"), codes.append(process.wait(30))))
+        assert sampled(node.record, process, lambda _: (get(port, "/exit"), codes.append(process.wait(30))))
     assert codes == [0]
 
 
 DIES = """
-import os, sys, psutil
-from loadlens.engine.runner.probes.profilers import node, node_inspector, reports
-node_inspector.UNHEARD_S = 1
-node.record(psutil.Process(int(sys.argv[1])), reports.Sampling(lambda: os._exit(7), print, bool))
+import asyncio, os, sys, psutil
+from loadlens.engine.runner.probes.profilers import node_inspector
+node_inspector.UNHEARD_S = 0.7
+async def die():
+    async with node_inspector.attached(psutil.Process(int(sys.argv[1])), bool):
+        os._exit(7)
+asyncio.run(die())
 """
 
 

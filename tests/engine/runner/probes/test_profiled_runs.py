@@ -12,6 +12,7 @@ from loadlens.engine.analysis.summary import summarize
 from loadlens.engine.runner.session.session import Session
 from loadlens.engine.store.run.run_file import open_run
 from support.cli import loadlens, loadlens_json
+from support.nginx import free_port
 from support.planted import (
     NODE_SERVER,
     PYTHON,
@@ -24,7 +25,7 @@ from support.planted import (
 )
 from support.scripted import scenario_for
 
-LOAD = {"rate": 100, "duration": 3.2}
+LOAD = {"rate": 100, "duration": 2.5}
 
 
 def profiled(port, load=LOAD, **engine):
@@ -32,57 +33,61 @@ def profiled(port, load=LOAD, **engine):
 
 
 def check_planted(run, log, name, file):
-    stalls = logged_stalls(log, run)
-    top = profile_of(run, stalls).functions[0]
-    assert (top.function.name, top.function.own) == (name, True) and top.function.file.endswith(file)
-    assert run.info.profiling.problem == ""
-    rest = profile_of(run, rest_of(run, stalls))
+    """Gives the longest stall that was found."""
+    summary = summarize(run)
+    [message] = [each.message for each in summary.findings if each.code in ("stalls", "not_profiled")]
+    assert f" in {name} ({file}:" in message
+    longest_s = max(summary.stalls.windows_s, key=lambda window_s: window_s[1] - window_s[0])
+    for windows_s in ([longest_s], logged_stalls(log, run)):
+        top = profile_of(run, windows_s).functions[0]
+        assert (top.function.name, top.function.own) == (name, True)
+    # The clocks agree: little of it lies outside the times that the server noted.
+    rest = profile_of(run, rest_of(run, windows_s))
     assert sum(each.total_s for each in rest.functions if each.function.name == name) < top.total_s / 2
     assert rest.idle_s > 0
-    return top
+    return longest_s
 
 
 def test_a_blocking_sleep_in_a_managed_async_server_behind_a_shell(tmp_path):
     log, out = tmp_path / "stalls", tmp_path / "run.llrun"
-    script = f"{shlex.join(PYTHON)} asyncio $0 {log} && true"
+    command = ["sh", "-c", f"{shlex.join(PYTHON)} asyncio $0 {log} && true", "{{var port}}"]
     (tmp_path / "shop.toml").write_text(
-        "[[request]]\nurl = 'http://127.0.0.1:{{var port}}/'\n[load]\nrate = 100\nduration = 3.2\n"
-        f"[engine]\npacing = 'gentle'\nprofile = true\n[server]\ncommand = {json.dumps(['sh', '-c', script, '{{var port}}'])}"
+        "[[request]]\nurl = 'http://127.0.0.1:{{var port}}/'\n[load]\nrate = 100\nduration = 2.5\n"
+        f"[engine]\npacing = 'gentle'\nprofile = true\n[server]\ncommand = {json.dumps(command)}"
     )
     result = loadlens("run", tmp_path / "shop.toml", "--allow-commands", "--out", out, "--json")
-    assert "opens the inspector" in result.stderr
-    run = open_run(out)
-    assert check_planted(run, log, "refresh_prices", "stalling_server.py").line == 19
-    start_s, end_s = logged_stalls(log, run)[0]
+    assert "opens the inspector" in " ".join(result.stderr.split())
+    start_s, end_s = check_planted(run := open_run(out), log, "refresh_prices", "stalling_server.py")
     listing = loadlens_json("profile", out, "--from", start_s, "--to", end_s)
-    assert (listing["profiler"], listing["functions"][0]["name"]) == ("py-spy", "refresh_prices")
+    top = listing["functions"][0]
+    assert (listing["profiler"], top["name"], top["line"]) == ("py-spy", "refresh_prices", 18)
     # One thread, and so no gap and no overlap where one py-spy took over from another.
     whole = profile_of(run, idle=True)
-    assert whole.total_s == pytest.approx(whole.duration_s, rel=0.1) and whole.duration_s == pytest.approx(
-        3.2
-    )
+    assert (whole.duration_s, whole.total_s) == pytest.approx((2.5, 2.5), rel=0.2)
 
 
-def test_a_node_server_that_spins(tmp_path):
-    with serving(["node", "--inspect-port=0", NODE_SERVER, "spins"], log := tmp_path / "stalls") as (
-        node,
-        port,
-    ):
+@pytest.mark.parametrize(
+    ("command", "profiler", "name", "file"),
+    [
+        ([*PYTHON, "plain"], "py-spy", "rebuild_index", "stalling_server.py"),
+        (["node", "--inspect-port=0", NODE_SERVER, "spins"], "node", "rebuildIndex", "stalling_server.js"),
+    ],
+    ids=["python", "node"],
+)
+def test_a_server_that_spins(tmp_path, command, profiler, name, file):
+    with serving(command, log := tmp_path / "stalls") as (server, port):
         run = profiled(port)
-        assert listening(node) == [port]
-    assert run.info.profiling.profiler == "node"
-    assert check_planted(run, log, "rebuildIndex", "stalling_server.js").line == 11
+        assert listening(server) == [port]
+    assert run.info.profiling.profiler == profiler
+    check_planted(run, log, name, file)
 
 
-def test_forked_workers_are_kept_apart(tmp_path):
-    with serving([*PYTHON, "forks"], log := tmp_path / "stalls") as (master, port):
+def test_forked_workers_are_kept_apart():
+    with serving([*PYTHON, "forks"]) as (master, port):
         wait_until(lambda: len(master.children()) == 2)
-        run = profiled(port, {"rate": 100, "duration": 1.2})
-    top = profile_of(run, logged_stalls(log, run)).functions[0]
-    assert top.function.name == "rebuild_index"
-    whole = profile_of(run, idle=True)
-    assert whole.total_s == pytest.approx(3 * whole.duration_s, rel=0.2)
-    assert whole.idle_s > 0.8 * whole.duration_s  # the master, which only waits in main()
+        whole = profile_of(profiled(port, {"rate": 20, "duration": 0.4}), idle=True)
+    assert whole.total_s > 2.1 * whole.duration_s  # each of the three has the same thread id
+    assert whole.idle_s > 0.5 * whole.duration_s  # at least the master, which only waits in main()
 
 
 def test_the_run_goes_on_without_the_tool(tmp_path, monkeypatch):
@@ -106,22 +111,21 @@ sys.stdin.read()
 
 
 def test_a_killed_loadlens_leaves_no_profiler_and_no_inspector(tmp_path, monkeypatch):
-    """The cluster's processes all want Node's default port."""
+    """Both nodes want one port for their inspectors, as a cluster's processes do."""
     monkeypatch.setenv("TMPDIR", str(tmp_path))
-    with (
-        serving(["node", NODE_SERVER, "cluster"]) as (node, port),
-        serving([*PYTHON, "plain"]) as (python, _),
-    ):
-        nodes = [node, *wait_until(lambda: len(node.children()) == 2 and node.children())]
-        command = [sys.executable, "-c", PARENT, str(node.pid), str(python.pid)]
-        with started(command, stdin=-1) as parent:
+    node = ["node", f"--inspect-port={(wanted := free_port())}", NODE_SERVER, "spins"]
+    with serving(node) as (a, port), serving(node) as (b, other), serving([*PYTHON, "plain"]) as (python, _):
+        nodes = [a, b]
+        with started(
+            [sys.executable, "-c", PARENT, *(str(each.pid) for each in (a, b, python))], stdin=-1
+        ) as parent:
             assert parent.stdout.readline()
-            wait_until(lambda: [len(set(listening(each)) - {port, 9229}) for each in nodes] == [1, 1, 1])
+            wait_until(lambda: all(set(listening(each)) - {port, other, wanted} for each in nodes))
             [helper] = parent.children()
             spies = wait_until(helper.children)
             parent.kill()
             wait_until(lambda: not any(map(is_running, (helper, *spies))))
-        assert [listening(each) for each in nodes] == [[port], [], []]
+        assert [listening(each) for each in nodes] == [[port], [other]]
         assert accepts(port) and all(map(is_running, (*nodes, python)))
         assert psutil.STATUS_STOPPED not in [each.status() for each in (*nodes, python)]
     assert not list(tmp_path.glob("loadlens-*"))

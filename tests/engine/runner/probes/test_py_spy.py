@@ -14,7 +14,7 @@ from loadlens.engine.host import profiling_rights
 from loadlens.engine.runner.probes.profilers import py_spy
 from loadlens.engine.runner.probes.profilers.python_code import PythonCall, PythonCode, is_idle
 from loadlens.engine.runner.probes.profilers.reports import ProfileError
-from support.planted import sampled, started
+from support.planted import sampled, started, wait_until
 
 LOOP = "asyncio.runners:run asyncio.base_events:run_until_complete asyncio.base_events:run_forever"
 ONCE = f"{LOOP} asyncio.base_events:_run_once"
@@ -154,17 +154,18 @@ def test_segments_join_up_and_hold_no_command_line_or_thread_name(monkeypatch):
     monkeypatch.setenv("PATH", os.defpath)
     ended_s = []
 
-    def during():
+    def during(segments):
         os.write(process.stdin.fileno(), b"\n")
         ended_s.append(float(process.stdout.readline()))
-        time.sleep(1)
+        time.sleep(0.6)
+        wait_until(lambda: segments)
 
     with started([sys.executable, "-c", THREADS, "--password", "hunter2"], stdin=-1) as process:
         process.stdout.readline()
-        first, second = sampled(py_spy.record, process, during)
+        first, second, *_ = sampled(py_spy.record, process, during)
     assert first.to_s == second.from_s and b"hunter2" not in msgspec.json.encode([first, second])
     brief = [each for part in (first, second) for each in part.timed(0) if each.frames[-1].name == "brief"]
-    assert brief[0].frames[-1].own and brief[-1].at_s + brief[-1].duration_s < ended_s[0] + 0.5
+    assert brief[0].frames[-1].own and brief[-1].at_s + brief[-1].duration_s < ended_s[0] + 0.4
 
 
 def test_a_refusal_names_the_remedy(tmp_path, monkeypatch):
