@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from ...engine.model.errors import InputError
 from ...engine.model.scenario.keys import SECTIONS, keys_of
+from ...engine.model.scenario.machines import MACHINE_KEYS
 from ...engine.model.scenario.scenario import Load, Loop, Request, Scenario
 from ...engine.model.scenario.tables import LOAD_KINDS, Table, from_data, to_data
 from ...engine.model.scenario.validation import validate
@@ -206,6 +207,13 @@ class Draft:
     def load(self) -> Load:
         """The load alone, so that it can be previewed whatever the rest says."""
         return validate(from_data({"request": [_STAND_IN], "load": self._load_table()})).load
+
+    def machines(self) -> Scenario:
+        """Nothing but the machines, so that they can be tested whatever the rest says."""
+        engine = read_table(
+            {name: self._tables["engine"].get(name) for name in MACHINE_KEYS}, "engine", "engine"
+        )
+        return validate(from_data({"request": [_STAND_IN], "engine": engine}))
 
     def unchecked(self) -> Scenario:
         """Has the right types, but may make no sense yet."""

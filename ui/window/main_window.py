@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QDialog, QMainWindow
 from ...engine.model.run.run import Run
 from ...engine.model.scenario.scenario import Scenario
 from ...engine.store.library import Library
+from ..dialogs.advice import show_advice
 from ..dialogs.consent import confirm_loss
 from ..dialogs.files import FileChooser
 from ..dialogs.waiting import Waiting
@@ -111,6 +112,8 @@ class MainWindow(QMainWindow):
         self.launcher.walk_asked.connect(self.once.send)
         self.once.refused.connect(self.editor.point_at)
         self.editor.replaced.connect(self.once.forget)
+        self.form.connections.asked.connect(self._test_connections)
+        self.form.connections.advice_asked.connect(lambda text: show_advice(self, text))
         self.editor.edited.connect(self._remembering.start)
         self.editor.replaced.connect(self._remembering.start)
         self._remembering.timeout.connect(self.remember)
@@ -129,10 +132,15 @@ class MainWindow(QMainWindow):
         self.launcher.unsaved.connect(self.exporter.offer_rescue)
         self.jobs.busy_changed.connect(self.frame.show_busy)
         self.jobs.busy_changed.connect(self.runs.pause)
+        self.jobs.busy_changed.connect(self.form.connections.show_busy)
         self.jobs.busy_changed.connect(self.shared.judge)
         self.jobs.run_began.connect(self.viewing.show_live)
         self.jobs.run_ended.connect(self.runs.swap_in)
         theme.changed.connect(self._recolour)
+
+    def _test_connections(self, machines: Scenario) -> None:
+        if self.permits.for_machines(machines):
+            self.form.connections.start(machines.engine)
 
     def _make_menus(self) -> None:
         self.menus = bar = MenuBar(self)
@@ -239,6 +247,7 @@ class MainWindow(QMainWindow):
         self._shut = True
         for dialog in self.findChildren(QDialog):
             dialog.reject()
+        self.form.connections.cancel()
         self.jobs.finish()
         for work in self.findChildren(Waiting):
             work.finish()

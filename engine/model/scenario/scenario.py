@@ -239,17 +239,17 @@ class Engine(Settings, frozen=True, kw_only=True):
     profile: Annotated[bool, Option(
         "Profile the server", "Sample the local server's stacks, to see which functions its time goes to.")] = False
     ssh: Annotated[tuple[str, ...], Option(
-        "Send from", "Send the load from this machine, through your own ssh. Several share one schedule.",
-        metavar="[USER@]HOST", fold=MACHINES, example="SSH hosts, one a line")] = ()
+        "Send the load over SSH from", "Send the load from this machine, through your own ssh. Several share one schedule.",
+        metavar="[USER@]HOST", fold=MACHINES, example="e.g. me@gen1, one on each line")] = ()
     cluster: Annotated[str, Option(
         "Or Dask", "Send the load from each worker of the Dask scheduler at this address.",
-        metavar="ADDRESS", fold=MACHINES, example="e.g. tls://scheduler:8786")] = ""
+        metavar="ADDRESS", fold=MACHINES, example="tls://HOST:8786")] = ""
     watch_on: Annotated[str, Option(
-        "Watch server on", "Record the server's CPU and memory on this machine, over SSH. It sends no load.",
-        metavar="[USER@]HOST", fold=MACHINES, example="an SSH host")] = ""
+        "Watch on", "Record the server's CPU and memory on this machine, over SSH. It sends no load.",
+        metavar="[USER@]HOST", fold=MACHINES, example="the server's SSH host")] = ""
     remote_command: Annotated[str, Option(
-        "Loadlens there", "What starts Loadlens on the SSH hosts, if it is not on their path.",
-        metavar="COMMAND", fold=MACHINES, example="loadlens")] = ""
+        "Command", "What starts Loadlens on the SSH hosts, if it is not on their path.",
+        metavar="COMMAND", fold=MACHINES, example="loadlens, on their path")] = ""
 
 
 class Server(Settings, frozen=True, kw_only=True):

@@ -13,12 +13,14 @@ from PySide6.QtWidgets import (
 )
 
 from ....engine.model.errors import InputError
+from ....engine.model.scenario.scenario import MACHINES
 from ...runtime.shared_draft import Problem, SharedDraft
 from ...state import fields
 from ...state.load_outline import outline_of
 from ...widgets.card import link_button
 from ...widgets.controls import Reason, choice_box
 from ...widgets.field_row import FieldRow, Row
+from .connection_check import ConnectionCheck
 from .fold import Fold
 from .load_preview import LoadPreview
 from .request_list import RequestList
@@ -127,6 +129,11 @@ class SetupForm(QScrollArea):
             for field in members:
                 fold.rows.addWidget(self._row(field))
             folds.addWidget(fold)
+        self.connections = ConnectionCheck(self._shared)
+        self.connections.answered.connect(
+            lambda: QTimer.singleShot(50, self, lambda: self.ensureWidgetVisible(self.connections, 0, 8))
+        )
+        self.folds[MACHINES].rows.addWidget(self.connections)
         column.addLayout(folds)
 
     def _row(self, field: fields.Field) -> FieldRow:
