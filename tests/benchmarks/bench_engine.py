@@ -44,11 +44,16 @@ REAL = """
     add_header Referrer-Policy strict-origin;
     return 200 "Hello world\\n";
 """
+TIMING = "db;dur=0.011, cache;desc=miss;dur=0.002, render;dur=0.004, total;dur=0.02"
+TOKENS = "data: token\n\n" * 10
 PLACES = f"""
     {HELLO}
     location /real {{ {REAL} }}
     location /chunked {{ ssi on; ssi_types *; {REAL} }}
     location /cached {{ add_header X-Cache HIT; {REAL} }}
+    location /timed {{ add_header Server-Timing "{TIMING}"; {REAL} }}
+    location /untimed {{ add_header Server-Remark "{TIMING}"; {REAL} }}
+    location /events {{ default_type text/event-stream; return 200 "{TOKENS}"; }}
     location /page {{ root $FOLDER; open_file_cache max=9; }}
 """
 
@@ -249,6 +254,25 @@ def bench_features():
         show_tool(name, [each[name] for each in rounds])
         ratios = (r[name].rate_per_s / r["plain"].rate_per_s for r in rounds)
         show("    rate / without", ratios, "×", least=None if "X-Cache" in name else 0.85)
+
+
+def bench_replies():
+    """Server-Timing is set against a header of the same length that nothing reads."""
+    with server() as site:
+        rounds = in_turn(
+            **{path: partial(closed, site, site.url + path) for path in ("untimed", "timed", "events")}
+        )
+    assert all(len(r["timed"].summary["server_timing_ms"]) == 4 for r in rounds)
+    assert all(
+        r["events"].summary["stream"]["events"] == 10 * r["events"].summary["requests"]["ok"] for r in rounds
+    )
+    show_tool("the real reply, with one more header", [r["untimed"] for r in rounds])
+    for path, name in (
+        ("timed", "which is Server-Timing"),
+        ("events", "a stream of ten events in one piece"),
+    ):
+        show_tool(name, [r[path] for r in rounds])
+        show("    rate / the first", (r[path].rate_per_s / r["untimed"].rate_per_s for r in rounds), "×")
 
 
 def bench_large():

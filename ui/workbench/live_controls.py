@@ -3,6 +3,7 @@
 import time
 
 from ...engine.model.errors import InputError
+from ...engine.model.run.run import Run
 from ...engine.model.units import parse_quantity
 from ..panels.notices import Notices
 from ..panels.url_bar import UrlBar
@@ -16,7 +17,7 @@ _PROGRESS_S = 0.25  # moving the bar at each report would cost a fifth of what t
 class LiveControls:
     def __init__(self, bar: UrlBar, jobs: Jobs, notices: Notices) -> None:
         self._bar, self._jobs, self._notices = bar, jobs, notices
-        self._warned = self._single = False
+        self._warned = self._single = self._alarmed = False
         self._due_s = 0.0
         bar.stop_asked.connect(jobs.stop)
         bar.marked.connect(self._mark)
@@ -30,7 +31,9 @@ class LiveControls:
         self._bar.rate.setVisible(open_loop)
 
     def _show_busy(self, busy: bool) -> None:
-        self._single = self._warned = False
+        self._single = self._warned = self._alarmed = False
+        if busy:
+            self._notices.clear("failing")
         self._bar.set_busy(busy)
 
     def _show_progress(self) -> None:
@@ -48,12 +51,24 @@ class LiveControls:
             self._bar.show_progress(
                 describe_progress(session.progress(), run.info.warmup_s), overall.fraction
             )
+        if run and not (self._single or self._alarmed):
+            self._tell_failing(run)
         if self._jobs.stopping:
             self._bar.status.setText("Stopping…")
         if session and session.problem and not self._warned:
             self._warned = True
             text = f"{session.problem}. The run goes on, and can be saved elsewhere when it ends."
             self._notices.post(text, error=True, topic="unsaved")
+
+    def _tell_failing(self, run: Run) -> None:
+        """The Experiment page shows no findings. Demos, and the later probes of a search, are meant to fail."""
+        from ...engine.analysis.findings.failing import alarm_of
+
+        batch = run.info.batch
+        counts = batch and (batch.kind == "experiment" or (batch.kind == "capacity" and not batch.position))
+        if counts and (alarm := alarm_of(run)):
+            self._alarmed = True
+            self._notices.post(f"{run.info.title}: {alarm.message}", error=True, topic="failing")
 
     def _mark(self, text: str) -> None:
         if session := self._jobs.session:

@@ -14,6 +14,7 @@ from .selection import Selected, select
 REST, REST_AT_LEAST, WHOLE_RESPONSE = "(unexplained)", "(unexplained, at least)", "(response)"
 _MOST_MISFITS = 0.05
 _MOST_CURVES = 6
+_WHOLE_SHARE = 1.02  # with room for rounding
 
 
 class Unexplained(Struct, frozen=True):
@@ -84,6 +85,8 @@ def breakdown_of(entries: dict[str, Distribution], unexplained: Unexplained | No
             "Unexplained is the least if the entries follow each other, and the most if they lie within the"
             " longest. An entry named total would settle it."
         )
+    if least and sum(each.share or 0 for each in rows[: len(entries) + 1]) > _WHOLE_SHARE:
+        note = f"Entries overlap, so the shares add up to more than 100%. {note}"
     return Breakdown([*rows, row("Response", unexplained.response)], note)
 
 

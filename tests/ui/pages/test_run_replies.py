@@ -16,10 +16,12 @@ from loadlens.engine.model.run.run import ErrorCause
 from loadlens.ui.pages.run import live_feed
 from loadlens.ui.pages.run.run_page import RunPage
 from support.live import LiveRun
+from support.paged import Page, paged
 from support.plots import settle, shown
+from support.scripted import scenario_for
 from support.streamed import streamed, tokens
 from support.synthetic import make_run, rows_of
-from support.window import until
+from support.window import make_window, said, until
 
 BREAKDOWN = [
     ["db", "50%", "100 ms"],
@@ -102,3 +104,17 @@ def test_a_run_that_begins_to_fail_says_so_before_its_next_figures(qtbot, monkey
     assert "the token has probably expired" in message
     assert message.endswith(f"The reply: {body}")
     page.show_run(None)
+
+
+def test_an_experiment_that_fails_says_so_on_its_own_page(qtbot):
+    with paged("fast", {"": Page({"allow": "POST"}, b"Not this way", 405)}) as server:
+        window = make_window(qtbot)
+        window.set_scenario(scenario_for(server.url, {"rate": 50, "duration": "1m"}))
+        window.show_page("experiment")
+        page = window.views.page("experiment")
+        page.plan.values.setText("50, 60")
+        page.go.click()
+        until(qtbot, lambda: "does not take GET, only POST" in said(window))
+        assert "The reply: Not this way" in said(window)
+        window.jobs.stop()
+        until(qtbot, lambda: not window.jobs.busy)

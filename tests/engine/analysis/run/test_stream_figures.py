@@ -6,7 +6,9 @@ import pytest
 from loadlens.engine.analysis.compare.comparison import compare_sets, gate_failures
 from loadlens.engine.analysis.compare.ranking import analyze_experiment
 from loadlens.engine.analysis.compare.trial_groups import trial_set
+from loadlens.engine.analysis.run.figures import Distribution
 from loadlens.engine.analysis.run.selection import WHOLE, Selection
+from loadlens.engine.analysis.run.server_timing import Unexplained, breakdown_of
 from loadlens.engine.analysis.run.stream_timeline import stream_series
 from loadlens.engine.analysis.summary import summarize
 from loadlens.engine.model.figure_names import FIGURES
@@ -93,3 +95,20 @@ def test_no_verdict_rests_on_a_lower_bound_a_missing_stream_or_events_that_came_
     comparison, *sets = compared(plain, plain)
     assert tuple(comparison.metrics) == FIGURES
     assert list(gate_failures(comparison, *sets, ["gap.p50"])) == ["run has no gap.p50"]
+
+
+def test_a_total_leaves_one_rest_and_says_that_shares_overlap():
+    response, rest = Distribution(count=9, mean=10.0), Distribution(count=9, mean=2.0)
+    entries = {"total": Distribution(count=9, mean=8.0), "db": Distribution(count=9, mean=5.0)}
+    rows, note = breakdown_of(entries, Unexplained(response, rest, rest))
+    assert {row.name: row.share for row in rows} == {
+        "total": 0.8,
+        "db": 0.5,
+        "Unexplained": 0.2,
+        "Response": 1,
+    }
+    assert "more than 100%" in note
+    assert (
+        "more than 100%"
+        not in breakdown_of({"total": entries["total"]}, Unexplained(response, rest, rest)).note
+    )
