@@ -15,6 +15,7 @@ _OPTIONAL_DEPTH = 2  # below it, only what is required is written
 _MOST_STEPS = 20_000  # for one value
 _MOST_STEPS_IN_FILE = 3_000_000
 _CHARS_PER_STEP = 50
+_TYPES = ("object", "array", "integer", "number", "boolean", "string", "null")
 _TYPE_HINTS = {
     "object": ("properties", "required", "additionalProperties"),
     "array": ("items", "prefixItems"),
@@ -264,6 +265,6 @@ def _type_of(flat: Node) -> Any:
     kind = flat.get("type")
     if isinstance(kind, list):
         return next((each for each in kind if each != "null"), "null")
-    return kind or next(
-        (name for name, keys in _TYPE_HINTS.items() if any(k in flat for k in keys)), "string"
-    )
+    if isinstance(kind, str) and kind.strip().lower() in _TYPES:
+        return kind.strip().lower()
+    return next((name for name, keys in _TYPE_HINTS.items() if any(k in flat for k in keys)), "string")

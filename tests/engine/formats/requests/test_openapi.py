@@ -109,6 +109,7 @@ def test_values_come_from_the_user_then_examples_then_defaults_then_schemas(tmp_
         ({"type": "number", "minimum": 2.25, "multipleOf": 0.1}, 2.3),
         ({"type": "integer", "minimum": 100}, 100),
         ({"type": ["null", "boolean"]}, True),
+        ({"type": "Object", "properties": {"n": {"type": "Integer"}}}, {"n": 1}),
         ({"anyOf": [{"type": "null"}, {"type": "string", "maxLength": 3}]}, "exa"),
         ({"type": "array", "minItems": 3, "uniqueItems": True, "items": {"type": "integer"}}, [1, 2, 3]),
         ({"prefixItems": [{"const": "a"}, {"enum": [None, 7]}]}, ["a", 7]),
