@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from statistics import fmean, geometric_mean, median, variance
+from statistics import NormalDist, fmean, geometric_mean, median, variance
 from typing import Literal
 
 Verdict = Literal["better", "worse", "same", "inconclusive"]
@@ -12,6 +12,7 @@ Verdict = Literal["better", "worse", "same", "inconclusive"]
 MIN_TRIALS = 3
 MAX_TRIALS = 100
 DEFAULT_MARGIN = 0.05
+ALPHA = 0.05  # the chance that an interval misses
 _MOST_SHUFFLES = 15_000  # eight trials a side; with more, Welch's interval holds by itself
 
 
@@ -44,7 +45,7 @@ class Anova:
     explained: float
 
 
-def ratio_of_trials(baseline: Sequence[float], candidate: Sequence[float]) -> Ratio:
+def ratio_of_trials(baseline: Sequence[float], candidate: Sequence[float], alpha: float = ALPHA) -> Ratio:
     """The ratio of geometric means with Welch's interval. Each side has at least two trials.
 
     Trials are rarely normal, so the interval is stretched to include 1 if a permutation test does not agree.
@@ -56,7 +57,10 @@ def ratio_of_trials(baseline: Sequence[float], candidate: Sequence[float]) -> Ra
     freedom = sum(errors) ** 2 / (
         errors[0] ** 2 / (len(baseline) - 1) + errors[1] ** 2 / (len(candidate) - 1)
     )
-    found = Ratio.within(ratio, math.expm1(_t_95(freedom) * math.sqrt(sum(errors))))
+    if alpha < ALPHA and len(baseline) == len(candidate):
+        # Student's, which is exact when nothing changed. This far out, Welch's two degrees would hide a doubling.
+        freedom = 2 * len(baseline) - 2
+    found = Ratio.within(ratio, _reach(freedom, math.sqrt(sum(errors)), alpha))
     if not found.low <= 1 <= found.high and _arises_by_shuffling(baseline, candidate):
         return Ratio(ratio, min(found.low, 1.0), max(found.high, 1.0))
     return found
@@ -69,14 +73,21 @@ def noise(values: Sequence[float]) -> float | None:
     return (max(values) - min(values)) / median(values)
 
 
-def chance_difference(repeats: Sequence[float], baseline_trials: int = 1, candidate_trials: int = 1) -> float:
+def chance_difference(
+    repeats: Sequence[float], baseline_trials: int = 1, candidate_trials: int = 1, alpha: float = ALPHA
+) -> float:
     """The change that two sides as noisy as `repeats` can show with nothing changed.
 
     Two further runs often differ by more than the range of a few trials, so this is never less than
     the 95% prediction interval.
     """
     error = math.sqrt(_log_variance(repeats) * (1 / baseline_trials + 1 / candidate_trials))
-    return max(noise(repeats) or 0.0, math.expm1(_t_95(len(repeats) - 1) * error))
+    return max(noise(repeats) or 0.0, _reach(len(repeats) - 1, error, alpha))
+
+
+def widened(share: float, alpha: float) -> float:
+    """A change that has a 5% chance, made into one that has the chance `alpha`."""
+    return share if alpha == ALPHA else (1 + share) ** (z_quantile(alpha) / z_quantile(ALPHA)) - 1
 
 
 def trials_needed(baseline: Sequence[float], candidate: Sequence[float], margin: float) -> int | None:
@@ -84,7 +95,7 @@ def trials_needed(baseline: Sequence[float], candidate: Sequence[float], margin:
     ratio = geometric_mean(candidate) / geometric_mean(baseline)
     spread = _log_variance(baseline) + _log_variance(candidate)
     for trials in range(max(min(len(baseline), len(candidate)) + 1, MIN_TRIALS), MAX_TRIALS + 1):
-        reach = math.expm1(_t_95(2 * trials - 2) * math.sqrt(spread / trials))
+        reach = _reach(2 * trials - 2, math.sqrt(spread / trials), ALPHA)
         if Ratio.within(ratio, reach).verdict(margin) != "inconclusive":
             return trials
     return None
@@ -123,7 +134,15 @@ def _log_variance(values: Sequence[float]) -> float:
     return variance([math.log(value) for value in values])
 
 
-def _t_95(freedom: float) -> float:
+def _reach(freedom: float, log_error: float, alpha: float) -> float:
+    return math.expm1(min(t_quantile(freedom, alpha) * log_error, 20))
+
+
+def z_quantile(alpha: float) -> float:
+    return NormalDist().inv_cdf(1 - alpha / 2)
+
+
+def t_quantile(freedom: float, alpha: float) -> float:
     from scipy.special import stdtrit
 
-    return float(stdtrit(freedom, 0.975))
+    return float(stdtrit(freedom, 1 - alpha / 2))

@@ -26,6 +26,10 @@ def command(
         ),
     ] = None,
     html: HtmlFile = None,
+    request: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Plot only this request of a mix in the HTML report.")
+    ] = None,
+    markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown, for a pull request.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Compare runs with the first one, and say which changes are more than noise.
@@ -34,4 +38,4 @@ def command(
     """
     from ..work.compare import execute
 
-    execute(references, margin, fail_if_worse, html, as_json)
+    execute(references, margin, fail_if_worse, html, as_json, request, markdown)

@@ -13,6 +13,9 @@ def command(
         str | None, typer.Option("--from", metavar="TIME", help="Count from here; 0 is the start of warm-up.")
     ] = None,
     end: Annotated[str | None, typer.Option("--to", metavar="TIME", help="Count up to here.")] = None,
+    request: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Count only this request of a mix.")
+    ] = None,
     require: Annotated[
         list[str] | None,
         typer.Option(metavar="EXPR", help="Exit 1 unless this holds, such as 'p99<50ms'. Repeatable."),
@@ -23,4 +26,4 @@ def command(
     """Show a run's figures and findings, for all of it or for a time window."""
     from ..work.report import execute
 
-    execute(reference, start, end, require, html, as_json)
+    execute(reference, start, end, request, require, html, as_json)

@@ -23,6 +23,13 @@ def print_json(value: object) -> None:
     sys.stdout.buffer.flush()
 
 
+def print_text(text: str) -> None:
+    """For a file or another program: unwrapped, and in UTF-8 whatever the terminal's encoding."""
+    sys.stdout.flush()
+    sys.stdout.buffer.write(plain(text).encode())
+    sys.stdout.buffer.flush()
+
+
 def print_error(message: str) -> None:
     messages.print(f"Error: {plain(message)}", style="red", soft_wrap=True)
 

@@ -2,6 +2,7 @@
 
 from rich.text import Text
 
+from ....engine.analysis.compare.by_request import REQUEST_HEADINGS, most_changed_first
 from ....engine.analysis.compare.comparison import Comparison
 from ....engine.analysis.compare.searches import LoadPoint, SearchComparison
 from ....engine.analysis.compare.trial_groups import TrialReport, format_figure
@@ -10,6 +11,7 @@ from ....engine.model.units import format_ms, format_share
 from .output import console, plain
 from .show_summary import print_facts, print_findings, print_table
 
+_MOST_REQUESTS = 20
 VERDICT_STYLES = {"better": "bold green", "worse": "bold red", "same": "", "inconclusive": "dim"}
 
 
@@ -29,6 +31,7 @@ def print_comparison(comparison: Comparison) -> None:
             for name, change in comparison.changes.items()
         ),
     )
+    print_requests(comparison)
     facts = [("Trials", "{} against {}".format(*comparison.trials))]
     for side in comparison.noise:
         noise = [f"{name} {format_share(s.noise)}" for name, s in side.metrics.items() if s.noise is not None]
@@ -43,6 +46,20 @@ def print_comparison(comparison: Comparison) -> None:
     console.print()
     print_facts(facts)
     print_findings(comparison.findings)
+
+
+def print_requests(comparison: Comparison) -> None:
+    """Every request that changed, and some of the others."""
+    changes = most_changed_first(comparison.by_request)
+    shown = [each for place, each in enumerate(changes) if each.stands_out or place < _MOST_REQUESTS]
+    rows = []
+    for change in shown:
+        *cells, verdict = change.cells()
+        rows.append([*cells, Text(verdict, VERDICT_STYLES[change.verdict])])
+    if rows:
+        print_table(REQUEST_HEADINGS, rows)
+    if more := len(changes) - len(shown):
+        console.print(f"In {more:,} more requests no change stands out; --json lists all.", style="dim")
 
 
 def print_searches(comparison: SearchComparison) -> None:

@@ -11,7 +11,7 @@ from ....engine.model.run.finding import Finding
 from ....engine.model.run.run import Run
 from ....engine.model.units import format_bytes, format_share
 from .output import console, plain, print_json
-from .show_comparison import VERDICT_STYLES, print_trials
+from .show_comparison import VERDICT_STYLES, print_requests, print_trials
 from .show_summary import print_findings, print_table
 
 
@@ -23,6 +23,10 @@ def print_experiment(runs: Sequence[Run], as_json: bool = False) -> None:
         return
     if result.ranking:
         print_ranking(result.ranking)
+        for each in result.comparisons:
+            if any(change.stands_out for change in each.by_request):
+                console.print(plain(f"\n{each.candidate} against {each.baseline}, by request"), style="bold")
+                print_requests(each)
     else:
         print_trials(report_trials(trial_set(variant_groups(runs)[0])))
     # One of each kind for each variant: its trials would otherwise repeat one another.

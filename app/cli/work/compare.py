@@ -14,6 +14,8 @@ from ....engine.analysis.compare.searches import (
     search_of,
 )
 from ....engine.analysis.compare.trial_groups import find_repeats, loads_of, trial_set
+from ....engine.analysis.run.selection import check_request
+from ....engine.formats.exports.markdown import comparison_markdown, searches_markdown
 from ....engine.model.errors import InputError
 from ....engine.model.figure_names import ALL_FIGURES, Figure
 from ....engine.model.run.run import Run
@@ -21,18 +23,30 @@ from ....engine.model.units import parse_percent
 from ....engine.stats.trials import MIN_TRIALS
 from ....engine.store.library import Library
 from ..exit_codes import NOT_MET
-from ..terminal.output import console, print_json, print_note
+from ..terminal.output import console, print_json, print_note, print_text
 from ..terminal.show_comparison import print_comparison, print_searches
 
 
 def execute(
-    references: list[str], margin: str, fail_if_worse: list[str] | None, html: Path | None, as_json: bool
+    references: list[str],
+    margin: str,
+    fail_if_worse: list[str] | None,
+    html: Path | None,
+    as_json: bool,
+    request: str | None,
+    markdown: bool,
 ) -> None:
+    if markdown and as_json:
+        raise InputError("choose it or --json", "--markdown")
+    if request is not None and not html:
+        raise InputError("it picks the plots of --html; without that, every request is listed", "--request")
     if len(references) < 2:
         raise InputError("name a baseline and at least one run to compare with it")
     (gates, gate_capacity), share = _gates(fail_if_worse or []), parse_percent(margin, "--margin")
     library = Library()
     sides = [library.find_trials(reference) for reference in references]
+    if request is not None:
+        check_request(request, [side[0].info for side in sides], "--request")
     names = _names(references, [[run.info.title for run in side] for side in sides])
     baseline, *candidates = (trial_set(runs, name=name) for runs, name in zip(sides, names, strict=True))
     capacities = _compare_searches(references, sides, library)
@@ -49,17 +63,23 @@ def execute(
 
         probes = any(search_id([run.info for run in side]) for side in sides)
         entries = library.scan().entries if probes else ()
-        write_report(html, sides, margin=share, names=names, repeats=repeats, library=entries)
+        write_report(
+            html, sides, margin=share, names=names, repeats=repeats, library=entries, request=request
+        )
         print_note(f"Wrote {html}")
+    # Of searches, the probes that were named are worth comparing only if they are alike.
+    alike = len({loads_of(run.info) for side in sides for run in side}) == 1
+    worth_showing = comparisons if gates or alike or not capacities else []
     if as_json:
         print_json({"comparisons": comparisons} | ({"capacities": capacities} if capacities else {}))
+    elif markdown:
+        parts = searches_markdown(capacities), comparison_markdown(worth_showing)
+        print_text("\n".join(filter(None, parts)))
     else:
         for index, capacity in enumerate(capacities):
             console.line(bool(index))
             print_searches(capacity)
-        # Of searches, the probes that were named are worth comparing only if they are alike.
-        alike = len({loads_of(run.info) for side in sides for run in side}) == 1
-        for index, comparison in enumerate(comparisons if gates or alike or not capacities else ()):
+        for index, comparison in enumerate(worth_showing):
             console.line(bool(index or capacities))
             print_comparison(comparison)
     failures = [

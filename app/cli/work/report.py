@@ -3,8 +3,9 @@
 from pathlib import Path
 
 import typer
+from msgspec.structs import replace
 
-from ....engine.analysis.run.selection import Selection, last_due_s
+from ....engine.analysis.run.selection import Selection, check_request, last_due_s, request_number
 from ....engine.analysis.summary import summarize
 from ....engine.model.errors import InputError
 from ....engine.model.run.run import Run
@@ -19,12 +20,17 @@ def execute(
     reference: str,
     start: str | None,
     end: str | None,
+    request: str | None,
     require: list[str] | None,
     html: Path | None,
     as_json: bool,
 ) -> None:
     run = Library().find(reference)
     selection = _window(run, start, end)
+    if request is not None:
+        check_request(request, [run.info], "--request")
+        selection = replace(selection, request=request_number(run.info, request))
+        print_note(f"Only the request {request} is counted.")
     summary = summarize(run, selection, require or None)
     if html:
         from ....engine.formats.report.html_report import write_report

@@ -8,9 +8,8 @@ from msgspec.structs import replace
 from ...model.run.run import RunInfo
 from ...model.scenario.effective import all_requests
 from ...model.scenario.scenario import Scenario
-from .comparison import can_be_trusted, judge_sets
 from .trial_groups import Figure, TrialSet, figures_of, loads_of
-from .verdicts import MetricChange
+from .verdicts import MetricChange, can_be_trusted, judge_sets
 
 
 class BaselineChanges(NamedTuple):

@@ -13,7 +13,6 @@ from .trial_groups import Figure, TrialSet, figures_of, loads_of
 from .verdicts import Basis, MetricChange
 
 HEADLINE: tuple[Figure, ...] = ("p50", "throughput", "p99")
-_MORE_ERRORS = 0.01
 _SHARE_MOVED = 0.05
 
 
@@ -68,13 +67,9 @@ def _was_profiled(side: TrialSet) -> bool:
     return any(trial.info.profiling and trial.info.profiling.has_stacks for trial in side.trials)
 
 
-def fails_more(side: TrialSet, other: TrialSet) -> bool:
-    return (side.error_share or 0) > (other.error_share or 0) + _MORE_ERRORS
-
-
 def failures(baseline: TrialSet, candidate: TrialSet) -> Iterator[Finding]:
     for side, other in ((baseline, candidate), (candidate, baseline)):
-        if fails_more(side, other):
+        if side.fails_more(other):
             yield Finding(
                 "errors",
                 "warning",

@@ -5,10 +5,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from msgspec import Struct
-from msgspec.structs import replace
 
 from ...model.errors import InputError
-from ...model.figure_names import is_rate
 from ...model.run.finding import Finding, worst_first
 from ...model.run.run import Run
 from ...stats.distances import ks_distance
@@ -18,18 +16,23 @@ from ...stats.trials import DEFAULT_MARGIN, MIN_TRIALS, trials_needed
 from ..run.patterns import TURN_MS
 from ..run.selection import WHOLE, Selection
 from . import caveats
-from .differences import CanaryChange, Difference, differences_between, moved_canaries
-from .floors import own_noise
+from .by_request import RequestChange, changes_by_request, describe_requests
+from .differences import (
+    CanaryChange,
+    Conditions,
+    Difference,
+    conditions_of,
+    differences_between,
+    moved_canaries,
+)
 from .server_cpu import server_cpu_change
 from .trial_groups import Figure, TrialReport, TrialSet, figures_of, report_trials, trial_set
-from .verdicts import SERVER_CPU, Basis, MetricChange, basis_of, describe_change, judge
+from .verdicts import SERVER_CPU, Basis, MetricChange, basis_of, describe_change, judge, judge_sets, trusted
 
 _SHAPES_DIFFER = 0.09  # reruns of one server stay below this, once scaled by their medians
 _CLOSE_SHAPES_DIFFER = 0.3  # among latencies of microseconds, jitter alone reshapes a narrow peak
 _KS_99 = 1.63
 _SUGGESTED_TRIALS = 5
-_LEAST_REQUESTS = 10
-_TOGETHER_MS = 0.5  # between events that left together, this is only the time that we take to read them
 
 
 class Shape(Struct, frozen=True):
@@ -56,6 +59,8 @@ class Comparison(Struct, frozen=True, kw_only=True):
     differences: tuple[Difference, ...]
     canaries: tuple[CanaryChange, ...]  # those that moved
     noise: tuple[TrialReport, TrialReport]
+    by_request: tuple[RequestChange, ...]
+    conditions: tuple[Conditions, Conditions]
     failed_trials: tuple[int, int] = (0, 0)  # in which most requests failed; they count for nothing
     server_cpu_ms: MetricChange | None = None  # for each request
 
@@ -89,6 +94,7 @@ def compare_sets(
     *,
     margin: float = DEFAULT_MARGIN,
     repeats: TrialSet | None = None,
+    by_request: bool = True,
 ) -> Comparison:
     """Like `compare`, for sets that are read once and used again."""
     if not 0 <= margin < 1:
@@ -107,16 +113,10 @@ def compare_sets(
     scarce = [side for side in sides if not _has_enough(side)]
     failed = [side for side in sides if side.all_failed]
     no_evidence = bool(scarce or failed)
-    metrics: dict[Figure, MetricChange] = {}
-    for name in figures_of(*sides):
-        change = judge_sets(name, baseline, candidate, margin, repeats)
-        if not can_be_trusted(name, change, baseline, candidate):
-            change = (
-                MetricChange(change.baseline, change.candidate)
-                if failed
-                else replace(change, verdict="inconclusive")
-            )
-        metrics[name] = change
+    metrics: dict[Figure, MetricChange] = {
+        name: trusted(name, judge_sets(name, *sides, margin, repeats), *sides) for name in figures_of(*sides)
+    }
+    requests = changes_by_request(*sides, margin, repeats) if by_request else ()
     shape = Shape() if no_evidence else _shape(baseline, candidate)
     more_trials = None if no_evidence else _more_trials(baseline, candidate, metrics, margin)
     differences = differences_between(baseline.trials[0].info, candidate.trials[0].info)
@@ -145,7 +145,9 @@ def compare_sets(
         metrics=metrics,
         shape=shape,
         findings=worst_first(found),
-        conclusion=_conclusion(baseline, candidate, metrics, margin),
+        conclusion=_conclusion(baseline, candidate, metrics, margin, describe_requests(requests)),
+        by_request=requests,
+        conditions=(conditions_of(baseline), conditions_of(candidate)),
         margin=margin,
         basis=basis,
         more_trials=more_trials,
@@ -154,23 +156,6 @@ def compare_sets(
         noise=noise,
         failed_trials=(len(baseline.failed), len(candidate.failed)),
         server_cpu_ms=None if scarce else server_cpu_change(baseline, candidate, margin, repeats),
-    )
-
-
-def judge_sets(
-    name: Figure,
-    baseline: TrialSet,
-    candidate: TrialSet,
-    margin: float = DEFAULT_MARGIN,
-    repeats: TrialSet | None = None,
-) -> MetricChange:
-    return judge(
-        name,
-        baseline.values(name),
-        candidate.values(name),
-        margin,
-        repeats.values(name) if repeats else (),
-        lambda: own_noise(name, baseline.trials, candidate.trials),
     )
 
 
@@ -191,30 +176,8 @@ def gate_failures(
             yield f"{candidate.name if change.candidate is None else baseline.name} has no {name}"
 
 
-def _is_tiny(side: TrialSet) -> bool:
-    counts = [trial.counts.scheduled for trial in side.trials]
-    return None not in counts and sum(count or 0 for count in counts) < _LEAST_REQUESTS
-
-
 def _has_enough(side: TrialSet) -> bool:
-    return not _is_tiny(side) and bool(side.values("p50") or side.values("mean"))
-
-
-def can_be_trusted(name: Figure, change: MetricChange, baseline: TrialSet, candidate: TrialSet) -> bool:
-    """Neither a lower bound nor quick failures may make a side look good."""
-    if _is_tiny(baseline) or _is_tiny(candidate):
-        return False
-    if baseline.all_failed or candidate.all_failed:
-        fell_short = is_rate(name) or candidate.at_least(name)
-        return not baseline.all_failed and change.verdict == "worse" and fell_short
-    if is_rate(name):
-        return True
-    if name.startswith("gap") and max(change.baseline or 0, change.candidate or 0) < _TOGETHER_MS:
-        return False
-    flattered = {"better": (candidate,), "worse": (baseline,)}.get(change.verdict, (baseline, candidate))
-    if any(side.at_least(name) for side in flattered):
-        return False
-    return change.verdict == "worse" or not caveats.fails_more(candidate, baseline)
+    return not side.is_tiny and bool(side.values("p50") or side.values("mean"))
 
 
 def _shape(baseline: TrialSet, candidate: TrialSet) -> Shape:
@@ -261,7 +224,14 @@ def _more_trials(
     return None
 
 
-def _conclusion(before: TrialSet, after: TrialSet, metrics: dict[Figure, MetricChange], margin: float) -> str:
+def _conclusion(
+    before: TrialSet, after: TrialSet, metrics: dict[Figure, MetricChange], margin: float, of_requests: str
+) -> str:
+    overall = _overall(before, after, metrics, margin)
+    return f"{overall[:-1]}, for the mix as a whole. {of_requests}" if of_requests else overall
+
+
+def _overall(before: TrialSet, after: TrialSet, metrics: dict[Figure, MetricChange], margin: float) -> str:
     baseline, candidate, parts = before.name, after.name, []
     for verdict in ("worse", "better"):
         changed = [

@@ -10,14 +10,19 @@ from msgspec import Struct
 from ...host.canaries import CANARIES
 from ...model.figure_names import is_rate
 from ...model.run.run import RunInfo, describe_commit
+from ...model.scenario.naming import request_titles
 from ...model.scenario.secrets import without_secrets
+from ...model.scenario.span import describe_stage, stages_of
 from ...model.scenario.tables import to_data
 from ...stats.trials import MIN_TRIALS, ratio_of_trials
+from ..run.server_use import server_use
+from .trial_groups import TrialSet
 
 Area = Literal["server", "scenario", "engine", "machine"]
 
 _NOT_THE_WORK = ("format", "name", "tag", "require", "experiment")
 _LONGEST_VALUE = 120
+_MOST_STAGES = 6
 _CANARY_MOVED = 1.25  # a canary takes a few milliseconds, so one reading is rough
 _CANARY_MOVED_IN_TRIALS = 1.05
 
@@ -27,6 +32,19 @@ class Difference(Struct, frozen=True):
     key: str
     baseline: str
     candidate: str
+
+
+class Conditions(Struct, frozen=True, kw_only=True):
+    """What one side was measured under."""
+
+    load: str
+    requests: tuple[str, ...]  # their names
+    duration_s: float | None  # of a trial, without the warm-up
+    warmup_s: float
+    error_share: float | None
+    commits: tuple[str, ...]
+    branches: tuple[str, ...]
+    server_cpu_percent: float | None
 
 
 class CanaryChange(Struct, frozen=True):
@@ -49,6 +67,32 @@ class CanaryChange(Struct, frozen=True):
     def phrase(self) -> str:
         factor, word = (self.slowdown, "slower") if self.slowdown > 1 else (1 / self.slowdown, "faster")
         return f"the canary “{self.label}” ran {factor - 1:.0%} {word}"
+
+
+def conditions_of(side: TrialSet) -> Conditions:
+    """Runs that are not repeats of one another give each of their loads and commits."""
+    infos = [trial.info for trial in side.trials]
+    timed = [trial for trial in side.trials if trial.info.end_s is not None]
+    uses = [use.cpu_percent for trial in side.trials if (use := server_use(trial.selected))]
+    sent = request_titles(infos[0].scenario) if infos[0].scenario else ()
+    return Conditions(
+        load="; ".join(dict.fromkeys(map(_load, infos))),
+        requests=sent or tuple(filter(None, infos[0].request_names)),
+        duration_s=round(median(trial.selected.duration_s for trial in timed), 3) if timed else None,
+        warmup_s=infos[0].warmup_s,
+        error_share=side.error_share,
+        commits=tuple(dict.fromkeys(info.commit for info in infos if info.commit)),
+        branches=tuple(dict.fromkeys(info.branch for info in infos if info.branch)),
+        server_cpu_percent=median(uses) if uses else None,
+    )
+
+
+def _load(info: RunInfo) -> str:
+    if info.scenario:
+        stages = [describe_stage(stage) for stage in stages_of(info.scenario.load)]
+        listed = stages if len(stages) <= _MOST_STAGES else [*stages[: _MOST_STAGES - 2], "…", stages[-1]]
+        return f"{', '.join(listed)}, {info.scenario.load.loop} loop"
+    return f"from {info.source}" + f", {info.loop} loop" * bool(info.loop)
 
 
 def differences_between(baseline: RunInfo, candidate: RunInfo) -> tuple[Difference, ...]:

@@ -43,7 +43,7 @@ def own_noise(name: Figure, baseline: Sequence[Trial], candidate: Sequence[Trial
 
 def _crowded_ms(trial: Trial) -> float:
     """How long a server beside the engine may have waited for a core. What a hypervisor takes shows only as lag."""
-    waiting, lag_ms = trial.selected.waiting_percent, trial.engine_lag.p90 or 0.0
+    waiting, lag_ms = (trial.mix or trial).selected.waiting_percent, trial.engine_lag.p90 or 0.0
     return max(
         waiting / 100 * TURN_MS if waiting >= CONTENDED_PERCENT else 0.0,
         min(lag_ms, 5 * TURN_MS) if lag_ms > _PACING_MS else 0.0,

@@ -128,7 +128,10 @@ def _rank(sets: list[TrialSet], summaries: dict[str, Summary], margin: float) ->
         return False, not values, (one.error_share or 0) > _FAILING_SHARE, figure
 
     order = sorted(range(len(sets)), key=merit)
-    against_best = {index: compare_sets(sets[order[0]], sets[index], margin=margin) for index in order[1:]}
+    against_best = {
+        index: compare_sets(sets[order[0]], sets[index], margin=margin, by_request=False)
+        for index in order[1:]
+    }
     variants = tuple(
         _variant(one, summaries, order.index(index) + 1, against_best.get(index), rank_by)
         for index, one in enumerate(sets)

@@ -3,7 +3,6 @@
 from msgspec.structs import replace
 
 from ..run.server_use import ServerUse, server_use
-from . import caveats
 from .trial_groups import TrialSet
 from .verdicts import MetricChange, judge
 
@@ -22,7 +21,7 @@ def server_cpu_change(
     watched = {len(use.processes) for use in (*before, *after)}
     if len(watched) > 1 or baseline.all_failed or candidate.all_failed:
         return MetricChange(change.baseline, change.candidate)
-    flattered = caveats.fails_more(candidate, baseline), caveats.fails_more(baseline, candidate)
+    flattered = candidate.fails_more(baseline), baseline.fails_more(candidate)
     if {"better": flattered[0], "worse": flattered[1]}.get(change.verdict, any(flattered)):
         return replace(change, verdict="inconclusive")
     return change

@@ -23,12 +23,14 @@ from ..run.distributions import Curve, curve_of, latency_curve
 from ..run.figures import MOSTLY_FAILED, Counts, Distribution, Rates, distribution_of, main_figures
 from ..run.intervals import slices
 from ..run.patterns import ModeFigures, Patterns, StepChange, TrendFigures
-from ..run.selection import WHOLE, Selected, Selection, select
+from ..run.selection import WHOLE, Selected, Selection, request_number, select
 from ..run.streams import StreamFigures, stream_figures
 
 Grouping = Literal["tag", "batch", "host"]
 NOISY_ABOVE = 0.10
+MORE_ERRORS = 0.01
 _SLICES = 8
+_LEAST_REQUESTS = 10
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Trial:
     counts: Counts
     rates: Rates
     response: Distribution
+    mix: "Trial | None" = None  # the whole, if this is one of its requests
 
     @property
     def info(self) -> RunInfo:
@@ -62,8 +65,14 @@ class Trial:
     @cached_property
     def slices(self) -> list["Trial"]:
         """A few equal parts of its time; none if the load changes, for then they are meant to differ."""
+        if self.mix and (request := self.selected.selection.request) is not None:
+            return [part.of_request(request) for part in self.mix.slices]
         parts = slices(self.selected, _SLICES) if self.selected.has_steady_load else []
         return [Trial(part, *main_figures(part)) for part in parts]
+
+    def of_request(self, request: int) -> "Trial":
+        part = self.selected.of_request(request)
+        return Trial(part, *main_figures(part), self)
 
     def figure(self, name: Figure) -> float | None:
         """The latency of a run in which nothing succeeded is no result."""
@@ -100,6 +109,30 @@ class TrialSet:
     @property
     def all_failed(self) -> bool:
         return self.trials[0].mostly_failed
+
+    @property
+    def every_trial(self) -> tuple[Trial, ...]:
+        return self.trials if self.all_failed else self.trials + self.failed
+
+    @property
+    def is_tiny(self) -> bool:
+        counts = [trial.counts.scheduled for trial in self.trials]
+        return None not in counts and sum(count or 0 for count in counts) < _LEAST_REQUESTS
+
+    @property
+    def request_names(self) -> list[str]:
+        """Of those that were due in the selected time."""
+        due = [(t.info, sorted({tally.group.request for tally in t.selected.tallies})) for t in self.trials]
+        return list(dict.fromkeys(info.request_names[number] for info, numbers in due for number in numbers))
+
+    def of_request(self, name: str) -> "TrialSet":
+        """Of the trials that count. A run without this request gives a trial without data."""
+        return _sorted_out(
+            [trial.of_request(request_number(trial.info, name)) for trial in self.trials], self.name
+        )
+
+    def fails_more(self, other: "TrialSet") -> bool:
+        return (self.error_share or 0) > (other.error_share or 0) + MORE_ERRORS
 
     @property
     def noise_ms(self) -> float:
@@ -189,7 +222,10 @@ def trial_set(runs: Sequence[Run], selection: Selection = WHOLE, name: str = "")
         raise InputError("a set of trials needs at least one run")
     distinct = {run.info.id: run for run in runs}.values()  # a copy of a run is no further evidence
     parts = [select(run, selection, ("response", "lag_engine")) for run in distinct]
-    every = [Trial(part, *main_figures(part)) for part in parts]
+    return _sorted_out([Trial(part, *main_figures(part)) for part in parts], name)
+
+
+def _sorted_out(every: list[Trial], name: str) -> TrialSet:
     good = [trial for trial in every if not trial.mostly_failed] or every
     kept = [trial for trial in good if trial.info.status == "complete"] or good
     failed = tuple(trial for trial in every if trial.mostly_failed)

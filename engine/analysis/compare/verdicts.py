@@ -5,13 +5,24 @@ from statistics import fmean, geometric_mean
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ...model.figure_names import is_rate, plain_figure
-from ...stats.trials import DEFAULT_MARGIN, MIN_TRIALS, Ratio, Verdict, chance_difference, ratio_of_trials
-from .floors import FLOORS
-from .trial_groups import Figure
+from ...stats.trials import (
+    ALPHA,
+    DEFAULT_MARGIN,
+    MIN_TRIALS,
+    Ratio,
+    Verdict,
+    chance_difference,
+    ratio_of_trials,
+    widened,
+)
+from .floors import FLOORS, own_noise
+from .trial_groups import Figure, TrialSet
 
 Basis = Literal["trials", "repeats", "floor"]
+_TOGETHER_MS = 0.5  # between events that left together, this is only the time that we take to read them
 SERVER_CPU = "server CPU/request"  # its row in a table of changes
 
 
@@ -44,6 +55,7 @@ def judge(
     margin: float = DEFAULT_MARGIN,
     repeats: Sequence[float] = (),
     own_noise: Callable[[], float] = lambda: 0.0,
+    alpha: float = ALPHA,
 ) -> MetricChange:
     """Each side has one value for each trial. `repeats` and `own_noise` count when they are too few."""
     before, after = typical_value(baseline), typical_value(candidate)
@@ -51,15 +63,72 @@ def judge(
         return MetricChange(before, after)
     repeats = [value for value in repeats if value > 0]
     basis = basis_of(len(baseline), len(candidate), len(repeats))
+    floor = widened(FLOORS[plain_figure(name)], alpha)
     if basis == "floor" or min(*baseline, *candidate) <= 0:
-        ratio = Ratio.within(after / before, max(FLOORS[plain_figure(name)], own_noise()))
+        ratio = Ratio.within(after / before, max(floor, own_noise()))
     elif basis == "trials":
-        ratio = ratio_of_trials(baseline, candidate)
+        ratio = ratio_of_trials(baseline, candidate, alpha)
     else:
         by_chance = chance_difference(repeats, len(baseline), len(candidate))
+        if (
+            alpha < ALPHA
+        ):  # a few repeats say little this far out, so there the floor is the most that they ask
+            strict = chance_difference(repeats, len(baseline), len(candidate), alpha)
+            by_chance = max(widened(by_chance, alpha), min(strict, floor))
         ratio = Ratio.within(after / before, max(by_chance, own_noise()))
+    return change_of(name, before, after, ratio, margin)
+
+
+def change_of(
+    name: Figure, before: float | None, after: float | None, ratio: Ratio, margin: float
+) -> MetricChange:
     verdict = ratio.verdict(margin, higher_is_better=is_rate(name))
     return MetricChange(before, after, *map(_rounded, (ratio.value, ratio.low, ratio.high)), verdict=verdict)
+
+
+def judge_sets(
+    name: Figure,
+    baseline: TrialSet,
+    candidate: TrialSet,
+    margin: float = DEFAULT_MARGIN,
+    repeats: TrialSet | None = None,
+    alpha: float = ALPHA,
+) -> MetricChange:
+    return judge(
+        name,
+        baseline.values(name),
+        candidate.values(name),
+        margin,
+        repeats.values(name) if repeats else (),
+        lambda: own_noise(name, baseline.trials, candidate.trials),
+        alpha,
+    )
+
+
+def trusted(name: Figure, change: MetricChange, baseline: TrialSet, candidate: TrialSet) -> MetricChange:
+    """Without a verdict that cannot be trusted, and if a side failed, without its ratio too."""
+    if can_be_trusted(name, change, baseline, candidate):
+        return change
+    if baseline.all_failed or candidate.all_failed:
+        return MetricChange(change.baseline, change.candidate)
+    return replace(change, verdict="inconclusive")
+
+
+def can_be_trusted(name: Figure, change: MetricChange, baseline: TrialSet, candidate: TrialSet) -> bool:
+    """Neither a lower bound nor quick failures may make a side look good."""
+    if baseline.is_tiny or candidate.is_tiny:
+        return False
+    if baseline.all_failed or candidate.all_failed:
+        fell_short = is_rate(name) or candidate.at_least(name)
+        return not baseline.all_failed and change.verdict == "worse" and fell_short
+    if is_rate(name):
+        return True
+    if name.startswith("gap") and max(change.baseline or 0, change.candidate or 0) < _TOGETHER_MS:
+        return False
+    flattered = {"better": (candidate,), "worse": (baseline,)}.get(change.verdict, (baseline, candidate))
+    if any(side.at_least(name) for side in flattered):
+        return False
+    return change.verdict == "worse" or not candidate.fails_more(baseline)
 
 
 def format_change(ratio: float | None) -> str:

@@ -4,13 +4,17 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
+from ...model.figure_names import FIGURES, Figure
 from ...model.run.run import Run, RunInfo
 from ...model.scenario.span import describe_load
 from ...stats.robust import Floats
 from ...stats.trials import DEFAULT_MARGIN, MIN_TRIALS
 from ...store.library import Entry
-from ..compare.comparison import Comparison, compare_sets
+from ..compare.comparison import Comparison, Shape, compare_sets
 from ..compare.trial_groups import TrialReport, TrialSet, find_repeats, report_trials, trial_set
+from ..compare.verdicts import MetricChange
 from ..run import distributions
 from ..run.distributions import Band, Bars, RatioCurve
 from ..run.selection import WHOLE, Selection
@@ -33,6 +37,7 @@ class Side:
     report: TrialReport
     comparison: Comparison | None
     ratio: RatioCurve | None
+    of_mix: Comparison | None = None  # the whole comparison, also where the rest is of one request
 
     @property
     def name(self) -> str:
@@ -61,19 +66,31 @@ def read_sides(
     names: Sequence[str] = (),
     margin: float = DEFAULT_MARGIN,
     repeats: TrialSet | None = None,
+    request: str | None = None,
 ) -> list[Side]:
-    """Repeats of the baseline tell how much single runs vary. They are given, or looked for in `library`."""
+    """Repeats of the baseline tell how much single runs vary. They are given, or looked for in `library`.
+
+    With `request`, the plots and figures are of the request of that name.
+    """
     names = names or distinct_names([runs[0].info for _, runs in groups])
     sets = [trial_set(runs, selection, name) for (_, runs), name in zip(groups, names, strict=True)]
     first = sets[0]
     needs_repeats = len(sets) > 1 and len(first.trials) < MIN_TRIALS
     repeated = find_repeats(first.trials[0].info, library) if needs_repeats else []
     repeats = trial_set(repeated, selection) if repeated else repeats
+    comparisons = [None, *(compare_sets(first, each, margin=margin, repeats=repeats) for each in sets[1:])]
+    reports = list(map(report_trials, sets))
+    if request is not None:
+        sets = [each.of_request(request) for each in sets]
+        reports = [replace(report_trials(s), findings=r.findings) for s, r in zip(sets, reports, strict=True)]
+        first = sets[0]
     edges_ms = distributions.log_edges([trials.histogram for trials in sets])
     most_points = min(max(_POINTS_IN_ALL // len(sets), 150), 600)
     sides = []
-    for (colour, runs), trials in zip(groups, sets, strict=True):
-        lines = [timeline(trial.selected.run, most_points=most_points) for trial in trials.trials]
+    for (colour, runs), trials, comparison, report in zip(groups, sets, comparisons, reports, strict=True):
+        lines = [
+            timeline(t.selected.run, t.selected.selection, most_points=most_points) for t in trials.trials
+        ]
         histograms = [trial.selected.histogram() for trial in trials.trials] if len(lines) > 1 else []
         sides.append(
             Side(
@@ -83,14 +100,20 @@ def read_sides(
                 over_time={name: _band([pick(line) for line in lines]) for name, pick in _LINES.items()},
                 bars=distributions.histogram_bars(trials.histogram, edges_ms),
                 band=distributions.percentile_band(histograms) if histograms else None,
-                report=report_trials(trials),
-                comparison=None
-                if trials is first
-                else compare_sets(first, trials, margin=margin, repeats=repeats),
+                report=report,
+                comparison=comparison if request is None else comparison and _of_request(comparison, request),
+                of_mix=comparison,
                 ratio=None if trials is first else distributions.ratio_curve(first.curve, trials.curve),
             )
         )
     return sides
+
+
+def _of_request(whole: Comparison, name: str) -> Comparison:
+    """With the verdicts that allow for the other requests, so that picking one changes none."""
+    unknown: dict[Figure, MetricChange] = dict.fromkeys(FIGURES, MetricChange(None, None))
+    metrics = next((each.metrics for each in whole.by_request if each.name == name), unknown)
+    return replace(whole, metrics=metrics, shape=Shape(), server_cpu_ms=None)
 
 
 def _band(lines: list[tuple[Floats, Floats]]) -> Band:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ...model.run.records import TICK_S, Metric, Outcome
 from ...model.scenario.effective import request_shares
 from ...stats.histogram import Histogram, highest_ns, rank_of
-from .selection import Selected
+from .selection import ABSENT, Selected
 
 PERCENTILES = {"p50": 50.0, "p90": 90.0, "p95": 95.0, "p99": 99.0, "p99.9": 99.9}
 MOSTLY_FAILED = 0.5
@@ -201,7 +201,7 @@ def _target_per_s(selected: Selected) -> float | None:
     target = float(np.average(planned, weights=overlap))
     request, later = selected.selection.request, set(info.later_steps)
     if request is not None and info.scenario:
-        target *= 0 if request in later else request_shares(info.scenario)[request]
+        target *= 0 if request in later or request == ABSENT else request_shares(info.scenario)[request]
         later &= {request}
     # Nothing plans a later step, so those that did become due stand for what was asked.
     everything = (*selected.tallies, *selected.unpicked)

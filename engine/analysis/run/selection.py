@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ...model.errors import InputError
 from ...model.run.records import LEVELS, METRICS, TICK_S, Group, Outcome, Tally, merge_tallies
@@ -48,8 +48,10 @@ class Selection(Struct, frozen=True, kw_only=True):
 
 
 WHOLE = Selection()
+ABSENT = -1  # as `Selection.request`, one that the run does not have
 WHOLE_SAMPLES_S = 60
 _SAMPLE_WINDOWS = 6
+_MOST_NAMED = 20
 _MOST_UNSAVED_S = 1.1
 
 
@@ -129,6 +131,10 @@ class Selected:
             (picked if test(tally.group) else unpicked).append(tally)
         return self if len(picked) == len(self.tallies) else replace(self, tallies=picked, unpicked=unpicked)
 
+    def of_request(self, request: int) -> "Selected":
+        part = self.where(lambda group: group.request == request)
+        return replace(part, selection=structs.replace(self.selection, request=request))
+
     def in_span(self, index: int) -> "Selected":
         span = self.run.info.spans[index]
         start_s, end_s = max(self.start_s, span.start_s), min(self.end_s, span.end_s)
@@ -171,6 +177,20 @@ class Selected:
     @cached_property
     def _merged(self) -> dict[tuple[str, ...], Histogram]:
         return {}
+
+
+def request_number(info: RunInfo, name: str) -> int:
+    return info.request_names.index(name) if name in info.request_names else ABSENT
+
+
+def check_request(name: str, infos: Sequence[RunInfo], field: str) -> None:
+    """Raises InputError unless one of the runs has it."""
+    known = list(dict.fromkeys(each for info in infos for each in info.request_names if each))
+    if name not in known:
+        listed = ", ".join(known[:_MOST_NAMED]) + ", …" * (len(known) > _MOST_NAMED)
+        raise InputError(
+            f"no request is named {name!r}; " + (f"there are {listed}" if known else "none has a name"), field
+        )
 
 
 def sending_end_s(run: Run) -> float:

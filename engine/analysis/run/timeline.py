@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ...model.run.records import LEVELS, SERVER, TICK, TICK_S, Outcome, blank
+from ...model.run.records import HIT, LEVELS, MISS, SERVER, TICK, TICK_S, Outcome, blank
 from ...model.run.run import Run, RunInfo
+from .figures import SEND_LAG
 from .merged_ticks import MergedTicks, merge_ticks
 from .selection import WHOLE, Selected, Selection, last_due_s, sending_end_s
 from .server_use import other_processes
@@ -90,7 +91,7 @@ class ServerSeries:
 
 @dataclass(frozen=True)
 class HitRatio:
-    """By due time, and of the whole run. A point covers about twenty replies or more; none, without a cache header."""
+    """By due time, of the whole run or one request. A point covers about twenty replies or more; none, without a cache header."""
 
     time_s: Floats
     ratio: Floats
@@ -129,7 +130,8 @@ def timeline(
 
 
 class GrowingTimeline:
-    """Covers `view_s`, or all. Of the selection only request, outcome and label apply, to latency and rates.
+    """Covers `view_s`, or all. Of the selection only request, outcome and label apply, to latency and rates;
+    the request also to the hit ratio.
 
     Those splits are stored by the second and by due time, so their rates are by due time too.
     Of a live run, each `read` merges only the ticks that are new or that a late reply could still change.
@@ -176,7 +178,7 @@ class GrowingTimeline:
             workers=workers,
             server=server,
             processes=processes,
-            hit_ratio=_hit_ratio(whole, run.info),
+            hit_ratio=_hit_ratio(split if split and self._selection.request is not None else whole, run.info),
         )
 
     def _points(self, name: str, first: int, step: int, merge: Callable[[int], Floats], end: float) -> Floats:
@@ -331,13 +333,21 @@ def _split_ticks(run: Run, selection: Selection, start: int, end: int, width: in
     starts = range(start, min(end, math.ceil(last_due_s(run) / TICK_S - 1e-6)), width)
     rows = blank(TICK, len(starts))
     for row, tick in zip(rows, starts, strict=True):
-        tallies = [
-            t for t in run.data.tallies(tick, tick + width, ("response",)) if selection.admits(t.group)
+        every = run.data.tallies(tick, tick + width, ("response", *SEND_LAG))
+        # Whatever label is picked, or the ratio would be all or nothing.
+        timed = [
+            t
+            for t in every
+            if t.group.request == selection.request and t.group.outcome != Outcome.CONNECTION_ERROR
         ]
+        row["count"] = sum(tally.count for tally in timed)
+        row["hits"], row["misses"] = (sum(t.count for t in timed if t.group.label == n) for n in (HIT, MISS))
+        tallies = [tally for tally in every if selection.admits(tally.group)]
         part = Selected(run, selection, tick * TICK_S, (tick + width) * TICK_S, tallies)
         row["p50_ms"], row["p90_ms"], row["p99_ms"], row["max_ms"] = (
             part.histogram().percentiles((50, 90, 99, 100)) / 1e6
         )
+        row["lag_p50_ms"], row["lag_p99_ms"] = part.histogram(*SEND_LAG).percentiles((50, 99)) / 1e6
         row["ok"], row["unsent"] = part.count(Outcome.OK), part.count(Outcome.UNSENT)
         row["failed"] = part.count() - part.count(Outcome.OK, Outcome.UNSENT, Outcome.UNFINISHED)
         row["sent"] = sum(tally.sent for tally in tallies)

@@ -8,6 +8,7 @@ from typing import Any, get_args
 import jinja2
 
 from .... import resources
+from ...analysis.compare.by_request import REQUEST_HEADINGS, most_changed_first
 from ...analysis.compare.capacity import describe_range, requirements_of
 from ...analysis.compare.ranking import Ranking, analyze_experiment
 from ...analysis.compare.trial_groups import TrialSet, brief_figures, format_figure
@@ -57,10 +58,12 @@ def write_report(
     names: Sequence[str] = (),
     repeats: TrialSet | None = None,
     library: Sequence[Entry] = (),
+    request: str | None = None,
 ) -> None:
     """Each set is a run or its trials, and each further set is compared with the first.
 
     Probes of capacity searches are reported as their searches, of which `library` may hold more probes.
+    `request` narrows the plots and figures of a comparison, as `selection` does for one run.
     """
     if not sets:
         raise InputError("a report needs at least one run")
@@ -79,9 +82,15 @@ def write_report(
         }
         content |= {"infos": [runs[0].info for runs in sets], "charts": [], "flames": []}
     else:
-        sides = read_sides(groups, selection, names=names, margin=margin, repeats=repeats)
+        sides = read_sides(groups, selection, names=names, margin=margin, repeats=repeats, request=request)
         content = _of_sides(sides, selection, margin)
-    page = _template().render(content, searches=searches, search_charts=list(_charts_of_searches(searches)))
+        if request is not None:
+            content |= {"flames": [], "ranking": None, "ranked": [None] * len(sides)}  # they are of the mix
+    if selection.request is not None:
+        request = sets[0][0].info.request_names[selection.request]
+    page = _template().render(
+        content, request=request, searches=searches, search_charts=list(_charts_of_searches(searches))
+    )
     with replacing(path) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")
 
@@ -188,12 +197,14 @@ def _template() -> jinja2.Template:
         modes=describe_modes,
         processes=describe_processes,
         load=describe_load,
+        most_changed_first=most_changed_first,
         commit=describe_commit,
         toml=scenario_text,
         colour=colour_class,
     )
     shared = {
         "version": VERSION,
+        "REQUEST_HEADINGS": REQUEST_HEADINGS,
         "figure": format_figure,
         "change": describe_change,
         "breakdown": breakdown_of,

@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 from PySide6.QtWidgets import QApplication
 
-from loadlens.engine.analysis.plots.marks import Area
+from loadlens.engine.analysis.plots.marks import Area, Line
 from loadlens.engine.model.run.finding import Finding
 from loadlens.engine.model.run.records import Outcome
 from loadlens.ui.pages.compare.compare_page import ComparePage
+from support.mixes import mix_run
 from support.plots import drag, labels, settle, shown
 from support.synthetic import make_run
 
@@ -112,3 +113,22 @@ def test_a_trial_that_mostly_failed_is_named_before_the_conclusion(show):
     assert first.code == "failed_trials" and refused.info.id[:8] in first.message
     assert row(page, "trials")[1:3] == ["1", "1, 1 left out"]
     assert row(page, "p50")[1] == row(page, "p50")[2]
+
+
+def test_requests_that_changed_come_first_and_a_click_narrows_the_plots_to_one(qtbot, show):
+    draw = np.random.default_rng(1)
+    before, after = {"home": 10, "search": 200, "cart": 20}, {"cart": 40, "search": 10, "home": 10}
+    page = show((0, [mix_run(draw, before, name="old")]), (1, [mix_run(draw, after, name="new")]))
+    table = page.tables.table
+    assert [(row[0], row[-1]) for row in table.texts[:2]] == [("cart", "worse"), ("search", "better")]
+    table.clicked.emit(table.model().index(1, 0))
+    settle(qtbot, page)
+    assert page.requests.currentText() == "search"
+    for name, values in (("latency", "y"), ("cdf", "x")):
+        lines = [mark for mark in page.plots[name].chart.marks if isinstance(mark, Line)]
+        assert [np.nanmedian(getattr(line, values)) for line in lines] == pytest.approx([200, 10], rel=0.3)
+    page.tables.views.choose("Figures")
+    assert row(page, "p50")[3].endswith("× faster")
+    page.copy.click()
+    assert "| cart |" in QApplication.clipboard().text()
+    assert show((0, [run_near(1, "a")]), (1, [run_near(1, "b")])).requests.isHidden()

@@ -43,6 +43,7 @@ class ComparePage(QWidget):
         super().__init__()
         self.sides: list[Side] = []
         self.selection = WHOLE
+        self.request: str | None = None  # by its name, as each run numbers its own
         self._groups: Sequence[Group] = ()
         self._library: Sequence[Entry] = ()
         self._work = Latest(self)
@@ -52,6 +53,7 @@ class ComparePage(QWidget):
         self.arrangement = ViewSwitch(("Overlay", "Side by side", _PROFILE))
         self.shown = Picker("Plots to show")
         self.shown.set_choices(_VIEWS, None)
+        self.requests = Picker("The request that the plots and figures cover")
         self.banner = FindingsBanner()
         self.plots = plots = {name: Plot(kind) for name, kind in OVERLAYS.items()}
         in_order = list(plots.values())
@@ -78,13 +80,17 @@ class ComparePage(QWidget):
                 plot.canvas.dragged.connect(self.select_time)
         self.arrangement.changed.connect(self._arrange)
         self.shown.activated.connect(self._arrange)
+        self.requests.activated.connect(lambda: self.pick_request(self.requests.value))
+        self.tables.request_clicked.connect(
+            lambda name: self.pick_request(None if name == self.request else name)
+        )
         self._draw([])
 
     def _lay_out(self) -> None:
         top = QHBoxLayout()
         top.setContentsMargins(2, 0, 0, 0)
         top.addWidget(self.legend, 1)
-        for widget in (self.reset, self.arrangement, self.shown):
+        for widget in (self.reset, self.arrangement, self.requests, self.shown):
             top.addWidget(widget, 0, Qt.AlignmentFlag.AlignTop)
         self._stack = QStackedWidget()
         self._stack.addWidget(self.grid)
@@ -117,7 +123,9 @@ class ComparePage(QWidget):
         before = _ids(self._groups)
         self._groups = [(colour, list(runs)) for colour, runs in groups if runs]
         # A run that was renamed, or has just ended, is still the same run.
-        self.select(self.selection if _ids(self._groups) == before else WHOLE)
+        if _ids(self._groups) != before:
+            self.selection, self.request = WHOLE, None
+        self.select(self.selection)
 
     def set_library(self, entries: Sequence[Entry]) -> None:
         """Where to look for repeats of the baseline and further probes, from the next `set_runs` on."""
@@ -137,10 +145,19 @@ class ComparePage(QWidget):
         if only_as_searches(groups):
             self._work.run(lambda: read_searches(groups, library), self._draw_searches, self._fail)
         elif groups:
-            self._work.run(lambda: read_sides(groups, selection, library), self._draw, self._fail)
+            request = self.request
+            self._work.run(
+                lambda: read_sides(groups, selection, library, request=request), self._draw, self._fail
+            )
         else:
             self._work.cancel()
             self._draw([])
+
+    def pick_request(self, name: str | None) -> None:
+        self.request = name
+        if name is not None and self.arrangement.current == _PROFILE:
+            self.arrangement.choose("Overlay")
+        self.select(self.selection)
 
     def select_time(self, from_s: float, to_s: float) -> None:
         from_s = round(max(from_s, 0.0), 1)
@@ -158,7 +175,7 @@ class ComparePage(QWidget):
     def _draw(self, sides: list[Side]) -> None:
         if self.searches:
             self.searches.hide()
-        if [side.name for side in sides] != [side.name for side in self.sides]:
+        if others := [side.name for side in sides] != [side.name for side in self.sides]:
             self.legend.hidden.clear()
             for plot in self.plots.values():
                 plot.canvas.zoom = None
@@ -174,7 +191,10 @@ class ComparePage(QWidget):
         for plot in self.plots.values():
             plot.canvas.select(window_s if plot.canvas.selectable else None)
             plot.show_data(sides or None)
-        self.tables.show_sides(sides)
+        names = dict.fromkeys(name for side in sides for name in side.runs[0].info.request_names if name)
+        choices = [(name, name) for name in names] if len(names) > 1 else []
+        self.requests.set_choices([(None, "All requests"), *choices], self.request)
+        self.tables.show_sides(sides, self.request, first_look=others)
         briefing = comparison_briefing(self._comparisons(), sides[0].report) if sides else ()
         self.banner.set_findings(briefing, _ALONE)
         count = self._trials_wanted()
@@ -197,6 +217,10 @@ class ComparePage(QWidget):
             self.arrangement.choose("Overlay")
         self.arrangement.offer(_PROFILE, profiled)
         self.shown.setEnabled(self.arrangement.current != _PROFILE)
+        if self.arrangement.current == _PROFILE and self.request is not None:
+            self.request = None  # a stack does not say which request it served
+            self.select(self.selection)
+            return
         if self.arrangement.current == _PROFILE:
             self.difference.show_sides(self.sides, self.selection)
             self._stack.setCurrentWidget(self.difference)
@@ -212,7 +236,7 @@ class ComparePage(QWidget):
         self.shown.setCurrentIndex([None, *self.plots.values()].index(self.grid.enlarged))
 
     def _comparisons(self) -> list[Comparison]:
-        return [side.comparison for side in self.sides if side.comparison]
+        return [side.of_mix for side in self.sides if side.of_mix]
 
     def _trials_wanted(self) -> int:
         """None are offered unless every run can be made again."""

@@ -3,6 +3,7 @@
 import heapq
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import cycle
 
 import numpy as np
@@ -249,6 +250,16 @@ def _threads(view: RunView) -> Chart:
     return _of_watched(view, COUNT, lambda each: each.threads)
 
 
+def _of_all(name: str, draw: Callable[[RunView], Chart]) -> Callable[[RunView], Chart]:
+    """For what cannot be told apart by request, so that it is not taken for the one that is picked."""
+
+    def titled(view: RunView) -> Chart:
+        narrowed = view.question.selection.narrows_requests
+        return replace(draw(view), title=f"{name} of all requests") if narrowed else draw(view)
+
+    return titled
+
+
 # From the top down, on the Run page and in the report.
 OVER_TIME: dict[str, ChartKind[RunView]] = {
     "latency": ChartKind(
@@ -283,7 +294,13 @@ OVER_TIME: dict[str, ChartKind[RunView]] = {
     ),
     "machine": ChartKind(
         "Machine",
-        {"CPU": _cpu, "Send lag": _send_lag, "In flight": _in_flight, "Memory": _memory, "Threads": _threads},
+        {
+            "CPU": _of_all("CPU", _cpu),
+            "Send lag": _send_lag,
+            "In flight": _of_all("In flight", _in_flight),
+            "Memory": _of_all("Memory", _memory),
+            "Threads": _of_all("Threads", _threads),
+        },
         about="CPU is in percent of one core. Busy is the share of time that a worker had work to do: near "
         "100%, the engine is the limit. In flight is counted at the end of each 100 ms.",
         hint="Send lag is how late requests left. Memory and threads are the server's.",
