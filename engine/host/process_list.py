@@ -43,7 +43,7 @@ def list_processes() -> list[ListedProcess]:
             pid, shown = process.pid, " ".join(" ".join(command or ()).split())
             listening, size = tuple(sorted(ports[pid])), memory.rss if memory else 0
             found.append(ListedProcess(pid, name_of(pid), _text(shown), listening, size, is_forwarder(pid)))
-    return sorted(found, key=lambda each: (each.is_forwarder or not each.ports, -each.memory_bytes))
+    return sorted(found, key=lambda each: (not each.ports, each.is_forwarder, -each.memory_bytes))
 
 
 def name_of(pid: int) -> str:

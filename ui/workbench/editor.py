@@ -65,6 +65,10 @@ class Editor(QObject):
             if field := self._url_bar.address.editor_of(problem.key):
                 field.setFocus()
 
+    def pick_processes(self) -> None:
+        self.setup_asked.emit()
+        self._form.pick.trigger()
+
     def replace(self, scenario: Scenario) -> None:
         """What the form held can be brought back, so there is no need to ask."""
         if not self.holds(scenario):

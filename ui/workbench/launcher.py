@@ -41,6 +41,7 @@ class Launcher(QObject):
         self._parent, self._jobs, self._shelf = parent, jobs, shelf
         self._editor, self._permits, self._notices = editor, permits, notices
         self._examining = Latest(self)
+        self._told_forwarder = ""
 
     @property
     def was_stopped(self) -> bool:
@@ -162,12 +163,20 @@ class Launcher(QObject):
             retry = [("Run again", again)] if again else []
             text = f"The run failed, and what it had measured was kept. {failure}"
             self._notices.post(text, *retry, error=True, topic=_TOPIC)
+        self._offer_picker(next((run.info.forwarder for run in job.runs), ""))
         if self._shelf.unsaved():
             self.unsaved.emit(next(iter(job.problems), "The library could not be written"))
         if then:
             then()
         if error and not isinstance(error, LoadlensError):
             raise error
+
+    def _offer_picker(self, forwarder: str) -> None:
+        """Once: behind a tunnel there may be nothing to pick."""
+        if forwarder and forwarder != self._told_forwarder:
+            self._told_forwarder = forwarder
+            text = f"{forwarder} only passes the requests on, so the server's CPU was not recorded."
+            self._notices.post(text, ("Pick the server…", self._editor.pick_processes), topic="scenario")
 
     def _report(self, error: LoadlensError, scenario: Scenario) -> None:
         if isinstance(error, InputError) and error.field and self._editor.holds(scenario):

@@ -1,10 +1,14 @@
 """The set-up form: the load first, and all else that a scenario can say in folds."""
 
+import re
+
 from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import (
     QButtonGroup,
     QFrame,
     QHBoxLayout,
+    QLineEdit,
     QPushButton,
     QScrollArea,
     QSizePolicy,
@@ -14,6 +18,7 @@ from PySide6.QtWidgets import (
 
 from ....engine.model.errors import InputError
 from ....engine.model.scenario.scenario import MACHINES
+from ...look.icons import set_icon
 from ...runtime.shared_draft import Problem, SharedDraft
 from ...state import fields
 from ...state.load_outline import outline_of
@@ -26,6 +31,7 @@ from .load_preview import LoadPreview
 from .request_list import RequestList
 from .stage_table import StageTable
 
+_WATCH = "engine.watch_pid"
 _LOOPS = {
     "Open loop": "Requests start on schedule whether or not replies come, as with real traffic.",
     "Closed loop": "Each user waits for a reply before sending again, as ab and wrk do. This hides stalls.",
@@ -135,6 +141,22 @@ class SetupForm(QScrollArea):
         )
         self.folds[MACHINES].rows.addWidget(self.connections)
         column.addLayout(folds)
+        self.pick = action = QAction("Pick processes (Alt+Down)", self)
+        action.setShortcut("Alt+Down")
+        action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        set_icon(action, "search")
+        action.triggered.connect(self._pick_processes)
+        if isinstance(line := self.rows[_WATCH].editor, QLineEdit):
+            line.addAction(action, QLineEdit.ActionPosition.TrailingPosition)
+
+    def _pick_processes(self) -> None:
+        from ...dialogs.process_picker import ProcessPicker
+
+        typed = re.findall("[0-9]{1,10}", self._draft.text(_WATCH))
+        picker = ProcessPicker(self.window(), list(map(int, typed)))
+        if picker.ask():
+            self._shared.set(_WATCH, ", ".join(map(str, picker.pids)))
+            self._unfold(self.rows[_WATCH])
 
     def _row(self, field: fields.Field) -> FieldRow:
         self.rows[field.key] = row = FieldRow(field, self._shared)

@@ -1,11 +1,6 @@
 """Each watched process has its own figures and line, and a forwarder is never taken for the server."""
 
-import os
-import subprocess
-import sys
-from contextlib import ExitStack
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
@@ -20,43 +15,16 @@ from loadlens.engine.model.scenario.tables import from_data, to_data
 from loadlens.engine.model.scenario.validation import validate
 from loadlens.engine.store.run.run_file import open_run
 from support.cli import loadlens, loadlens_json
-from support.nginx import free_port
 from support.simulated import simulate
+from support.tiers import tiers
 
-# It burns so many ms of CPU for each request, and passes it on if it is given a second port.
-TIER = """
-import socket, sys, threading, time
-def serve(client):
-    behind = sys.argv[3:] and socket.create_connection(("127.0.0.1", int(sys.argv[3])))
-    while request := client.recv(4096):
-        until = time.thread_time() + float(sys.argv[2]) / 1000
-        while time.thread_time() < until:
-            pass
-        if behind:
-            behind.sendall(request)
-        client.sendall(behind.recv(4096) if behind else b"HTTP/1.1 204 No Content\\r\\n\\r\\n")
-listener = socket.create_server(("127.0.0.1", int(sys.argv[1])))
-print(flush=True)
-while True:
-    threading.Thread(target=serve, args=[listener.accept()[0]]).start()
-"""
 LOAD = ("--concurrency", 1, "--duration", "1.2s")
 
 
-@pytest.fixture(scope="module")
-def tiers(tmp_path_factory):
-    """A forwarder in front of an application that takes 2 ms, and a database that takes 6 ms."""
-    folder, pids, behind = tmp_path_factory.mktemp("tiers"), {}, []
-    with ExitStack() as stack:
-        for name, cpu_ms in (("database", 6), ("app", 2), ("docker-proxy", 1)):
-            (folder / name).symlink_to(os.path.realpath(sys.executable))
-            port = str(free_port())
-            command = [folder / name, "-c", TIER, port, str(cpu_ms), *behind]
-            process = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE))
-            stack.callback(process.kill)
-            assert process.stdout.readline()
-            pids[name], behind = process.pid, [port]
-        yield SimpleNamespace(url=f"127.0.0.1:{behind[0]}", pids=pids)
+@pytest.fixture(scope="module", name="tiers")
+def running(tmp_path_factory):
+    with tiers(tmp_path_factory.mktemp("tiers")) as started:
+        yield started
 
 
 def lines(path, view):
