@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from PySide6.QtWidgets import QFormLayout, QLineEdit, QWidget
 
+from ...engine.model.plain_text import spelled_out
 from ...engine.model.scenario.profile_consent import WHAT_IT_DOES
 from ..widgets.controls import code_view, plain_label
 from .dialog import Dialog
@@ -67,8 +68,7 @@ def confirm_loss(parent: QWidget, count: int) -> bool:
 
 def _confirm(parent: QWidget, question: str, text: str, lines: Sequence[str], accept: str) -> bool:
     dialog = Dialog(parent, question, text, accept, cautious=True)
-    # A line break or a reversed run of text must not hide part of what is being accepted.
-    shown = ["".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in lines]
+    shown = list(map(spelled_out, lines))
     view = code_view("\n".join(shown), question)
     rows = sum(1 + len(line) // 50 for line in shown)
     view.setFixedHeight(view.fontMetrics().lineSpacing() * min(rows, 18) + 22)

@@ -13,13 +13,14 @@ from rich.live import Live
 from rich.text import Text
 
 from ....engine.analysis.findings.failing import alarm_of
+from ....engine.model.plain_text import plain
 from ....engine.model.run.records import TICK_S
 from ....engine.model.scenario.scenario import Scenario
 from ....engine.model.scenario.secrets import missing_secrets
 from ....engine.model.units import format_ms, format_rate, format_seconds
 from ....engine.runner.session.session import Session, StoppedEarly
 from ..exit_codes import INTERRUPTED
-from .output import messages, plain
+from .output import messages
 
 T = TypeVar("T")
 

@@ -1,20 +1,15 @@
 """Printing. Results go to standard output, and everything else to standard error."""
 
-import re
 import sys
 
 from rich.console import Console
 
 from ....engine.model.json_text import json_bytes
+from ....engine.model.plain_text import plain
 
 # Without markup and emoji codes, a name such as "[red]:x:" stays as it is.
 console = Console(markup=False, emoji=False, highlight=False)
 messages = Console(markup=False, emoji=False, highlight=False, stderr=True)
-
-
-def plain(text: str) -> str:
-    """Text from a user, server or file, without control characters that would steer the terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", text)
 
 
 def print_json(value: object) -> None:

@@ -7,8 +7,9 @@ from ....engine.analysis.compare.comparison import Comparison
 from ....engine.analysis.compare.searches import LoadPoint, SearchComparison
 from ....engine.analysis.compare.trial_groups import TrialReport, format_figure
 from ....engine.analysis.compare.verdicts import describe_change, format_interval
+from ....engine.model.plain_text import plain
 from ....engine.model.units import format_ms, format_share
-from .output import console, plain
+from .output import console
 from .show_summary import print_facts, print_findings, print_table
 
 _MOST_REQUESTS = 20

@@ -7,10 +7,11 @@ from rich.text import Text
 from ....engine.analysis.compare.ranking import Ranking, VariantResult, analyze_experiment, variant_groups
 from ....engine.analysis.compare.trial_groups import Figure, format_figure, report_trials, trial_set
 from ....engine.analysis.compare.verdicts import describe_change
+from ....engine.model.plain_text import plain
 from ....engine.model.run.finding import Finding
 from ....engine.model.run.run import Run
 from ....engine.model.units import format_bytes, format_share
-from .output import console, plain, print_json
+from .output import console, print_json
 from .show_comparison import VERDICT_STYLES, print_requests, print_trials
 from .show_summary import print_findings, print_table
 

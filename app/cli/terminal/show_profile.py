@@ -5,8 +5,9 @@ from pathlib import PurePath
 from rich.text import Text
 
 from ....engine.analysis.profile.listing import ListedFunction, ProfileListing
+from ....engine.model.plain_text import plain
 from ....engine.model.units import NO_DATA, format_ms, format_share
-from .output import console, plain
+from .output import console
 from .show_summary import print_table
 
 _MOST_ROWS = 20

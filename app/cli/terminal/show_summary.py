@@ -17,10 +17,11 @@ from ....engine.analysis.run.server_timing import breakdown_of
 from ....engine.analysis.run.server_use import describe_processes
 from ....engine.analysis.run.stalls.stall import describe_stalls
 from ....engine.analysis.summary import Part, Summary, describe_course
+from ....engine.model.plain_text import plain
 from ....engine.model.run.finding import Finding
 from ....engine.model.run.records import Outcome
 from ....engine.model.units import NO_DATA, format_bytes, format_ms, format_rate, format_seconds, format_share
-from .output import console, plain
+from .output import console
 
 _SEVERITY_STYLES = {"error": "bold red", "warning": "yellow", "info": "cyan"}
 _WIDEST = 40

@@ -1,7 +1,8 @@
 """What `--once` sent and got."""
 
+from ....engine.model.plain_text import plain
 from ....engine.runner.session.send_once import Exchange, Walk
-from .output import console, plain, print_note
+from .output import console, print_note
 
 
 def print_walk(walk: Walk) -> None:

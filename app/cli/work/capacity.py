@@ -4,12 +4,13 @@ import typer
 
 from ....engine.analysis.compare.capacity import By, describe_level
 from ....engine.model.errors import InputError
+from ....engine.model.plain_text import plain
 from ....engine.model.scenario.scenario import Scenario
 from ....engine.model.units import format_ms, format_rate, format_share, parse_quantity
 from ....engine.runner.batches.capacity import CapacitySearch
 from ..exit_codes import NOT_MET
 from ..terminal.drive import ask_secrets, drive
-from ..terminal.output import console, plain, print_json, print_note
+from ..terminal.output import console, print_json, print_note
 from ..terminal.show_summary import print_table
 from .batches import conclude, describe_batch
 

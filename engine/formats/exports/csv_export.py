@@ -8,6 +8,7 @@ import numpy as np
 
 from ...analysis.run.figures import SEND_LAG, counts_of, distribution_of
 from ...analysis.run.intervals import intervals
+from ...model.plain_text import plain
 from ...model.run.records import Outcome
 from ...model.run.run import Run
 from ..raw_rows import raw_rows
@@ -17,7 +18,7 @@ _FIGURES = ("min", "mean", "p50", "p90", "p95", "p99", "p99.9", "max")
 
 def spreadsheet_text(text: str) -> str:
     """A spreadsheet would run a cell that starts like a formula, and may also split at a semicolon or tab."""
-    return re.sub(r"(^|[;\t\r\n])(?=[\s\"]{0,20}[=+\-@])", r"\1'", text)
+    return re.sub(r"(^|[;\t\n])(?=[\s\"]{0,20}[=+\-@])", r"\1'", plain(text))
 
 
 def write_intervals(run: Run, out: TextIO) -> None:

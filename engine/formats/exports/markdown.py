@@ -10,6 +10,7 @@ from ...analysis.compare.differences import Conditions
 from ...analysis.compare.searches import LoadPoint, SearchComparison
 from ...analysis.compare.trial_groups import format_figure
 from ...analysis.compare.verdicts import describe_change, format_interval
+from ...model.plain_text import plain
 from ...model.run.finding import Finding
 from ...model.run.run import describe_commit
 from ...model.units import format_ms, format_seconds, format_share
@@ -156,5 +157,5 @@ def _row(cells: Iterable[str]) -> str:
 
 def _text(text: str) -> str:
     """No markup, HTML or link; a word joiner keeps a forge from reading @name as a mention."""
-    text = re.sub(r"[\\`*_\[\]|~#$!]|:(?=//|\w+:)|(?<=www)\.", r"\\\g<0>", " ".join(text.split()))
+    text = re.sub(r"[\\`*_\[\]|~#$!]|:(?=//|\w+:)|(?<=www)\.", r"\\\g<0>", plain(" ".join(text.split())))
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace("@", "@\u2060")

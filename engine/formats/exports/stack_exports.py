@@ -6,6 +6,8 @@ from typing import TextIO
 import msgspec
 
 from ...analysis.profile.profile import Function, Profile, required_profile
+from ...model.json_text import escaping_controls
+from ...model.plain_text import plain
 from ...model.run.run import Run
 from ...version import VERSION
 
@@ -20,7 +22,9 @@ def write_folded(run: Run, out: TextIO) -> None:
         if count := round(so_far_s / profile.total_s * profile.samples) - counted:
             counted += count
             names = (f"{name} ({file})" if file else name for name, file, _ in path)
-            out.write(";".join(" ".join(name.replace(";", ",").split()) for name in names) + f" {count}\n")
+            out.write(
+                ";".join(plain(" ".join(name.replace(";", ",").split())) for name in names) + f" {count}\n"
+            )
 
 
 def write_speedscope(run: Run, out: TextIO) -> None:
@@ -49,7 +53,7 @@ def write_speedscope(run: Run, out: TextIO) -> None:
         "shared": {"frames": frames},
         "profiles": [sampled],
     }
-    out.write(msgspec.json.encode(document).decode() + "\n")
+    out.write(escaping_controls(msgspec.json.encode(document)).decode() + "\n")
 
 
 def _stacks(profile: Profile) -> Iterator[tuple[tuple[Function, ...], float]]:

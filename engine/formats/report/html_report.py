@@ -1,5 +1,6 @@
 """One HTML file about a run, a comparison or an experiment. It has no script and loads nothing."""
 
+import re
 from collections.abc import Iterable, Sequence
 from importlib.resources import files
 from pathlib import Path
@@ -36,6 +37,7 @@ from ...host.canaries import CANARIES
 from ...model import units
 from ...model.errors import InputError
 from ...model.figure_names import FIGURES
+from ...model.plain_text import plain
 from ...model.run.records import Outcome
 from ...model.run.run import Run, describe_commit
 from ...model.scenario.span import describe_load
@@ -47,6 +49,8 @@ from ...version import VERSION
 from ..exports.exporting import keep_run_file
 from .svg_chart import SHADES, SIZE, SvgChart, colour_class, svg_charts
 from .svg_flames import flames_of_run, flames_of_sides
+
+_COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*m")  # in a server's output
 
 
 def write_report(
@@ -91,6 +95,7 @@ def write_report(
     page = _template().render(
         content, request=request, searches=searches, search_charts=list(_charts_of_searches(searches))
     )
+    page = plain(_COLOUR_CODES.sub("", page).replace("\r\n", "\n"))
     with replacing(path) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from .. import limits
 from ..errors import InputError
+from ..plain_text import spelled_out
 from .address import Origin
 from .scenario import Engine, Scenario
 from .variants import apply_variant, variants_of
@@ -83,7 +84,7 @@ def machines_of(scenario: Scenario, typed: Collection[str] = ()) -> list[str]:
         lines += [f"watch the server on {engine.watch_on}, over SSH"] if engine.watch_on else []
         lines += [f"run over SSH: {engine.remote_command}"] if engine.remote_command else []
     # A line break or an escape code could hide part of a line from its reader.
-    return ["".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in dict.fromkeys(lines)]
+    return list(map(spelled_out, dict.fromkeys(lines)))
 
 
 def refuse_machines(scenario: Scenario, typed: Collection[str], consent: str) -> None:
