@@ -7,16 +7,20 @@ import socket
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
+import psutil
+
 from ..child import child_command
 from ..model.errors import RunError
 from .processes import find_listener
+from .stopping import GRACE_S, stop_all
 
 MAX_OUTPUT_BYTES = 64 * 1024
+_GUARDIAN_S = 2 * GRACE_S + 3  # to stop the server
 _QUOTED_LINES = 10
 _QUOTED_CHARS = 200  # of each line
 
@@ -32,14 +36,17 @@ class ManagedServer:
         unix_socket: str | None = None,
         folder: Path | None = None,
         environment: Mapping[str, str] | None = None,
+        scratch: Path | None = None,
     ) -> None:
-        """`environment` is added to this process's."""
+        """`environment` is added to this process's. The folder `scratch` goes with the server, however we end."""
         self.pid: int | None = None
         self._command = list(command)
         self._port = port
         self._unix_socket = unix_socket
         self._place = unix_socket or f"port {port}"
         self._folder, self._environment = folder, environment or {}
+        self._scratch = scratch
+        self._family: set[psutil.Process] = set()  # as it was once the server listened
         self._guardian: subprocess.Popen[bytes] | None = None
         self._readers: list[threading.Thread] = []
         self._output = b""
@@ -54,7 +61,7 @@ class ManagedServer:
                 f"{self._command[0]}. Stop it or choose another port."
             )
         try:
-            self._launch()
+            guardian = self._launch()
             deadline_s = time.monotonic() + timeout_s
             while not (place := self._accepts()):
                 if self._ending:
@@ -65,6 +72,7 @@ class ManagedServer:
                     raise RunError(self._explain(f"did not listen on {self._place} within {timeout_s:g} s"))
                 time.sleep(0.02)
             self.pid = find_listener(self._port, self._unix_socket, place) or self.pid
+            self._note_family(guardian)
         except BaseException:
             self.stop()
             raise
@@ -86,11 +94,21 @@ class ManagedServer:
         assert guardian.stdin
         with suppress(OSError):
             guardian.stdin.close()
-        guardian.wait()
+        with suppress(subprocess.TimeoutExpired):
+            guardian.wait(_GUARDIAN_S)
+        if guardian.returncode != 0:  # it was killed, or is paused
+            guardian.kill()
+            guardian.wait()
+            stop_all(lambda: _left_by(guardian.pid, self._family))
         for reader in self._readers:
             reader.join(timeout=1)
 
-    def _launch(self) -> None:
+    def _note_family(self, guardian: subprocess.Popen[bytes]) -> None:
+        """A daemon can be traced to us only while the guardian lives."""
+        with suppress(psutil.Error):
+            self._family.update(psutil.Process(guardian.pid).children(recursive=True))
+
+    def _launch(self) -> subprocess.Popen[bytes]:
         try:
             self._guardian = guardian = subprocess.Popen(
                 child_command(f"{__package__}.guardian"),
@@ -103,7 +121,9 @@ class ManagedServer:
                 start_new_session=True,  # Ctrl+C must not take the server away from a run that drains.
             )
             assert guardian.stdin and guardian.stdout and guardian.stderr
-            guardian.stdin.write(json.dumps(self._command).encode() + b"\n")
+            guardian.stdin.write(
+                json.dumps([self._command, self._scratch and str(self._scratch)]).encode() + b"\n"
+            )
         except OSError as error:
             raise RunError(f"Could not start {self._command[0]}: {error.strerror}.") from error
         word, _, detail = guardian.stdout.readline().decode().strip().partition(" ")
@@ -118,6 +138,7 @@ class ManagedServer:
         ]
         for reader in self._readers:
             reader.start()
+        return guardian
 
     def _keep_output(self, stream: IO[bytes]) -> None:
         """Whole lines only: the end of a secret could not be told from other text, without its start."""
@@ -139,6 +160,8 @@ class ManagedServer:
         if word == "ended" and self._guardian:
             time.sleep(0.05)  # Its last words travel through the other pipe.
             self._ending = _describe_exit(int(code))
+        elif self._guardian:
+            self._ending = "was stopped, because the Loadlens process that guards it was killed"
 
     def _accepts(self) -> str | None:
         """The path or IP address at which it does."""
@@ -158,6 +181,19 @@ class ManagedServer:
         last = "\n".join(line[:_QUOTED_CHARS] + "…" * (len(line) > _QUOTED_CHARS) for line in lines)
         said = f"Its last output:\n{last}" if last else "It printed nothing."
         return f"The server ({self._command[0]}) {what}. {said}"
+
+
+def _left_by(guardian_pid: int, family: Iterable[psutil.Process]) -> set[psutil.Process]:
+    """These processes, those in the guardian's session, and all their descendants."""
+    found = {each for each in family if each.is_running()}
+    for process in psutil.process_iter() if hasattr(os, "getsid") else ():
+        with suppress(OSError):
+            if os.getsid(process.pid) == guardian_pid:
+                found.add(process)
+    for process in list(found):
+        with suppress(psutil.Error):
+            found.update(process.children(recursive=True))
+    return found
 
 
 def _describe_exit(code: int) -> str:

@@ -51,12 +51,12 @@ class Permits:
 
     def for_load(self, scenario: Scenario) -> dict[str, str] | None:
         """The secrets, once all has been agreed to. Raises InputError."""
-        from ...engine.runner.batches.experiment import commands_of
+        from ...engine.runner.batches.server_consent import commands_of, files_of
         from ...engine.runner.session.session import remote_hosts
 
         commands = commands_of(scenario)
         if commands and commands != self._commands:
-            if not confirm_commands(self._parent, commands):
+            if not confirm_commands(self._parent, [*commands, *files_of(scenario)]):
                 return None
             self._commands = commands
         if not self.for_machines(scenario):

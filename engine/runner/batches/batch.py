@@ -10,7 +10,8 @@ from ...model.run.run import Batch, Run
 from ...model.scenario.scenario import Scenario
 from ...store.library import Library
 from ..session.session import Session, StoppedEarly
-from .servers import ServerKeeper, commands_of
+from .server_consent import commands_of, files_of
+from .servers import ServerKeeper
 
 
 class BatchProgress(NamedTuple):
@@ -37,7 +38,7 @@ class BatchRunner:
         allow_commands: bool = False,
     ) -> None:
         if (commands := commands_of(scenario)) and not allow_commands:
-            listed = "".join(f"\n  {command}" for command in commands)
+            listed = "".join(f"\n  {line}" for line in (*commands, *files_of(scenario)))
             raise InputError(
                 f"this scenario starts a server. To let it, add --allow-commands:{listed}", "server.command"
             )

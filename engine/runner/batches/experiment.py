@@ -22,9 +22,9 @@ from ...model.units import format_seconds
 from ...store.library import Library
 from ..session.session import default_name
 from .batch import BatchProgress, BatchRunner
-from .servers import check_server, commands_of
+from .servers import check_server
 
-__all__ = ["ExperimentRunner", "PlannedRun", "commands_of", "plan_runs"]
+__all__ = ["ExperimentRunner", "PlannedRun", "plan_runs"]
 
 _START_S = 1.0  # assumed for each run's start until one has been timed
 

@@ -1,6 +1,5 @@
-"""The `[server]` of a scenario: what would be run, and keeping the right one up for each run."""
+"""The `[server]` of a scenario: keeping the right one up for each run."""
 
-import shlex
 import socket
 import tempfile
 from collections.abc import Callable, Iterable, Mapping
@@ -17,24 +16,9 @@ from ...model.scenario.address import parse_url, redirected
 from ...model.scenario.effective import all_requests, work_of
 from ...model.scenario.scenario import Scenario, Value
 from ...model.scenario.secrets import fill_secrets, scrub, secret_values
-from ...model.scenario.variants import apply_variant, variants_of
 from ...store.user_files import read_text
 
 _FIELD = "server.command"
-
-
-def commands_of(scenario: Scenario) -> list[str]:
-    """Each distinct command that running the scenario would start, for the user to accept."""
-    lines = []
-    for variant in variants_of(scenario) or (None,):
-        single = apply_variant(scenario, variant)
-        if (server := single.server) and server.command:
-            values = single.vars | {"port": server.port or single.vars.get("port", "PORT")}
-            line = shlex.join(template.fill_vars(word, values, _FIELD) for word in server.command)
-            line += f"  (in {server.directory})" if server.directory else ""
-            # A line break or an escape code could hide part of a command from its reader.
-            lines.append("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line))
-    return list(dict.fromkeys(lines))
 
 
 def check_server(single: Scenario) -> None:
@@ -133,7 +117,12 @@ class ServerKeeper:
         folder = Path(server.directory) if server.directory else None
         environment = traceable_environment() if single.engine.profile else None
         self._running = ManagedServer(
-            command, port=port, unix_socket=unix_socket or None, folder=folder, environment=environment
+            command,
+            port=port,
+            unix_socket=unix_socket or None,
+            folder=folder,
+            environment=environment,
+            scratch=Path(self._copies.name) if self._copies else None,
         )
         self._running.start(server.startup_timeout_s, self._cancelled)
 

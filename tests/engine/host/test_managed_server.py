@@ -28,6 +28,7 @@ signal.alarm(60)
 while True:
     pass
 """
+PLAIN = "import socket, sys, time; s = socket.create_server(('127.0.0.1', int(sys.argv[1]))); time.sleep(60)"
 
 
 def until(condition, seconds=10):
@@ -62,18 +63,26 @@ def test_a_daemon_is_found_sampled_and_stopped_whole():
     assert not alive(master) and not alive(worker) and tree.sample() is None
 
 
-def test_no_server_outlives_a_killed_parent():
+@pytest.mark.parametrize("with_guardian", [False, True])
+def test_no_server_outlives_a_killed_parent(with_guardian, tmp_path):
+    (scratch := tmp_path / "copies").mkdir()
     script = (
         "import sys; from loadlens.engine.host.managed_server import ManagedServer\n"
-        "ManagedServer([sys.executable, '-c', *sys.argv[1:]], port=int(sys.argv[2])).start(); print(flush=True); input()"
+        "ManagedServer([sys.executable, '-c', *sys.argv[2:]], port=int(sys.argv[3]), scratch=sys.argv[1]).start()\n"
+        "print(flush=True); input()"
     )
-    command = [sys.executable, "-c", script, STUBBORN, str(free_port())]
+    server, count = (PLAIN, 2) if with_guardian else (STUBBORN, 3)
+    command = [sys.executable, "-c", script, scratch, server, str(free_port())]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:
         parent.stdout.readline()
-        assert until(lambda: len(psutil.Process(parent.pid).children(recursive=True)) == 3)
+        assert until(lambda: len(psutil.Process(parent.pid).children(recursive=True)) == count)
         family = psutil.Process(parent.pid).children(recursive=True)
+        if with_guardian:
+            psutil.Process(parent.pid).suspend()
+            family[0].kill()
         parent.kill()
-    assert until(lambda: not any(map(alive, family)), seconds=4)
+    assert until(lambda: not any(map(alive, family)))
+    assert with_guardian or not scratch.exists()
 
 
 @pytest.mark.parametrize(
@@ -116,3 +125,18 @@ def test_a_listener_is_found_by_its_unix_socket(tmp_path_factory):
         listener.listen()
         assert find_listener(None, path) == os.getpid()
     assert find_listener(None, path) is None
+
+
+def test_a_daemon_does_not_outlive_a_killed_guardian_in_silence():
+    port = free_port()
+    server = ManagedServer([sys.executable, "-c", STUBBORN, str(port), "daemon"], port=port)
+    server.start()
+    try:
+        master = psutil.Process(server.pid)
+        (worker,) = until(master.children)
+        [guardian] = [each for each in master.parents() if each.ppid() == os.getpid()]
+        guardian.kill()
+        assert "guards it was killed" in until(server.death)
+    finally:
+        server.stop()
+    assert not alive(master) and not alive(worker)

@@ -10,7 +10,8 @@ from loadlens.engine.demo.compression import sample_page
 from loadlens.engine.host.processes import find_listener
 from loadlens.engine.model.errors import InputError
 from loadlens.engine.model.scenario.tables import from_data, overridden
-from loadlens.engine.runner.batches.experiment import ExperimentRunner, commands_of, plan_runs
+from loadlens.engine.runner.batches.experiment import ExperimentRunner, plan_runs
+from loadlens.engine.runner.batches.server_consent import commands_of
 from loadlens.engine.store.scenario_file import read_scenario
 from support.nginx import NGINX, configuration, free_port
 
@@ -128,6 +129,20 @@ def test_every_variants_command_is_shown_and_nothing_in_it_is_hidden():
         scenario(server={"command": ["serve", "{{var n}}"]}, experiment={"variants": variants})
     )
     assert shown == ["serve 1", r"serve '2\r\x1b[2K'"]
+
+
+def test_consent_shows_each_file_and_what_fills_it(tmp_path):
+    (tmp_path / "a.conf.in").write_bytes(b"level {{var n}};\r\n\tload evil.so;\r# harmless\n")
+    variants = [{"name": "a", "vars": {"n": 1}}, {"name": "b", "vars": {"n": "2;\nuser root"}}]
+    server = {"command": ["serve", "--conf={{file a.conf.in}}"], "directory": str(tmp_path)}
+    with pytest.raises(InputError) as refused:
+        ExperimentRunner(scenario(server=server, experiment={"variants": variants}))
+    assert [line.strip() for line in str(refused.value).split("\n")[3:]] == [
+        f"{tmp_path / 'a.conf.in'} holds:",
+        "│ level {{var n}};",
+        r"│     load evil.so;\r# harmless",
+        r"{{var n}} is 1 or '2;\nuser root'",
+    ]
 
 
 def test_mistakes_are_found_before_the_first_run(tmp_path):
