@@ -76,7 +76,7 @@ class Library:
         with suppress(OSError):  # save_as names the cause
             self.folder.mkdir(parents=True, exist_ok=True)
         path = self.path_for(run.info)
-        run.data.save_as(path)
+        run.data.save_as(path, from_elsewhere=bool(run.info.scenario or run.info.scenario_problem))
         return path
 
     def delete(self, path: Path) -> Path:

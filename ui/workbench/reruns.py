@@ -33,7 +33,7 @@ class Reruns:
         self._editor.setup_asked.emit()
 
     def run_again(self, info: RunInfo) -> None:
-        if info.id in self._shelf.visitor_ids:
+        if self._is_foreign(info):
             # Someone else's scenario may name files and variables of this machine.
             self.edit(info)
             text = "This scenario came from elsewhere. Check what it sends, and where, before you run it."
@@ -45,7 +45,7 @@ class Reruns:
     def more_trials(self, sets: Sequence[Sequence[Run]], trials: int) -> None:
         from ..dialogs.more_trials import MoreTrials
 
-        if any(runs[0].info.id in self._shelf.visitor_ids for runs in sets):
+        if any(self._is_foreign(runs[0].info) for runs in sets):
             self._notices.post(
                 "Runs from elsewhere get no more trials here. Library > Edit its scenario shows what one sends.",
                 topic="scenario",
@@ -56,6 +56,10 @@ class Reruns:
             self._add_trials(
                 [runs for runs, on in zip(sets, dialog.ticked(), strict=True) if on], dialog.trials.value()
             )
+
+    def _is_foreign(self, info: RunInfo) -> bool:
+        listed = self._shelf.entry(info.id)  # a page may still show the file that was added
+        return info.id in self._shelf.visitor_ids or (listed.info if listed else info).from_elsewhere
 
     def _add_trials(self, waiting: list[Sequence[Run]], trials: int) -> None:
         if not waiting:

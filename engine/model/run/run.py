@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
 import numpy as np
 from msgspec import Struct, field
@@ -154,6 +154,7 @@ class RunInfo(Struct, frozen=True, kw_only=True):
     failure: str = ""  # why, if the status is "failed"
     source: str = "loadlens"  # else the tool that it was imported from
     version: str = ""  # of the source
+    from_elsewhere: bool = False  # it was added to a library as a file, so its scenario may be anyone's
     loop: Loop | None = None
     scenario: Scenario | None = None  # of this one run, without secrets
     scenario_problem: str = ""  # follows "the run", if it has a scenario that this version cannot read
@@ -246,7 +247,7 @@ class Recording(Protocol):
         """Entries that rows refer to by their index. Read it after the rows, as a live list grows."""
         ...
 
-    def save_as(self, path: Path) -> None:
+    def save_as(self, path: Path, **changes: Any) -> None:
         """Writes a copy in the same format. A file that is there is replaced only once the copy is whole."""
         ...
 

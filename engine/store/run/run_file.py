@@ -99,7 +99,8 @@ class RunFile:
                 parts = db.execute(query, (name,)).fetchall() if self._version > 1 else []
             return chunks.unpack_list(parts, kind)
 
-    def save_as(self, path: Path) -> None:
+    def save_as(self, path: Path, **changes: Any) -> None:
+        """`changes` are to fields of the copy's `RunInfo`."""
         try:
             with replacing(path) as draft, closing(sqlite3.connect(draft)) as copy:
                 with schema.reading(self._path), self._held() as db:
@@ -109,9 +110,11 @@ class RunFile:
                     except sqlite3.Error as error:
                         raise RunError(f"{path} could not be written: {error}") from error
                     info, progress = self._info, self._progress
-                if info.status == "running":  # nobody will write to the copy
+                # Nobody will go on writing to the copy.
+                ended = run_meta.interrupted(info, progress) if info.status == "running" else info
+                if (changed := replace(ended, **changes)) != info:
                     with copy:
-                        run_meta.change_info(copy, info, run_meta.interrupted(info, progress))
+                        run_meta.change_info(copy, info, changed)
         except sqlite3.Error as error:
             raise RunError(f"{path} could not be written: {error}") from error
 

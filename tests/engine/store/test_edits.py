@@ -24,7 +24,7 @@ def later(home):
     batch, markers = Batch(id="b", name="batch"), (Marker(0.05, "deployed"),)
     path = make_run([1] * 10, folder=home, batch=batch, markers=markers, version="9.1").path
     meta = meta_of(path)
-    meta["info"] |= {"hosts": [{"name": "a", "offset_ns": 2**62 + 1}]}
+    meta["info"] |= {"not_yet_known": [{"name": "a", "offset_ns": 2**62 + 1}]}
     meta["info"]["batch"]["commit"] = "abc123"
     meta["info"]["markers"][0]["colour"] = "red"
     meta["scenario"]["request"][0]["not_yet_a_key"] = {"a": 1}
@@ -45,7 +45,9 @@ def test_an_edit_changes_only_what_was_edited(later):
 
 
 def test_a_copy_keeps_what_this_version_does_not_know(later, tmp_path):
-    assert meta_of(Library(tmp_path / "other").add(open_run(later))) == meta_of(later)
+    expected = meta_of(later)
+    expected["info"]["from_elsewhere"] = True
+    assert meta_of(Library(tmp_path / "other").add(open_run(later))) == expected
 
 
 def test_a_scenario_with_later_keys_is_never_run_without_them(later):

@@ -61,7 +61,8 @@ def test_it_is_added_listed_and_renamed_and_stays_format_1(name):
     edit_info(path, name="renamed", note="Still old.")
     assert [entry.info.name for entry in library.scan().entries] == ["renamed"]
     meta = meta_of(original)
-    assert meta_of(path) == meta | {"info": meta["info"] | {"name": "renamed", "note": "Still old."}}
+    marked = {"from_elsewhere": True} if "scenario" in meta else {}
+    assert meta_of(path) == meta | {"info": meta["info"] | {"name": "renamed", "note": "Still old."} | marked}
     for table in ("pragma_user_version", "sqlite_master", "tallies", "chunks"):
         assert query(path, f"SELECT * FROM {table}") == query(original, f"SELECT * FROM {table}")
 

@@ -156,6 +156,11 @@ def test_runs_from_elsewhere_are_overlaid_uncopied_until_added(qtbot, tmp_path, 
     until(qtbot, lambda: not window.runs.visitor_ids)
     assert len(Library(home).scan().entries) == 2 and all(path.exists() for path in paths)
     assert compared(window) == [["at 5"], ["at 50"]]
+    later = make_window(qtbot)
+    until(qtbot, lambda: later.runs.entries)
+    select(later, "at 5")
+    choose(later, "Run again")
+    assert not later.jobs.busy and "Check what it sends" in said(later)
 
 
 def test_another_tools_results_are_imported_and_an_unknown_file_adds_nothing(qtbot, window, tmp_path, home):
