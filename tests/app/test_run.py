@@ -97,7 +97,10 @@ def test_once_shows_both_sides_and_saves_nothing(home):
     assert not home.exists()
 
 
-def test_out_is_replaced_only_by_a_complete_run(tmp_path):
+@pytest.mark.parametrize(
+    "ending", [signal.SIGINT, signal.SIGTERM], ids=["as a terminal does", "as timeout does"]
+)
+def test_out_is_replaced_only_by_a_complete_run(tmp_path, ending):
     out = tmp_path / "kept.llrun"
     make_run([1.0] * 10).data.save_as(out)
     before = out.read_bytes()
@@ -106,7 +109,7 @@ def test_out_is_replaced_only_by_a_complete_run(tmp_path):
         with start(server.url, "--duration", "60s", "--out", out, "--json") as process:
             wait_until(lambda: len(server.requests) > 20)
             children = psutil.Process(process.pid).children(recursive=True)
-            os.killpg(process.pid, signal.SIGINT)  # as a terminal does
+            os.killpg(process.pid, ending)
             stopped = json.loads(process.communicate(timeout=20)[0])
         assert (process.returncode, stopped["status"]) == (130, "stopped")
         assert gone(children)

@@ -134,7 +134,10 @@ def _loop_factory() -> Callable[[], asyncio.AbstractEventLoop]:
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C reaches the whole group; the parent decides
+    for ending in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(
+            ending, signal.SIG_IGN
+        )  # Ctrl+C and `timeout` reach the whole group; the parent decides
     try:
         _loop_factory()().run_until_complete(_main())
     except BaseException:
