@@ -13,6 +13,7 @@ WATCHED_PROCESSES = 8
 STAGES = 1000
 REQUEST_KINDS = 500
 SETUP_STEPS = 100
+SCENARIO_TABLES = 4000  # in lists: more than the limits of each kind allow together
 CAPTURES = 50
 CAPTURE_CHARS = 1000
 FORM_FIELDS = 1000

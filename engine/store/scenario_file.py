@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -87,7 +88,7 @@ def read_scenario(path: Path) -> Scenario:
 
 def parse_scenario(text: str, folder: Path, name: str = "the scenario") -> Scenario:
     try:
-        scenario = from_data(tomllib.loads(text))
+        scenario = from_data(_tables(text, name))
     except (tomllib.TOMLDecodeError, ValueError) as error:
         raise InputError(f"{name} is not valid TOML: {error}{_odd_character(text, str(error))}") from error
     except RecursionError as error:
@@ -95,6 +96,32 @@ def parse_scenario(text: str, folder: Path, name: str = "the scenario") -> Scena
     if (server := scenario.server) and server.command and not server.directory:
         scenario = replace(scenario, server=replace(server, directory="."))
     return _with_paths(scenario, lambda text: os.path.normpath(folder / os.path.expanduser(text)))
+
+
+def _tables(text: str, name: str) -> Table:
+    """A long file is judged by its start, as parsing all of it would take seconds."""
+    headings = islice(re.finditer(r"\n[ \t]*\[\[", text), limits.SCENARIO_TABLES + 1, None)
+    if beyond := next(headings, None):
+        with suppress(tomllib.TOMLDecodeError):  # they may stand within a body
+            _check_size(tomllib.loads(text[: beyond.end() - 2].rstrip(" \t")), name)
+    data = tomllib.loads(text)
+    _check_size(data, name)
+    return data
+
+
+def _check_size(data: Table, name: str) -> None:
+    def count(value: Any) -> int:
+        if isinstance(value, dict):
+            return sum(count(item) for key, item in value.items() if key.lower() != "json")
+        return (
+            sum(1 + count(item) for item in value if isinstance(item, dict)) if isinstance(value, list) else 0
+        )
+
+    if count(data) > limits.SCENARIO_TABLES:
+        raise InputError(
+            f"{name} lists over {limits.SCENARIO_TABLES:,} tables. A scenario has at most {limits.REQUEST_KINDS} "
+            f"requests, {limits.STAGES:,} stages and {limits.EXPERIMENT_RUNS:,} variants; put many URLs in a data file"
+        )
 
 
 def scenario_text(scenario: Scenario, folder: Path | None = None, *, keep_secrets: bool = False) -> str:

@@ -24,7 +24,7 @@ from .request_checks import (
 )
 from .requirement import parse_requirement, part_of
 from .scenario import Connection, Load, Scenario, Stage
-from .span import duration_of, stages_of
+from .span import duration_of, lay_out, stages_of
 from .variants import apply_variant, variants_of
 
 __all__ = ["CONTROL", "parse_cpus", "split_header", "transport_for", "validate"]
@@ -141,6 +141,12 @@ def _check_load(load: Load) -> None:
         raise InputError("this sends nothing; it must be above 0", f"load.{kind}")
     if total_s > limits.RUN_S or load.warmup_s >= limits.RUN_S:
         raise InputError(f"a run may last {limits.RUN_S // 3600} hours at most", "load.duration")
+    if load.requests and load.loop == "open" and duration_of(stages[-1], load) == math.inf:
+        measured = (span for span in lay_out(load) if not span.warmup)
+        most = sum((span.from_per_s + span.to_per_s) / 2 * (span.end_s - span.start_s) for span in measured)
+        if load.requests > round(most):
+            reason = f"a run may last {limits.RUN_S // 3600} hours at most, which at this rate is {most:,.0f} requests"
+            raise InputError(reason, "load.requests")
     if load.loop == "closed" and load.arrival != "constant":
         raise InputError("a closed loop has no arrival times; use a rate", "load.arrival")
 

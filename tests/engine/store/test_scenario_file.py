@@ -10,11 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from loadlens.engine.model.errors import RunError
+from loadlens.engine.model.errors import InputError, RunError
 from loadlens.engine.model.scenario.scenario import Request
 from loadlens.engine.model.scenario.tables import from_data, overridden, to_data
 from loadlens.engine.store.atomic import replacing
-from loadlens.engine.store.scenario_file import ScenarioFile, read_scenario
+from loadlens.engine.store.scenario_file import ScenarioFile, parse_scenario, read_scenario
 from support.scenarios import EVERYTHING
 
 NOTED = """\
@@ -240,3 +240,13 @@ def test_dotted_keys_and_json_tables_are_edited_in_place(tmp_path):
     assert read_scenario(path) == from_data(data)
     assert 'capture.id = "$.id"\nform.size = "2"\n\n# the load\n[load]' in text
     assert "json = { a = { b = [{ c = 1 }] }, z = 2 }" in text
+
+
+def test_a_file_of_too_many_tables_is_refused_by_its_start(tmp_path):
+    request = '[[request]]\nurl = "http://127.0.0.1:9/"\n'
+    with pytest.raises(InputError, match="lists over 4,000 tables"):
+        parse_scenario(request * 5000 + "the rest is never parsed", tmp_path)
+    with pytest.raises(InputError, match="lists over 4,000 tables"):
+        parse_scenario("request = [" + '{url = "a"},' * 5000 + "]", tmp_path)
+    [only] = parse_scenario(f"{request}body = '''\n{request * 5000}'''", tmp_path).requests
+    assert only.body == request * 5000

@@ -220,3 +220,20 @@ def test_addresses():
     for bad in ("http://", "http:/a", "a:99999", "http://[::1", "http://a b/"):
         with pytest.raises(InputError):
             parse_url(bad)
+
+
+@pytest.mark.parametrize(
+    ("load", "most"),
+    [
+        ({"rate": 1}, 86_400),
+        ({"rate": 1, "warmup": "1h"}, 82_800),
+        ({"stages": [{"ramp": [0, 4], "duration": "1h"}, {"rate": 1, "duration": "forever"}]}, 90_000),
+    ],
+)
+def test_a_count_that_takes_over_a_day_is_refused(load, most):
+    def counted(requests):
+        return validate(from_data({"request": {"url": "127.0.0.1:9"}, "load": load | {"requests": requests}}))
+
+    assert counted(most).load.requests == most
+    with pytest.raises(InputError, match=f"load.requests: .* 24 hours at most, .* {most:,} requests"):
+        counted(most + 1)
