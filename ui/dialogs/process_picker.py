@@ -29,8 +29,11 @@ class ProcessPicker(Dialog):
         self.pids = list(dict.fromkeys(pids))
         self.items: dict[int, QTreeWidgetItem] = {}
         self._words: dict[int, str] = {}
-        self.search = QLineEdit(accessibleName="Search", placeholderText="Search by name, port or command")
-        self.tree = QTreeWidget(uniformRowHeights=True, rootIsDecorated=False)
+        self.search = QLineEdit(placeholderText="Search by name, port or command")
+        self.search.setAccessibleName("Search")
+        self.tree = QTreeWidget()
+        self.tree.setUniformRowHeights(True)
+        self.tree.setRootIsDecorated(False)
         self.tree.setAccessibleName("Processes")
         self.tree.setObjectName("requests")
         self.tree.setHeaderLabels(_HEADINGS)
