@@ -158,9 +158,10 @@ class RequestPicker(Dialog):
         for name in sorted(known, key=lambda name: known[name] is not None)[:_MOST_VARIABLES]:
             if name not in self.variables:
                 line = self.variables[name] = QLineEdit(accessibleName=name)
+                line.setMinimumHeight(self.base_url.sizeHint().height())
                 if is_secret_name(name):
                     line.setEchoMode(QLineEdit.EchoMode.PasswordEchoOnEdit)
-                line.setPlaceholderText("needs a value" if known[name] is None else known[name] or "")
+                line.setPlaceholderText(_placeholder(name, known[name]))
                 line.textChanged.connect(self._ask_again)
                 self._variable_tree.setItemWidget(QTreeWidgetItem(self._variable_tree, [name]), 1, line)
         lacking = sum(value is None for value in known.values())
@@ -208,6 +209,12 @@ def _tree(name: str, headings: list[str], stretched: int = 0) -> QTreeWidget:
     tree.header().setStretchLastSection(False)
     tree.header().setSectionResizeMode(stretched, QHeaderView.ResizeMode.Stretch)
     return tree
+
+
+def _placeholder(name: str, value: str | None) -> str:
+    if value is None:
+        return "needs a value"
+    return value or ("a secret, which is never saved" if is_secret_name(name) else "optional")
 
 
 def _identity(entry: ListedRequest) -> object:

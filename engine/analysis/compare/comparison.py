@@ -122,6 +122,7 @@ def compare_sets(
     differences = differences_between(baseline.trials[0].info, candidate.trials[0].info)
     canaries = moved_canaries(*([trial.info for trial in side.trials] for side in sides))
     noise = report_trials(baseline), report_trials(candidate)
+    withheld = basis == "trials" and candidate.fails_more(baseline)  # which no further trials would change
     found = [
         *(caveats.not_enough_data(side) for side in scarce),
         *caveats.not_comparable(baseline, candidate),
@@ -130,7 +131,7 @@ def compare_sets(
         *caveats.environment_changed(differences, canaries, metrics),
         *noise[0].findings,
         *noise[1].findings,
-        *([] if no_evidence else caveats.evidence(basis, metrics, more_trials)),
+        *([] if no_evidence or withheld else caveats.evidence(basis, metrics, more_trials)),
         *(
             []
             if no_evidence
@@ -228,7 +229,7 @@ def _conclusion(
     before: TrialSet, after: TrialSet, metrics: dict[Figure, MetricChange], margin: float, of_requests: str
 ) -> str:
     overall = _overall(before, after, metrics, margin)
-    return f"{overall[:-1]}, for the mix as a whole. {of_requests}" if of_requests else overall
+    return f"{of_requests} The mix as a whole: {overall}" if of_requests else overall
 
 
 def _overall(before: TrialSet, after: TrialSet, metrics: dict[Figure, MetricChange], margin: float) -> str:
@@ -247,6 +248,8 @@ def _overall(before: TrialSet, after: TrialSet, metrics: dict[Figure, MetricChan
         return f"Most requests failed in {' and '.join(failed)}, so there is no verdict on speed."
     if not (_has_enough(before) and _has_enough(after)):
         return f"Not enough data to compare {candidate} with {baseline}."
+    if after.fails_more(before):
+        return f"More requests failed in {candidate} than in {baseline}, so it cannot be called faster."
     same = [name for name, change in metrics.items() if change.verdict == "same"]
     if len(same) == len(metrics):
         return f"{candidate} is the same as {baseline}, to within {margin * 100:g}%."

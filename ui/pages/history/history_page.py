@@ -52,7 +52,7 @@ class HistoryPage(QWidget):
         words.addWidget(self.sentences, 1)
         words.addWidget(self.more, 0, Qt.AlignmentFlag.AlignBottom)
         column.addLayout(words)
-        column.addWidget(PlotGrid([plots, [listing]], (7, 5), (5, 3, 4)), 1)
+        column.addWidget(PlotGrid([plots, [listing]], (6, 6), (5, 3, 4)), 1)
         shell.shown_changed.connect(self._refresh)  # pyright: ignore[reportAttributeAccessIssue]
         shell.runs.changed.connect(self._refresh)
         self._show(None)
