@@ -83,6 +83,7 @@ class TemplateCompleter(QObject):
             self._close()
             return
         popup = self._popup = self._popup or self._make_popup()
+        popup.ensurePolished()  # or its rows are measured in another style than they are drawn in
         popup.clear()
         for each in self.offered:
             row = QTreeWidgetItem(popup, [each.template, each.meaning])

@@ -109,7 +109,8 @@ class SetupStep(Request, frozen=True, kw_only=True):
 class JourneyStep(Request, frozen=True, kw_only=True):
     think_s: Annotated[tuple[float, float], Option(
         "Think", "A pause before this step, or a range such as 100ms..1s.", syntax="duration",
-        limit=(0, limits.TIMEOUT_S), flag=None, example="none")] = field(default=(0.0, 0.0), name="think")
+        limit=(0, limits.TIMEOUT_S), flag=None, example="e.g. 200ms, or 100ms..1s")] = field(
+        default=(0.0, 0.0), name="think")
     capture: Annotated[dict[str, str], _CAPTURE] = {}
 
 

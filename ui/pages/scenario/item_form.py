@@ -40,7 +40,7 @@ _TITLES: dict[ItemKind, tuple[str, str]] = {
 _ON_TOP = ("request.name", "request.weight", "request.think", "request.every")
 _OF_JOURNEY = ("journey.name", "journey.weight")
 _OWN_PLACE = (fields.URL.key, fields.METHOD.key)  # under More only for the defaults
-_CAPTURE_HELP = "Send once, and click a value in the reply. Or write it here:"
+_CAPTURE_HELP = "Click a value in the reply, or write it here:"
 
 
 def _tabs() -> dict[str, tuple[str, ...]]:

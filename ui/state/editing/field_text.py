@@ -15,6 +15,8 @@ from ....engine.model.scenario.form import upload_in
 from ....engine.model.scenario.tables import Table
 from ..fields import FIELDS, Field
 
+_RANGE = re.compile(r"([\d.]+ ?[a-zµ]+?) *(?:, |,(?=\d)|[-–]|to) *([\d.]+ ?[a-zµ]+)")  # as people write one
+
 
 class Typed(str):
     """Text from the form, which is read only when the scenario is asked for."""
@@ -108,6 +110,8 @@ def _value_of(text: str, field: Field, path: str) -> Any:
         return [_form_line(line) for line in text.split("\n") if line.strip()]
     if field.kind == "captures":
         return _captures(text, path)
+    if field.key == "request.think" and (ends := _RANGE.fullmatch(text.strip(' []').replace('"', ""))):
+        return list(ends.groups())
     if field.kind in ("file", "folder"):
         return _absolute(text.strip())
     try:
