@@ -28,10 +28,12 @@ from loadlens.engine.demo.process import DemoServer
 from loadlens.engine.model.run.run import Run
 from loadlens.engine.model.scenario.scenario import Engine, Load, Request, Scenario
 from loadlens.engine.runner.batches.demos import DEMOS
+from loadlens.engine.store.scenario_file import parse_scenario
 from loadlens.ui.application import open_window
 from loadlens.ui.pages.demo.demo_page import DemoPage
 from loadlens.ui.pages.experiment.experiment_page import CAPACITY, ExperimentPage
 from loadlens.ui.pages.run.run_page import RunPage
+from loadlens.ui.pages.scenario.scenario_page import ScenarioPage
 from loadlens.ui.runtime.background import Latest
 from loadlens.ui.window.main_window import MainWindow
 
@@ -39,6 +41,32 @@ IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
 MOST_BYTES = 200_000
 PATIENCE_S = 300
 DEMO_SETTINGS = {"noise": {"work_ms": "100"}}  # so that the slowdown stands clear of a busy machine's jitter
+SHOP = """
+load = { rate = 100, duration = "10s" }
+defaults = { base_url = "URL", headers = ["Authorization: Bearer {{captured token}}"] }
+request = [{ name = "search", url = "/search?q={{zipf 1 500}}", weight = 9 }]
+
+[[setup]]
+name = "login"
+method = "POST"
+url = "/login"
+json = { user = "demo", password = "PASSWORD" }
+capture = { token = "$.access_token" }
+
+[[journey]]
+name = "buy"
+
+[[journey.step]]
+name = "create"
+method = "POST"
+url = "/orders"
+json = '''
+{
+  "item": {{random 1 50}},
+  "gift": false,
+  "reference": "{{uuid}}"
+}'''
+"""
 
 
 class Studio:
@@ -141,6 +169,25 @@ def stall(studio: Studio) -> None:
     studio.shoot("stall-dark", "dark")
 
 
+def scenario(studio: Studio) -> None:
+    """The test suite's shop, just after a click on the order's id."""
+    from support.shop import PASSWORD, shop
+
+    window = studio.window
+    with tempfile.TemporaryDirectory() as folder, shop(Path(folder, "log")) as base_url:
+        window.set_scenario(
+            parse_scenario(SHOP.replace("URL", base_url).replace("PASSWORD", PASSWORD), Path())
+        )
+        window.shared.select(window.draft.items.journeys[0].steps[0])
+        window.launcher.send_once()
+        studio.settle()
+    page = cast(ScenarioPage, window.views.page("scenario"))
+    reply = page.replies.reply
+    reply.picked.emit(next(line.value for line in reply.lines if line.value and line.value.source == "$.id"))
+    page.form.show_key("request.json")
+    studio.shoot("scenario")
+
+
 @contextmanager
 def _experiment_page(studio: Studio, load: Load) -> Iterator[ExperimentPage]:
     with DemoServer("slots", {"slots": 8, "work_ms": 20}) as server:
@@ -180,6 +227,7 @@ SCENES: dict[str, Callable[[Studio], None]] = {
     "start": start,
     "stall": stall,
     "window": tuning,
+    "scenario": scenario,
     "experiment": experiment,
     "capacity": capacity,
     **{f"demo-{name}": partial(demo, name) for name in DEMOS},
@@ -199,6 +247,7 @@ def main() -> None:
         parser.error(f"there is no picture {unknown[0]!r}; choose from {listed}")
     if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
         os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    sys.path.append(str(IMAGES.parents[1] / "tests"))  # for its shop and made-up runs
     application = QApplication([])
     application.setQuitOnLastWindowClosed(False)
     options.out.mkdir(parents=True, exist_ok=True)

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import (
     QGridLayout,
     QHBoxLayout,
     QLineEdit,
+    QSizePolicy,
     QSpinBox,
     QVBoxLayout,
     QWidget,
@@ -59,7 +60,7 @@ class Row(QWidget):
             title.setBuddy(editor)
             title.setMinimumWidth(title.fontMetrics().horizontalAdvance("n" * _LABEL_CHARS) - 8)
             wide = not isinstance(editor, QLineEdit | QComboBox | QSpinBox)
-            grid.addWidget(title, 0, 0)
+            grid.addWidget(title, 0, 0, 1, 1 + wide)
             grid.addWidget(editor, *((1, 0, 1, 2) if wide else (0, 1)))
         grid.addWidget(self.reason, 2, 0, 1, 2)
 
@@ -123,6 +124,8 @@ class FieldRow(Row):
         elif isinstance(editor, CodeEdit):
             editor.textChanged.connect(lambda: self._store(editor.text()))
             self.grid.setRowStretch(1, 1)
+            if not grows:
+                self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         elif isinstance(editor, QLineEdit):
             editor.textChanged.connect(self._store)
             self._add_button(editor)

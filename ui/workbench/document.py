@@ -42,6 +42,8 @@ class Document(QObject):
         """Nothing is sent or started. Raises InputError."""
         self._load(ScenarioFile.read(path))
         self._editor.setup_asked.emit()
+        if (items := self._editor.shared.draft.items).setup or items.journeys:
+            self._editor.shared.page_asked.emit()
 
     def close(self) -> None:
         self._timer.stop()

@@ -314,8 +314,9 @@ class Scenario(Settings, frozen=True, kw_only=True):
         "Tags", "A word to find the run by.", syntax="words", metavar="TAG", example="none",
     )] = field(default=(), name="tag")
     require: Annotated[tuple[str, ...], Option(
-        "Require", "A limit for the whole run, such as 'p99<50ms', 'errors<1%' or 'throughput>500'.",
-        metavar="EXPR", fold=CHECKS, example="e.g. p99<50ms")] = ()
+        "Require", "A limit such as 'p99<50ms', 'errors<1%' or 'throughput>500'; for one request, step or journey, "
+        "'search:p99<50ms'.",
+        metavar="EXPR", fold=CHECKS, example="e.g. p99<50ms\nor search:errors<1%")] = ()
     vars: Annotated[dict[str, Value], Option(
         "Variables", "The value of {{var NAME}}.", syntax="toml",
         flag="var", metavar="NAME=VALUE", fold=TRIALS, example="e.g. level = 1")] = {}

@@ -17,7 +17,17 @@ from loadlens.engine.model.scenario.scenario import Request, Scenario
 from loadlens.engine.store.scenario_file import parse_scenario, read_scenario
 from loadlens.ui.state.fields import FIELDS
 from support.shop import PASSWORD, logged, shop
-from support.window import accept, answering, choose, make_window, naming, run_and_wait, type_into, until
+from support.window import (
+    accept,
+    answering,
+    choose,
+    make_window,
+    naming,
+    refuse,
+    run_and_wait,
+    type_into,
+    until,
+)
 
 Key, Modifier = Qt.Key, Qt.KeyboardModifier
 SHOP = """
@@ -137,7 +147,7 @@ def test_a_login_and_a_journey_are_built_run_saved_and_opened_again(
     click_after(reply, '"id": ')
     bar.buttons["Add a step that uses it"].click()
     write(page, "name", "read")
-    write(page, "think", "10ms")
+    write(page, "think", "5ms-10ms")
     select(window, "journey 1")
     write(page, "name", "buy")
     walked = send(qtbot, window)
@@ -168,6 +178,7 @@ def test_a_login_and_a_journey_are_built_run_saved_and_opened_again(
     until(qtbot, page.replies.toml.text.text)
     assert page.replies.toml.text.text() == (saved := (tmp_path / "shop.toml").read_text())
     assert tomllib.loads(saved)["journey"][0]["step"][0]["json"] == '{\n  "item": {{random 1 50}}\n}'
+    assert tomllib.loads(saved)["journey"][0]["step"][1]["think"] == ["5ms", "10ms"]
     window.remember()
     secrets = [PASSWORD, *(entry["token"] for entry in logged(log) if entry["token"])]
     stored = b"".join(
@@ -180,8 +191,9 @@ def test_a_login_and_a_journey_are_built_run_saved_and_opened_again(
         accept(dialog)
 
     choose(window, "New scenario")
+    choose(window, "Run page")
     window.opener.open([tmp_path / "shop.toml"])
-    assert window.scenario() == read_scenario(tmp_path / "shop.toml")
+    assert window.page == "scenario" and window.scenario() == read_scenario(tmp_path / "shop.toml")
     select(window, "buy")
     with answering(give):
         assert send(qtbot, window)[-1] == "✓ buy › read 200"
@@ -195,6 +207,10 @@ def test_a_login_and_a_journey_are_built_run_saved_and_opened_again(
         assert send(qtbot, window)[-2:] == ["✗ buy › create 422", "– buy › read not sent"]
     assert form.title.text() == "Step 1 of buy" and "less_than_equal" in reply.text()
     assert page.replies.reason.text() == "A run would end the journey here: HTTP 422"
+    assert form.require.editor.placeholderText().startswith("e.g. buy/create:p99")
+    type_into(window, url=base_url.replace("127.0.0.1", "localhost") + "/orders")
+    with answering(refuse):  # another host, so the password is asked for again
+        window.url_bar.send.click()
 
 
 def test_a_cookie_is_captured_by_keyboard_and_a_file_is_uploaded(qtbot, window, page, server, tmp_path):

@@ -214,6 +214,7 @@ def test_a_snapshot_keeps_text_that_makes_no_sense_yet():
         ("connection.proxy", "http://me:a/hunter2", "http://me:{{secret PASSWORD}}"),
         ("vars", "u = 'http://me:hunter2", "u = 'http://me:{{secret PASSWORD}}"),
         ("request.json", '{"password": "hunter2', '{"password": "{{secret PASSWORD}}'),
+        ("request.json", '{"a": b, "password": hunter2}', '{"a": b, "password": {{secret PASSWORD}}}'),
         ("request.form", "a=b\npassword=hunter2", "a=b\npassword={{secret PASSWORD}}"),
         ("request.capture", "jwt = $.jwt\ntoken = hunter2", "jwt = $.jwt\ntoken = {{secret TOKEN}}"),
         ("request.url", "curl -u me:hunter2 'a", "curl -u 'me:{{secret PASSWORD}}' a"),

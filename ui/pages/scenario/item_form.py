@@ -1,6 +1,7 @@
 """The fields of the selected item."""
 
 from collections.abc import Iterable
+from typing import cast
 
 from PySide6.QtCore import QPointF, Qt, Signal
 from PySide6.QtGui import QPainter, QPaintEvent
@@ -26,6 +27,7 @@ from ...state.editing.base_url import shared_base, use_shared_base
 from ...state.editing.items import Item, ItemKind
 from ...widgets.address_fields import AddressFields
 from ...widgets.card import Card, link_button
+from ...widgets.code_edit import CodeEdit
 from ...widgets.controls import Reason, plain_label, plain_tip
 from ...widgets.field_row import FieldRow
 from .body_editor import KINDS, BodyEditor
@@ -101,6 +103,8 @@ class ItemForm(Card):
         self.add_step = QPushButton("Add a step")
         self.add_step.clicked.connect(self.step_asked)
         self.body_editor = BodyEditor(shared)
+        # The scenario's requirements, beside what they can name: under Checks, and for a journey.
+        self.require, self._journey_require = (FieldRow(fields.FIELDS["require"], shared) for _ in range(2))
         self.tabs = QTabWidget(documentMode=True)
         self.tabs.setObjectName("fields")
         self.tab_bar = DottedTabs()
@@ -124,6 +128,7 @@ class ItemForm(Card):
         for key in (*_ON_TOP, *_OF_JOURNEY):
             column.addWidget(self.rows[key])
         column.addWidget(self.add_step, alignment=Qt.AlignmentFlag.AlignLeft)
+        column.addWidget(self._journey_require)
         column.addWidget(self.tabs, 1)
         column.addStretch()
         self.body.addLayout(column, 1)
@@ -171,6 +176,9 @@ class ItemForm(Card):
             self.rows[key] = row = FieldRow(fields.FIELDS[key], self._shared, grows=grows)
             row.title.setHidden(grows or row.field.kind == "flag")
             column.addWidget(row, grows)
+        if title == "Checks":
+            column.addSpacing(10)
+            column.addWidget(self.require)
         if title == "Capture":
             column.insertWidget(0, plain_label(_CAPTURE_HELP, "quiet", wrap=True))
             column.addWidget(plain_label("Later requests use it as {{captured NAME}}.", "quiet", wrap=True))
@@ -193,6 +201,18 @@ class ItemForm(Card):
         self._mark_tabs()
         if key == fields.BASE_URL.key:
             self._offer_base()
+        elif key.endswith(".name"):
+            self._suggest_requirement()
+
+    def _suggest_requirement(self) -> None:
+        tree = self._draft.items
+        item, journey = tree.selected, tree.journey_of(tree.selected)
+        path = (journey, item) if item.kind == "step" else (item,) * (item.kind in ("request", "journey"))
+        names = [str(each.table.get("name") or "").strip() for each in path if each]
+        part = f"{'/'.join(names)}:" if names and all(names) else ""
+        for row in (self.require, self._journey_require):
+            row.title.setText("A run of this scenario must meet")
+            cast(CodeEdit, row.editor).setPlaceholderText(f"e.g. {part}p99<50ms\n     {part}errors<1%")
 
     def _offer_base(self) -> None:
         tree = self._draft.items
@@ -233,6 +253,8 @@ class ItemForm(Card):
         for key in _OWN_PLACE:
             self.rows[key].setVisible(is_defaults)
         self.add_step.setVisible(is_journey)
+        self._journey_require.setVisible(is_journey)
+        self._suggest_requirement()
         self.tabs.setVisible(not is_journey)
         if not is_journey:
             self.tabs.setTabVisible(list(_TABS).index("Capture"), draft.applies(fields.CAPTURE.key))

@@ -110,7 +110,7 @@ def _value_of(text: str, field: Field, path: str) -> Any:
         return [_form_line(line) for line in text.split("\n") if line.strip()]
     if field.kind == "captures":
         return _captures(text, path)
-    if field.key == "request.think" and (ends := _RANGE.fullmatch(text.strip(' []').replace('"', ""))):
+    if field.key == "request.think" and (ends := _RANGE.fullmatch(text.strip(" []").replace('"', ""))):
         return list(ends.groups())
     if field.kind in ("file", "folder"):
         return _absolute(text.strip())

@@ -25,6 +25,10 @@ _USER = r"""[^\s/?#:@\[{"']*+:"""
 _NO_PORT = r"""(?!\{\{|(?:\d{0,4}|[0-5]\d{4}|6[0-5]\d{3})(?:[/?#\s"',]|\{\{|\Z)|[^\s/?#"']*@)"""
 _PASSWORD_IN_ADDRESS = re.compile(rf"((?:\A\s*(?!https?:|\w+:/)|://){_USER}){_NO_PORT}\S+", re.IGNORECASE)
 _PASSWORD_IN_TEXT = re.compile(rf"""(https?://{_USER}){_NO_PORT}[^\s"']+""", re.IGNORECASE)
+# A value of JSON that lacks its quotes.
+_UNQUOTED = re.compile(
+    r"""(["']([^"'\n]{1,200})["']\s*+:\s*+)(?![\["'{]|(?:true|false|null|-?[\d.]++)(?![^\s,}\]]))([^,}\n]+)"""
+)
 # A token pasted where its source belongs.
 _NO_SOURCE = re.compile(
     r"""^( *([\w-]+) *= *+)(?!["']?(?:\$|(?:header|cookie|regex) *(?::|$)))(.+)""",
@@ -53,6 +57,8 @@ def _changed(text: str, field: Field, change: Change) -> str:
     key, kind = field.declared, field.kind
     if kind == "captures":
         return _NO_SOURCE.sub(lambda line: line[1] + change({line[2]: line[3]}, VARS)[line[2]], text)
+    if kind in ("json", "body"):
+        text = _UNQUOTED.sub(lambda pair: pair[1] + change({pair[2]: pair[3]}, VARS)[pair[2]], text)
     if kind == "toml":
         return _changed_toml(text, key is not VARS, change)
     # The URL's field also takes a pasted command, or a list.
