@@ -238,7 +238,7 @@ class Draft:
         if self.items.requests or self.items.journeys:
             return self.scenario()
         scenario = self.unchecked()
-        validate(replace(scenario, requests=(Request(**_STAND_IN),), require=()))
+        validate(replace(scenario, requests=(Request(url=_STAND_IN["url"]),), require=()))
         return scenario
 
     def problems(self) -> list[InputError]:

@@ -1,10 +1,9 @@
 """The scenario in the form: reading, replacing, pasting into and remembering it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from copy import copy
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
@@ -21,9 +20,6 @@ from ..state import fields
 from ..state.draft import BLANK, Draft
 from ..state.pasted import needs_importing, with_load_of
 from ..state.preferences import Preferences
-
-if TYPE_CHECKING:
-    from ...engine.formats.requests.request_lists import ListedRequest
 
 
 class Editor(QObject):
@@ -115,12 +111,11 @@ class Editor(QObject):
     def paste(self, text: str) -> bool:
         """Fills the form from a command or a list of URLs. Returns whether it did."""
         from ...engine.formats.commands.pasted import is_command, parse_command
-        from ...engine.formats.requests.request_lists import parse_url_list
 
         self.setup_asked.emit()
         try:
             if not is_command(text):
-                return self.pick_requests(parse_url_list(text), "the pasted list")
+                return self._pick_requests(text)
             pasted = parse_command(text)
         except InputError as error:
             self._notices.post(f"That could not be pasted. {error}", error=True, topic="scenario")
@@ -132,14 +127,15 @@ class Editor(QObject):
         self._notices.post(said, ("Undo", self.bring_back), topic="scenario")
         return True
 
-    def pick_requests(self, entries: Sequence["ListedRequest"], source: str) -> bool:
-        from ...engine.formats.requests.request_lists import mix_of
+    def _pick_requests(self, urls: str) -> bool:
+        from ...engine.formats.requests.mix import with_secrets
+        from ...engine.formats.requests.traffic.recordings import list_source
         from ..dialogs.request_picker import RequestPicker
 
-        picker = RequestPicker(self._parent, entries, source)
-        if not picker.ask():
+        picker = RequestPicker(self._parent, list_source(urls), "the pasted list")
+        if not picker.ask() or not picker.mix:
             return False
-        self.replace(self._with_load(mix_of(picker.picked())))
+        self.replace(with_secrets(self._with_load(picker.mix.scenario), picker.listing.secrets))
         self.setup_asked.emit()
         self._form.folds["Request mix"].header.setChecked(True)
         return True
