@@ -15,7 +15,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from loadlens.engine.analysis.run.stalls.search import stalls_of
 from loadlens.engine.analysis.run.stalls.stall import figures_of
-from loadlens.engine.store.run import recorder
+from loadlens.engine.store.run import intake
 from support.stalling import NOT_PAUSING, PAUSING
 
 
@@ -44,7 +44,7 @@ def main():
     parser.add_argument("words", nargs="*")
     options = parser.parse_args()
     if options.late:
-        recorder._SAMPLES_EARLY = recorder._SAMPLES_LATE
+        intake._SAMPLES_EARLY = intake._SAMPLES_LATE
     print(
         f"{'':<36}{'pauses':>7}{'found':>7}{'runs with a false one':>23}{'worst duration':>16}{'period':>8}"
     )

@@ -48,15 +48,18 @@ class Nginx:
 
 
 @contextmanager
-def nginx(server=HELLO, *, http="", listen="", port=None, connections=4096):
-    """`server` goes in the server block and `http` before it; both may use $FOLDER and $PORT."""
+def nginx(server=HELLO, *, http="", listen="", port=None, connections=4096, inside=()):
+    """`server` goes in the server block and `http` before it; both may use $FOLDER and $PORT.
+
+    `inside` is a command that enters a network namespace.
+    """
     assert NGINX, "nginx is not installed"
     port = port or free_port()
     with tempfile.TemporaryDirectory(prefix="ll") as name:
         blocks = f"{http} server {{ listen 127.0.0.1:$PORT backlog=4096 {listen}; {server} }}"
         blocks = blocks.replace("$FOLDER", name).replace("$PORT", str(port))
         (Path(name) / "nginx.conf").write_text(configuration(name, blocks, connections))
-        process = subprocess.Popen([NGINX, "-e", "stderr", "-p", name, "-c", f"{name}/nginx.conf"])
+        process = subprocess.Popen([*inside, NGINX, "-e", "stderr", "-p", name, "-c", f"{name}/nginx.conf"])
         try:
             deadline = time.monotonic() + 20
             while not (Path(name) / "pid").exists():  # written once it listens

@@ -8,9 +8,11 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
 
 from support.nginx import free_port
 
@@ -23,6 +25,8 @@ _SKEW = """
 import time
 for name, ns in (("perf_counter_ns", 86_400 * 10**9), ("time_ns", {offset_ns})):
     setattr(time, name, lambda real=getattr(time, name), ns=ns: real() + ns)
+from loadlens.engine.load.loops.pacer import FdTimer  # the kernel's timers keep the true clock
+FdTimer.set = lambda self, at_ns, real=FdTimer.set: real(self, at_ns - 86_400 * 10**9)
 """
 
 
@@ -53,14 +57,23 @@ class Sshd:
         (site / "sitecustomize.py").write_text(code)
         self.before(host, f"export PYTHONPATH={shlex.quote(str(site))}\n")
 
+    def processes(self, host):
+        """The relay and workers that run on this host now."""
+        found = []
+        for process in psutil.Process(self.pid).children(recursive=True):
+            with suppress(psutil.Error):
+                if process.environ().get("LL_HOST") == host and "python" in process.exe():
+                    found.append(process)
+        return sorted(found, key=lambda process: "--relay" not in process.cmdline())
+
     def reset(self):
         for host in HOSTS:
             self.before(host)
 
 
 @contextmanager
-def sshd(address="127.0.0.1", inside=()):
-    """Each host has `loadlens` on its path. `inside` is a command that runs sshd in a network namespace."""
+def sshd(address="127.0.0.1", inside=(), ssh_inside=()):
+    """Each host has `loadlens` on its path. The last two are commands that enter a network namespace."""
     assert SSHD, "openssh-server is not installed"
     port, real_ssh = free_port(), shutil.which("ssh", path=os.defpath) or shutil.which("ssh")
     if os.geteuid() == 0:
@@ -71,7 +84,9 @@ def sshd(address="127.0.0.1", inside=()):
             subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / key], check=True)
         (folder / "known_hosts").write_text(f"known {(folder / 'host_key.pub').read_text()}")
         (folder / "bin").mkdir()
-        (folder / "bin/ssh").write_text(f'#!/bin/sh\nexec {real_ssh} -F {name}/config "$@"\n')
+        (folder / "bin/ssh").write_text(
+            f'#!/bin/sh\nexec {shlex.join([*ssh_inside, real_ssh])} -F {name}/config "$@"\n'
+        )
         (folder / "bin/ssh").chmod(0o755)
         (folder / "bin/loadlens").symlink_to(LOADLENS)
         (folder / "login").write_text(

@@ -7,7 +7,7 @@ from loadlens.engine.model.run.records import UNKNOWN, Outcome
 from loadlens.engine.model.run.run import Run, RunInfo
 from loadlens.engine.model.scenario.scenario import Load
 from loadlens.engine.model.scenario.span import lay_out
-from loadlens.engine.runner.session.reply_details import ReplyDetails
+from loadlens.engine.runner.collecting.reply_details import ReplyDetails
 from loadlens.engine.store.run.recorder import Recorder
 from loadlens.engine.store.run.run_writer import RunWriter
 from support.simulated import rows_of

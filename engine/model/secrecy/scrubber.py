@@ -33,6 +33,10 @@ class Scrubber:
         self._longest = 0
         self.add(secrets)
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._secrets
+
     def add(self, secrets: Iterable[str]) -> None:
         """Quick for a few, however many it has."""
         new = {form for secret in secrets if secret for form in _forms(secret)} - self._secrets

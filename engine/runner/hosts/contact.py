@@ -45,12 +45,23 @@ class HostContact:
         return self.link.name
 
     @property
+    def cores(self) -> int:
+        return self.hello.cores if self.hello else 1
+
+    @property
     def is_this_machine(self) -> bool:
         return bool(self.hello) and self.hello.machine == machine_id()
 
     def send(self, message: Message) -> None:
         """Never blocks."""
-        self._outbox.put(framed(message))
+        self.send_framed(framed(message))
+
+    def send_framed(self, data: bytes) -> None:
+        self._outbox.put(data)
+
+    def fall_silent(self) -> None:
+        """Sends nothing more, not even pings."""
+        self._outbox.put(None)
 
     def silent_s(self) -> float:
         """How long nothing has come. Ask often: time in which we ourselves did not run is left out."""
@@ -66,7 +77,7 @@ class HostContact:
 
     def close(self) -> None:
         self._closing = True
-        self._outbox.put(None)
+        self.fall_silent()
         self.link.close()
 
     def _read(self) -> None:

@@ -68,6 +68,12 @@ class Fleet:
         except queue.Empty:
             return None
 
+    def abandon(self, number: int, problem: str) -> None:
+        """Ends a host's answers, after those that have come, as if its link had ended."""
+        if not (contact := self.contacts[number]).problem:
+            contact.problem = problem
+            threading.Thread(target=self._deliver, args=(number, None), daemon=True).start()
+
     def _deliver(self, number: int, answer: HostAnswer | None) -> None:
         while not self._closing:
             with suppress(queue.Full):

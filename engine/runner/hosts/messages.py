@@ -1,18 +1,21 @@
 """All that passes between the controller and a relay, framed like a worker's messages.
 
 The relay writes its greeting line and Hello. Then Ping → Pong goes on until the link ends, beside all else.
+After an Assignment it answers like one worker, on its own clock, but with a PackedReport for each Report.
 """
 
 import re
 import zlib
 from functools import cache
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta
 
-from ...load.protocol import Failed, Message
+from ...load.protocol import Command, Failed, Message, Reached, Ready, SetupSent
+from ...model.run.records import ROW, TICK
 from ...version import VERSION
+from .packing import SERIES, PackedReport
 from .watch_messages import WatchAnswer, WatchOrder
 
 PING_EVERY_S = 0.25
@@ -40,8 +43,23 @@ class Pong(Message, frozen=True):
     unix_ns: Nanoseconds
 
 
-Order = Ping | WatchOrder
-HostAnswer = Failed | WatchAnswer
+class Assignment(Message, frozen=True, kw_only=True):
+    """A host's share of the Plan that follows. The names in that are the host's to resolve."""
+
+    first_worker: int
+    workers: int
+    fine_ticks: int
+    every_ticks: int  # between two reports
+    raw: bool
+    certificates: dict[Literal["cacert", "cert", "key"], bytes]  # the files that the plan's connection names
+
+    @property
+    def own_workers(self) -> range:
+        return range(self.first_worker, self.first_worker + self.workers)
+
+
+Order = Ping | Assignment | Command | WatchOrder
+HostAnswer = Failed | SetupSent | Ready | Reached | PackedReport | WatchAnswer
 
 ORDERS = msgspec.msgpack.Decoder(Order)
 FROM_RELAY = msgspec.msgpack.Decoder(Hello | Pong | HostAnswer)
@@ -53,6 +71,7 @@ def dialect() -> str:
     described = [
         f"{kind.__name__}{kind.__struct_fields__}" for kind in _structs_in(Order | Hello | HostAnswer)
     ]
+    described += map(str, (ROW, TICK, *SERIES.values()))
     return f"{zlib.crc32(''.join(sorted(described)).encode()):08x}"
 
 

@@ -24,7 +24,7 @@ from ...model.scenario.validation import parse_cpus, transport_for, validate
 from ...model.scenario.variants import apply_variant, variants_of
 from .data_file import OnNote
 from .request_plan import RequestCompiler
-from .worker_count import usable_cores, workers_for
+from .worker_count import most_workers, usable_cores, workers_for
 
 _DEFAULT_CONNECTIONS = 1000
 _RESOLVE_S = 5.0
@@ -35,9 +35,14 @@ def make_plan(
     values: Mapping[str, Value],
     secrets: Mapping[str, str],
     on_note: OnNote = lambda note: None,
+    *,
+    for_hosts: bool = False,
 ) -> Plan:
-    """The plan of the first worker. Raises InputError, or RunError for a name that does not resolve."""
-    planner = _Planner(scenario, values, secrets, on_note)
+    """The plan of the first worker. Raises InputError, or RunError for a name that does not resolve.
+
+    A plan `for_hosts` leaves what depends on the machine to `settled_here`, on each of them.
+    """
+    planner = _Planner(scenario, values, secrets, on_note, for_hosts)
     measured = measured_requests(scenario)
     journeys = tuple(
         JourneyPlan(name, tuple(number for number, each in enumerate(measured) if each.journey == index))
@@ -48,8 +53,26 @@ def make_plan(
     workers = (
         workers_for(plan, usable_cores()) if scenario.engine.workers == "auto" else scenario.engine.workers
     )
-    users = max(span.users for span in plan.spans)
-    return replace(plan, workers=min(workers, plan.connection_cap, users or plan.connection_cap))
+    return replace(plan, workers=min(workers, most_workers(plan)))
+
+
+def settled_here(plan: Plan) -> Plan:
+    """A plan for hosts, with the names resolved and checked for this one."""
+    _check_machine(plan.connection.bind, plan.cpus)
+    targets, setup_targets = (
+        tuple(Target(target.origin, _resolved(target.addresses[0])) for target in each)
+        for each in (plan.targets, plan.setup_targets)
+    )
+    return replace(plan, targets=targets, setup_targets=setup_targets)
+
+
+def with_local_addresses(plan: Plan) -> Plan:
+    """A plan for hosts, with those targets resolved that are on this machine, where the server can be watched."""
+    targets = [
+        Target(each.origin, _resolved(each.addresses[0])) if is_loopback(each.addresses[0].host) else each
+        for each in plan.targets
+    ]
+    return replace(plan, targets=tuple(targets))
 
 
 def plan_walk(
@@ -66,15 +89,23 @@ def plan_walk(
 
 class _Planner:
     def __init__(
-        self, scenario: Scenario, values: Mapping[str, Value], secrets: Mapping[str, str], on_note: OnNote
+        self,
+        scenario: Scenario,
+        values: Mapping[str, Value],
+        secrets: Mapping[str, str],
+        on_note: OnNote,
+        for_hosts: bool = False,
     ) -> None:
+        self._for_hosts = for_hosts
         self._values, self._secrets, self._on_note = {**scenario.vars, **values}, secrets, on_note
         validate(replace(scenario, vars=self._values))
         self._scenario, self._transport = scenario, transport_for(scenario)
         self._connection = connection = _filled(scenario.connection, self._values, secrets)
         if connection.cacert or connection.cert or connection.ciphers:
             tls_context(connection)
-        _check_bind(connection.bind)
+        self._cpus = tuple(parse_cpus(scenario.engine.pin))
+        if not for_hosts:
+            _check_machine(connection.bind, self._cpus)
         self._uploads: dict[Path, bytes] = {}
         titles = (*request_titles(scenario), *setup_titles(scenario))
         self._titles = {each.field: title for each, title in zip(all_requests(scenario), titles, strict=True)}
@@ -95,7 +126,11 @@ class _Planner:
             and any(o.scheme == "https" for o in origins)
         ):
             raise InputError("the aiohttp transport has no TLS over a Unix socket", "connection.unix_socket")
-        return tuple(plans), tuple(Target(origin, _addresses(origin, connection)) for origin in origins)
+        return tuple(plans), tuple(Target(origin, self._addresses(origin)) for origin in origins)
+
+    def _addresses(self, origin: Origin) -> tuple[Address, ...]:
+        named = _named_address(origin, self._connection)
+        return (named,) if self._for_hosts else _resolved(named)
 
     def plan(self, requests: Sequence[EffectiveRequest]) -> Plan:
         load, engine = self._scenario.load, self._scenario.engine
@@ -114,14 +149,15 @@ class _Planner:
             transport=self._transport,
             precise=engine.pacing == "precise",
             split_header=engine.split_header,
-            cpus=_cpus(engine.pin),
+            cpus=self._cpus,
             tells_secrets=bool(self._scenario.server or engine.split_header),
         )
 
 
-def for_worker(plan: Plan, worker: int) -> Plan:
-    """Pinned workers take the listed CPUs in turn."""
-    return replace(plan, worker=worker, cpus=(plan.cpus[worker % len(plan.cpus)],) if plan.cpus else ())
+def for_worker(plan: Plan, worker: int, first: int = 0) -> Plan:
+    """Pinned workers take the listed CPUs in turn, from this machine's `first`."""
+    cpus = (plan.cpus[(worker - first) % len(plan.cpus)],) if plan.cpus else ()
+    return replace(plan, worker=worker, cpus=cpus)
 
 
 def remote_hosts(scenario: Scenario, secrets: Mapping[str, str] | None = None) -> list[str]:
@@ -149,14 +185,20 @@ def _filled(connection: Connection, values: Mapping[str, Value], secrets: Mappin
     return replace(connection, **changes)
 
 
-def _addresses(origin: Origin, connection: Connection) -> tuple[Address, ...]:
+def _named_address(origin: Origin, connection: Connection) -> Address:
     if connection.unix_socket:
         if not hasattr(socket, "AF_UNIX"):
             raise InputError("this system has no Unix sockets", "connection.unix_socket")
-        return (Address(connection.unix_socket),)
+        return Address(connection.unix_socket)
     if connection.proxy:
         origin = parse_url(connection.proxy, "connection.proxy").origin
-    host, port = redirected(origin, connection.connect_to)
+    return Address(*redirected(origin, connection.connect_to))
+
+
+def _resolved(named: Address) -> tuple[Address, ...]:
+    host, port = named.host, named.port
+    if not port:
+        return (named,)
     # A resolver that hangs cannot be interrupted, only left behind.
     answer: Future[list[str]] = Future()
 
@@ -179,20 +221,15 @@ def _addresses(origin: Origin, connection: Connection) -> tuple[Address, ...]:
         ) from error
 
 
-def _check_bind(address: str) -> None:
+def _check_machine(address: str, cpus: Sequence[int]) -> None:
     if address:
         try:
             with socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET) as sock:
                 sock.bind((address, 0))
         except OSError as error:
             raise InputError(f"{address} is not an address of this machine", "connection.bind") from error
-
-
-def _cpus(pin: str) -> tuple[int, ...]:
-    cpus = parse_cpus(pin)
     if cpus and sys.platform not in ("linux", "win32"):
         raise InputError("this system cannot pin a process to a CPU", "engine.pin")
     count = psutil.cpu_count() or 1
     if any(cpu >= count for cpu in cpus):
         raise InputError(f"this machine has CPUs 0 to {count - 1}", "engine.pin")
-    return tuple(cpus)

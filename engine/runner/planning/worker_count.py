@@ -2,11 +2,14 @@
 
 import math
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 from ...load.protocol import Plan
 from ...model import limits
+from ...model.errors import InputError
 from ...model.scenario.address import is_loopback
 
 # What one worker sends in good time on a slow core, which is about half of the most that it can.
@@ -17,7 +20,7 @@ _STEP_COST = 2  # against a request in a plan without journeys
 _USERS_EACH = 16  # fewer hardly fill a worker, however fast the server is
 
 
-def workers_for(plan: Plan, cores: int) -> int:
+def workers_for(plan: Plan, cores: int, hosts: int = 1) -> int:
     """As many as the load needs, of the cores that are not left for the recorder, the window and a local server."""
     local = any(not a.port or is_loopback(a.host) for target in plan.targets for a in target.addresses)
     spare = len(plan.cpus) or ((cores - 1) // 2 if local else cores - 1)
@@ -26,7 +29,23 @@ def workers_for(plan: Plan, cores: int) -> int:
     else:
         needed = max(max(span.from_per_s, span.to_per_s) for span in plan.spans) / _rate_per_s(plan)
         needed *= _work_per_arrival(plan)
-    return max(min(math.ceil(needed), spare, limits.WORKERS), 1)
+    return max(min(math.ceil(needed / hosts), spare, limits.WORKERS), 1)
+
+
+def most_workers(plan: Plan) -> int:
+    """Each needs a connection, and in a closed loop a user."""
+    return min(plan.connection_cap, max(span.users for span in plan.spans) or plan.connection_cap)
+
+
+def workers_by_host(plan: Plan, wanted: int | Literal["auto"], cores: Sequence[int]) -> list[int]:
+    """`wanted` is for each host. If there cannot be so many, the hosts give them up in turn; the last may get none."""
+    counts = [workers_for(plan, each, len(cores)) if wanted == "auto" else wanted for each in cores]
+    if wanted != "auto" and sum(counts) > limits.WORKERS_ON_ALL_HOSTS:
+        most = limits.WORKERS_ON_ALL_HOSTS
+        raise InputError(f"{len(cores)} hosts may have {most:,} workers together", "engine.workers")
+    for _ in range(sum(counts) - min(most_workers(plan), limits.WORKERS_ON_ALL_HOSTS)):
+        counts[max(reversed(range(len(counts))), key=counts.__getitem__)] -= 1
+    return counts
 
 
 def usable_cores(quota_file: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:

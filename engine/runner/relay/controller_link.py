@@ -13,6 +13,7 @@ from ..hosts.framing import PIECE_BYTES, FrameSplitter
 from ..hosts.messages import ORDERS, Hello, Order, Ping, Pong, greeting
 from ..planning.worker_count import usable_cores
 
+IDLE_S = 30.0  # of silence, while no load is sent
 _MOST_ORDER_BYTES = 2**31
 _MOST_UNSENT_BYTES = 128 * 2**20
 

@@ -8,22 +8,35 @@ import traceback
 from contextlib import suppress
 from typing import NoReturn
 
-from ..hosts.messages import Order
+from ...load.protocol import Failed, Plan
+from ...model.errors import LoadlensError
+from ..hosts.messages import Assignment, Order
 from ..hosts.watch_messages import FindServer
-from .controller_link import ControllerLink
+from .controller_link import IDLE_S, ControllerLink
+from .sending import LoadSender
 from .watching import watch_server
-
-_IDLE_S = 30.0  # of silence, while no load is sent
 
 
 def _serve() -> None:
     orders: queue.SimpleQueue[Order | None] = queue.SimpleQueue()
     link = ControllerLink(orders.put)
-    while link.silent_s < _IDLE_S:
-        with suppress(queue.Empty):
-            if isinstance(order := orders.get(timeout=1), FindServer):
-                watch_server(order, orders, link)
-            return
+
+    def next_order() -> Order | None:
+        while link.silent_s < IDLE_S:
+            with suppress(queue.Empty):
+                return orders.get(timeout=1)
+        return None
+
+    first = next_order()
+    try:
+        if isinstance(first, FindServer):
+            watch_server(first, orders, link)
+        elif isinstance(first, Assignment) and isinstance(plan := next_order(), Plan):
+            LoadSender(link, orders, first, plan).serve()
+    except (LoadlensError, OSError) as error:
+        link.send(Failed(str(error)))
+        while next_order():  # the controller ends the link once it has read that
+            pass
 
 
 def main() -> NoReturn:

@@ -1,1 +1,1 @@
-"""One run: its workers, and collecting what they report."""
+"""One run: set-up, and the workers or hosts that send its load."""

@@ -3,10 +3,13 @@
 import os
 import queue
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack, nullcontext
+from itertools import chain
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol, TypeVar
+
+from msgspec.structs import replace
 
 from ...analysis.summary import headline_of
 from ...host.environment import describe_machine
@@ -14,18 +17,17 @@ from ...load.protocol import (
     Address,
     Failed,
     Plan,
-    Reach,
     Reached,
     Ready,
     Report,
     SetRate,
     SetupSent,
-    Start,
     Stop,
 )
 from ...model import limits
 from ...model.errors import InputError, RunError
 from ...model.run.environment import Environment
+from ...model.run.hosts import HostRecord
 from ...model.run.run import Batch, ClockAnchor, JourneyRange, Marker, Run, RunInfo, Status
 from ...model.scenario.address import is_loopback
 from ...model.scenario.naming import default_name, request_names
@@ -37,28 +39,32 @@ from ...store.library import Library
 from ...store.run.recorder import Recorder
 from ...store.run.run_writer import RunWriter
 from ...version import VERSION
-from ..planning.run_plan import for_worker, make_plan, remote_hosts
+from ..collecting.collector import Collector
+from ..collecting.giving_way import giving_way
+from ..collecting.host_reader import HostReport
+from ..collecting.journey_secrets import JourneySecrets
+from ..hosts.link import HostLauncher
+from ..planning.run_plan import make_plan, remote_hosts, with_local_addresses
 from ..planning.run_secrets import scrubber_for
 from ..probes.checkout import ServerCheckout
 from ..probes.probe import ServerProbe
 from ..probes.profiler import ServerProfiler
 from ..probes.remote_watch import RemoteWatch
 from ..probes.server_watch import ServerWatch
-from .collector import Collector
-from .giving_way import giving_way
-from .journey_secrets import JourneySecrets
+from .host_senders import HostSenders
+from .launchers import launcher_for
+from .senders import LocalSenders, Senders
 from .setup_keeper import SetupKeeper
-from .workers import Workers
 
 __all__ = ["RunProgress", "RunningServer", "Session", "StoppedEarly", "default_name", "remote_hosts"]
 
 T = TypeVar("T")
 Phase = Literal["starting", "warm-up", "running", "draining", "done"]
 
-_LEAD_NS = 20_000_000  # a command reaches every worker before it takes effect
 _START_S = 60.0
 _STOP_S = 3.0  # then a worker that does not answer is killed
 _MOST_MARKERS = 1000
+_DESCRIBE_HOSTS_S = 2.0
 
 
 class RunningServer(Protocol):
@@ -85,12 +91,16 @@ class RunProgress(NamedTuple):
 class StoppedEarly(RunError):
     """Stop came before the first request, so there is no run."""
 
+    def __init__(self) -> None:
+        super().__init__("The run was stopped before it began")
+
 
 class Session:
     """`execute` blocks; all else may be called from any thread meanwhile.
 
-    `values` are variables that are not stored, such as a port. Afterwards, `problem` says why the run is in
-    no file, and `note` tells anything else about where it went.
+    `values` are variables that are not stored, such as a port. A `launcher` takes the place of the
+    machines that the scenario names. Afterwards, `problem` says why the run is in no file, and
+    `note` tells anything else about where it went.
     """
 
     def __init__(
@@ -104,6 +114,7 @@ class Session:
         variant: str | None = None,
         batch: Batch | None = None,
         server: RunningServer | None = None,
+        launcher: HostLauncher | None = None,
     ) -> None:
         self.scenario = scenario
         self.run: Run | None = None
@@ -111,6 +122,7 @@ class Session:
         self._out, self._library = out and out.absolute(), library or Library()
         self._secrets, self._values = secrets or {}, values or {}
         self._variant, self._batch, self._server = variant, batch, server
+        self._launcher = launcher
         self._scrub = Scrubber(())  # until the files that may hold secrets have been read
         self._orders: queue.SimpleQueue[float | Marker] = queue.SimpleQueue()
         self._collector: Collector | None = None
@@ -154,33 +166,35 @@ class Session:
         """Raises InputError or RunError if no load could be sent. After that it always returns the run."""
         try:
             self._check_out()
-            plan = make_plan(self.scenario, self._values, self._secrets, self._data_notes.append)
+            launcher = self._launcher or launcher_for(self.scenario.engine, lambda: self._stopping)
+            plan = make_plan(
+                self.scenario, self._values, self._secrets, self._data_notes.append, for_hosts=bool(launcher)
+            )
             self._scrub = scrubber_for(self.scenario, self._secrets)
             environment = describe_machine()  # before the workers, whose start would disturb its canaries
-            with Workers(plan.workers, plan.cpus[: plan.workers]) as workers, ExitStack() as watching:
-                for number in range(plan.workers):
-                    workers.send(for_worker(plan, number), number)
-                probes = self._probes(plan)
-                setup = SetupKeeper(plan, workers.send, self._scrub, getattr(self._server, "hide", None))
-                setup.prepare(lambda: self._await(workers, SetupSent, plan.connection.timeout_s))
-                for _ in range(plan.workers):
-                    self._await(workers, Ready)
-                workers.send(Reach(), 0)
-                addresses = self._await(workers, Reached).addresses
+            with ExitStack() as stack:
+                senders = self._enter(stack, plan, launcher)
+                plan = senders.plan
+                probes = self._probes(with_local_addresses(plan) if launcher else plan)
+                setup = SetupKeeper(plan, senders.send, self._scrub, getattr(self._server, "hide", None))
+                setup.prepare(lambda: self._await(senders, SetupSent, plan.connection.timeout_s)[1])
+                for _ in range(senders.sources):
+                    self._await(senders, Ready)
+                reached = senders.reach(lambda: self._await(senders, Reached))
                 for probe in probes:
-                    watching.callback(probe.close)
-                    probe.prepare(addresses)
-                file = self._create_file(plan, addresses, environment)
+                    stack.callback(probe.close)
+                    probe.prepare(reached[0])
+                file = self._create_file(plan, list(chain(*reached)), environment, senders.hosts())
                 recorder = Recorder(file, raw=self.scenario.engine.raw)
-                self._start_ns = time.perf_counter_ns() + _LEAD_NS
-                workers.send(Start(self._start_ns, addresses))
+                self._start_ns = time.perf_counter_ns() + senders.lead_ns
+                reader = senders.start(self._start_ns, recorder, self._scrub)
                 clock = ClockAnchor.at(self._start_ns)
                 file.update(clock=clock, started=clock.moment, setup=setup.records)
                 for probe in probes:
                     probe.begin(recorder, clock)
-                self._collector = collector = Collector(plan, recorder, self._start_ns, self._scrub)
+                self._collector = collector = Collector(plan, recorder, reader, self._scrub)
                 self.run = run = Run(file)
-                stopped = self._record(workers, collector, file, probes, setup)
+                stopped = self._record(senders, collector, file, probes, setup)
             collector.close()
             self._finish(
                 run, file, collector, "failed" if self._failure else "stopped" if stopped else "complete"
@@ -190,6 +204,17 @@ class Session:
             raise RunError(f"The engine could not run: {error.strerror or error}") from error
         finally:
             self._done = True
+
+    def _enter(self, stack: ExitStack, plan: Plan, launcher: HostLauncher | None) -> Senders:
+        if not launcher:
+            return stack.enter_context(LocalSenders(plan))
+        try:
+            hosts = HostSenders(launcher, plan, self.scenario.engine, self._scrub, lambda: self._stopping)
+            return stack.enter_context(hosts)
+        except RunError:
+            if self._stopping:
+                raise StoppedEarly from None
+            raise
 
     def _probes(self, plan: Plan) -> list[ServerProbe]:
         if self.scenario.engine.watch_on:
@@ -222,19 +247,25 @@ class Session:
         if not os.access(self._out.parent, os.W_OK):
             raise RunError(f"{self._out} cannot be written: its folder is read-only")
 
-    def _await(self, workers: Workers, kind: type[T], more_s: float = 0.0) -> T:
+    def _await(self, senders: Senders, kind: type[T], more_s: float = 0.0) -> tuple[int, T]:
         deadline = time.monotonic() + _START_S + more_s
         while not self._stopping and time.monotonic() < deadline:
-            _, answer = workers.receive(0.05) or (0, None)
+            source, answer = senders.receive(0.05) or (0, None)
             if isinstance(answer, kind):
-                return answer
+                return source, answer
             if isinstance(answer, Failed) and not self._stopping:
                 raise RunError(self._scrub(answer.reason))
         if self._stopping:
-            raise StoppedEarly("The run was stopped before it began")
+            raise StoppedEarly
         raise RunError(f"A worker process did not start in {_START_S:g} s")
 
-    def _create_file(self, plan: Plan, addresses: tuple[Address, ...], environment: Environment) -> RunWriter:
+    def _create_file(
+        self,
+        plan: Plan,
+        addresses: Sequence[Address],
+        environment: Environment,
+        hosts: tuple[HostRecord, ...],
+    ) -> RunWriter:
         info = RunInfo(
             name=default_name(self.scenario),
             variant=self._variant,
@@ -250,6 +281,7 @@ class Session:
             split_header=plan.split_header,
             transport=plan.transport,
             workers=plan.workers,
+            hosts=hosts,
             connection_cap=plan.connection_cap,
             addresses=tuple(dict.fromkeys(map(str, addresses))),
             local_target=any(not address.port or is_loopback(address.host) for address in addresses),
@@ -262,21 +294,21 @@ class Session:
 
     def _record(
         self,
-        workers: Workers,
+        senders: Senders,
         collector: Collector,
         file: RunWriter,
         probes: Sequence[ServerProbe],
         setup: SetupKeeper,
     ) -> bool:
         """Until every worker has ended. Returns whether it was cut short."""
-        stop_by, secrets = None, JourneySecrets(self._scrub)
-        crowded = collector.schedule and workers.take_every_core  # a closed loop has no due times to keep
+        stop_by, secrets, described_s = None, JourneySecrets(self._scrub), 0.0
+        crowded = collector.schedule and senders.take_every_core  # a closed loop has no due times to keep
         while not collector.done or setup.is_awaited():
-            worker, answer = workers.receive(0.05) or (None, None)
-            if isinstance(answer, Report):
-                with giving_way(answer.at_ns) if crowded else nullcontext():
+            source, answer = senders.receive(0.05) or (None, None)
+            if isinstance(answer, Report | HostReport):
+                with giving_way(answer.at_ns) if crowded and isinstance(answer, Report) else nullcontext():
                     secrets.take(answer.secrets)
-                    collector.take(worker or 0, answer)
+                    collector.take(source or 0, answer)
                     for probe in probes:
                         probe.sample(self._elapsed_s())
             elif isinstance(answer, SetupSent):
@@ -284,35 +316,39 @@ class Session:
                     self.mark(news)
             elif isinstance(answer, Failed):
                 self._failure = self._failure or self._scrub(answer.reason)
-            elif worker is not None:
-                collector.lose(worker)
+            elif source is not None and not answer:
+                collector.standings.lose(senders.workers_of(source))
             elif stop_by and time.monotonic() > stop_by and not collector.done:
-                self._failure = self._failure or "A worker process did not answer Stop and was killed"
+                self._failure = self._failure or _unanswered(file.info.hosts, collector.standings.running)
                 break
             self.problem = file.problem
             if self._server and not self._failure:
                 self._failure = self._scrub(self._server.death() or "")
             if (self._stopping or self._failure) and not stop_by and not collector.done:
-                workers.send(Stop())
+                senders.send(Stop())
                 stop_by = time.monotonic() + _STOP_S
             if not (stop_by or collector.done):
                 setup.tend()
             if setup.records is not file.info.setup:
                 file.update(setup=setup.records)
+            if file.info.hosts and time.monotonic() > described_s + _DESCRIBE_HOSTS_S:
+                file.update(hosts=senders.hosts())
+                described_s = time.monotonic()
             while not self._orders.empty():
-                self._carry_out(self._orders.get(), workers, collector, file)
+                self._carry_out(self._orders.get(), senders, collector, file)
         secrets.settle()
+        file.update(hosts=tuple(replace(each, failure=self._scrub(each.failure)) for each in senders.hosts()))
         self._failure = self._scrub(self._failure)  # a server's last words may be ahead of the reports
         return stop_by is not None
 
     def _carry_out(
-        self, order: float | Marker, workers: Workers, collector: Collector, file: RunWriter
+        self, order: float | Marker, senders: Senders, collector: Collector, file: RunWriter
     ) -> None:
         if not isinstance(order, Marker):
-            at_s = round(self._elapsed_s() + 2 * _LEAD_NS / 1e9, 3)
+            at_s = round(self._elapsed_s() + 2 * senders.lead_ns / 1e9, 3)
             if not collector.schedule or at_s * 1e9 >= collector.schedule.end_ns:
                 return
-            workers.send(SetRate(at_s, order))
+            senders.send(SetRate(at_s, order))
             collector.schedule = collector.schedule.with_rate(at_s, order)
             order = Marker(at_s, f"rate {format_rate(order)}")
         file.update(markers=(*file.info.markers, order)[-_MOST_MARKERS:])
@@ -331,3 +367,10 @@ class Session:
             file.move_to(self._out)
         except RunError as error:
             self.problem = str(error)
+
+
+def _unanswered(hosts: Sequence[HostRecord], workers: Collection[int]) -> str:
+    for host in hosts:
+        if host.first_worker <= min(workers) < host.first_worker + host.workers:
+            return f"Host {host.name}: its workers did not answer Stop"
+    return "A worker process did not answer Stop and was killed"

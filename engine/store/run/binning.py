@@ -121,7 +121,8 @@ def condensed(rows: np.ndarray) -> np.ndarray:
     """Of pending requests that are alike and were due within 10 ms, the youngest stands for all."""
     rows = picked(rows, rows["due_ns"].argsort()[::-1])
     keys = (rows["due_ns"] // (TICK_NS // 10) << 16 | rows["request"]) << 1 | (rows["sent_ns"] >= 0)
-    _, youngest, counts = np.unique(keys, return_index=True, return_counts=True)
+    _, youngest, owners = np.unique(keys, return_index=True, return_inverse=True)
+    counts = np.bincount(owners, rows["count"])
     rows = picked(rows, youngest)
     rows["count"] = counts
     return rows

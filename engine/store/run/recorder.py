@@ -4,7 +4,7 @@ An interval stays in memory until it is settled: no request that was due in it i
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -15,17 +15,12 @@ from ...model.errors import InputError
 from ...model.run.records import (
     DTYPES,
     FINE_TICKS,
-    HIT,
-    JOURNEY_HISTOGRAM,
     LEVELS,
-    MISS,
-    TICK,
     TICK_NS,
     Group,
     Outcome,
     Series,
     Tally,
-    blank,
     blank_rows,
     merge_tallies,
 )
@@ -33,6 +28,8 @@ from ...model.run.run import RunInfo
 from ...stats.histogram import Histogram, Ints
 from . import binning, lost_requests
 from .chunks import Chunk, slot_ticks
+from .intake import Intake, by_second, sample_of
+from .parts import HostPart, add_ticks, of_host
 from .run_writer import RunWriter
 from .schema import MOST_TICKS
 from .tally_rows import Slot
@@ -40,79 +37,63 @@ from .tick_percentiles import TickPercentiles
 
 _FINE, _SECOND, *_COARSE = LEVELS
 MOST_FINE_REQUESTS = 8  # a larger mix is kept by the second, or binning would take a core
-_SAMPLES_EARLY, _SAMPLES_LATE = 200, 25  # a second
-# numpy is slow to make sense of an enum's member.
-_OK, _CONNECTION_ERROR, _UNSENT = int(Outcome.OK), int(Outcome.CONNECTION_ERROR), int(Outcome.UNSENT)
+_MOST_FINE_HOSTS = 8  # each has histograms of its own in every slot
 _END = MOST_TICKS + LEVELS[-1]
 
 
-class Recorder:
+def fine_ticks_for(kinds_of_request: int, hosts: int) -> int:
+    return FINE_TICKS if kinds_of_request <= MOST_FINE_REQUESTS and hosts <= _MOST_FINE_HOSTS else 0
+
+
+class Recorder(Intake):
     def __init__(self, file: RunWriter, *, raw: bool = False) -> None:
         self.file = file
-        if len(file.info.request_names) > MOST_FINE_REQUESTS:
+        if not fine_ticks_for(len(file.info.request_names), len(file.info.hosts)):
             file.update(fine_ticks=0)
+        super().__init__(file.info)
         self._raw = raw
-        self._span_starts_ns = np.array([round(span.start_s * 1e9) for span in file.info.spans], np.int64)
-        self._ticks = blank(TICK, 1024)
-        self._used = self._shown = self._settled = 0
-        self._changed_from = 0  # the first tick that differs from the file
-        self._rows: list[np.ndarray] = []
+        self._shown = self._settled = 0
+        self._part_tallies: list[tuple[int, Tally]] = []
+        self._part_rows: list[np.ndarray] = []
         self._percentiles = TickPercentiles()
         self._open: dict[tuple[int, int], dict[Group, Tally]] = {}
         self._changed: set[tuple[int, int, Group]] = set()
         self._chunks: dict[tuple[Series, int], np.ndarray] = {}
         self._changed_chunks: set[tuple[Series, int]] = set()
         self._writes = 0
-        self._later_steps = file.info.later_steps
 
-    def ticks(self, start: int, end: int) -> np.ndarray:
-        """These ticks, to be changed in place."""
-        if end > len(self._ticks):
-            self._ticks = np.concatenate((self._ticks, blank(TICK, end + end // 4 - len(self._ticks))))
-        self._used = max(self._used, end)
-        self._changed_from = min(self._changed_from, start)
-        return self._ticks[start:end]
+    def add_parts(self, parts: Sequence[HostPart]) -> None:
+        """Takes what hosts have binned, of ticks that are not settled yet."""
+        times: dict[tuple[int, int], list[Histogram]] = {}
+        for part in parts:
+            if len(part.ticks):
+                add_ticks(self.ticks(part.first_tick, part.first_tick + len(part.ticks)), part.ticks)
+            for key, histogram in part.times.items():
+                times.setdefault(key, []).append(histogram)
+            self._part_tallies += part.tallies
+            self._part_rows.append(part.rows)
+            for series, rows in part.series.items():
+                if series != "workers":
+                    self.add_rows(series, rows)
+        if gauges := [part.series["workers"] for part in parts if "workers" in part.series]:
+            rows = binning.joined(gauges)
+            slots = (rows["at_s"] * 1e9).astype(np.int64) // (TICK_NS * slot_ticks("workers"))
+            for slot in np.unique(slots).tolist():
+                self._extend("workers", slot, rows[slots == slot])
+        if times:
+            self.ticks(min(times)[0], max(times)[0] + 1)
+            merged = {key: Histogram.merged(each) for key, each in times.items()}
+            self._percentiles.add_histograms(self._ticks, merged)
 
-    def add(self, rows: np.ndarray) -> None:
-        """Takes requests that have ended. Their sending is counted apart, by `count_sent`."""
-        if not len(rows):
-            return
-        self._rows.append(rows)
-        due_ns, sent_ns, done_ns = (rows[name].copy() for name in ("due_ns", "sent_ns", "done_ns"))
-        outcome, counts = rows["outcome"].copy(), rows["count"].astype(np.int64)
-        due, done = due_ns // TICK_NS, done_ns // TICK_NS
-        first = min(int(due.min()), int(done.min()))
-        ticks = self.ticks(first, max(int(due.max()), int(done.max())) + 1)
-
-        def totals(tick: Ints, kind: np.ndarray, amounts: np.ndarray) -> np.ndarray:
-            """A row for each kind, from 0 to 7, and a column for each tick."""
-            return np.bincount((tick - first) << 3 | kind, amounts, 8 * len(ticks)).reshape(-1, 8).T
-
-        ended = totals(done, outcome, counts).astype(np.uint32)
-        ticks["ok"] += ended[_OK]
-        ticks["failed"] += ended[_OK + 1 : _UNSENT].sum(axis=0, dtype=np.uint32)
-        ticks["unsent"] += ended[_UNSENT]
-        if (received := np.bincount(done - first, counts * rows["bytes_received"], len(ticks))).any():
-            part = slice(int(done.min()) - first, None)
-            ticks["bytes_received"][part] = np.fmax(ticks["bytes_received"][part], 0) + received[part]
-        timed = counts * (outcome != _CONNECTION_ERROR)
-        labelled = totals(due, np.minimum(rows["label"], MISS + 1), timed).astype(np.uint32)
-        ticks["count"] += labelled.sum(axis=0, dtype=np.uint32)
-        ticks["hits"] += labelled[HIT]
-        ticks["misses"] += labelled[MISS]
-        if self._later_steps:
-            later = counts * np.isin(rows["request"], self._later_steps)
-            ticks["later_steps"] += np.bincount(due - first, later, len(ticks)).astype(np.uint32)
-        sent = timed * (sent_ns >= 0)
-        times_ns = np.array((done_ns - due_ns, done_ns - sent_ns, sent_ns - due_ns))
-        self._percentiles.add(self._ticks, due, times_ns, np.array((timed, sent, sent)))
-
-    def count_sent(self, sent_ns: Ints) -> None:
-        if len(sent_ns):
-            ticks = sent_ns // TICK_NS
-            first = int(ticks.min())
-            counts = np.bincount(ticks - first).astype(np.uint32)
-            self.ticks(first, first + len(counts))["sent"] += counts
+    def add_lost(self, worker: int, rows: np.ndarray) -> None:
+        """Takes the requests of a worker that died, which also count as those of its host."""
+        self.add(rows)
+        for number, host in enumerate(self.planned.hosts):
+            if host.first_worker <= worker < host.first_worker + host.workers:
+                tallies = self._tallies_of(rows, _SECOND)
+                self._add_tallies(
+                    [(at, Tally.of_histograms(t.group, of_host(number, t))) for at, t in tallies]
+                )
 
     def add_interval(self, start_ns: int, end_ns: int, response: Histogram, request: int = 0) -> None:
         """Takes a histogram in place of single requests. It belongs to the tick in which it starts."""
@@ -122,28 +103,18 @@ class Recorder:
         ticks = self.ticks(first, max(first + 1, round(end_ns / TICK_NS)))
         ticks["count"][0] += response.count
         ticks["ok"] += np.diff(np.linspace(0, response.count, len(ticks) + 1).round()).astype(np.uint32)
-        self._percentiles.add_responses(self._ticks, first, response)
+        self._percentiles.add_histograms(self._ticks, {(first, 0): response})
         group = Group(0, request, Outcome.OK, 0, 0)
         tally = Tally(group, response.count, 0, 0, 0, start_ns, end_ns, -1, {"response": response})
         self.add_tally(first, tally)
 
     def add_tally(self, tick: int, tally: Tally) -> None:
-        """Takes what was binned elsewhere, or histograms by name, for a tick that is not settled yet."""
-        if tick < self.file.info.fine_ticks:
-            self._merge(_FINE, tick, [tally])
-        self._merge(_SECOND, tick // _SECOND, [tally])
+        self._add_tallies([(tick, tally)])
 
-    def add_journeys(self, ended: np.ndarray) -> None:
-        """Takes `ENDED_JOURNEY` rows, of ticks that are not settled yet."""
-        spans = self._span_starts_ns[1:].searchsorted(ended["due_ns"], "right")
-        keys = ((ended["due_ns"] // TICK_NS << 11 | spans) << 10 | ended["request"]) << 3 | ended["outcome"]
-        ones = np.ones(len(ended), np.int64)
-        for key, times in binning.histograms_by(keys, ended["response_ns"], ones, ones > 0).items():
-            group = Group(key >> 13 & 0x7FF, key >> 3 & 0x3FF, Outcome(key & 7), 0, 0)
-            self.add_tally(key >> 24, Tally.of_histograms(group, {JOURNEY_HISTOGRAM: times}))
+    def add_rows(self, series: str, rows: np.ndarray) -> None:
+        self.file.add_rows(series, rows)
 
     def add_gauge(self, name: Literal["workers", "server"], row: tuple[float, ...]) -> None:
-        """One row of a series whose first column is its time in seconds."""
         slot = int(row[0] * 1e9) // (TICK_NS * slot_ticks(name))
         self._extend(name, slot, np.array([row], DTYPES[name]))
 
@@ -186,36 +157,41 @@ class Recorder:
         self.show(self._used)
         self.write(_END * TICK_NS, blank_rows(0))
 
+    def _add_times(self, ticks: Ints, times_ns: Ints, counts: Ints) -> None:
+        self._percentiles.add(self._ticks, ticks, times_ns, counts)
+
     def _take_rows(self, until_ns: int | None) -> list[Chunk]:
-        """Tallies and samples the rows that came since the last write; returns their raw chunks."""
-        parts, self._rows = self._rows, []
-        for number, part in enumerate(parts):
-            if until_ns is not None and (later := part["due_ns"] >= until_ns).any():
-                parts[number] = binning.picked(part, ~later)
-                self._rows.append(binning.picked(part, later))
-        if not any(map(len, parts)):
+        """Tallies and samples what came since the last write; returns the raw chunks."""
+        own, self._rows = _split_at(until_ns, self._rows)
+        tallied, self._part_rows = _split_at(until_ns, self._part_rows)
+        end = _END if until_ns is None else until_ns // TICK_NS
+        tallies = [each for each in self._part_tallies if each[0] < end]
+        self._part_tallies = [each for each in self._part_tallies if each[0] >= end]
+        self._add_tallies([*tallies, *self._tallies_of(own, _SECOND)])
+        if not len(rows := binning.joined([own, tallied]) if len(tallied) else own):
             return []
-        rows = binning.joined(parts)
-        fine = rows["due_ns"] < self.file.info.fine_ticks * TICK_NS
-        added: dict[tuple[int, int], list[Tally]] = {}
-        for level, part in ((_FINE, binning.picked(rows, fine)), (_SECOND, binning.picked(rows, ~fine))):
-            for slot, tally in binning.tallies_by_slot(part, level, self._span_starts_ns):
-                added.setdefault((_SECOND, slot * level // _SECOND), []).append(tally)
-                if level == _FINE:
-                    added.setdefault((_FINE, slot), []).append(tally)
-        for (level, slot), tallies in added.items():
-            self._merge(level, slot, tallies)
         self._writes += 1
         raw: list[Chunk] = []
-        for second, part in binning.split_by(rows["due_ns"] // (TICK_NS * _SECOND), rows):
-            most = _SAMPLES_EARLY if second * _SECOND < FINE_TICKS else _SAMPLES_LATE
+        for second, part in by_second(rows):
             added_to = ("samples", second) in self._chunks
-            self._extend("samples", second, binning.thinned(part, most))
+            self._extend("samples", second, sample_of(part, second))
             if added_to:
-                self._chunks["samples", second] = binning.thinned(self._chunks["samples", second], most)
+                self._chunks["samples", second] = sample_of(self._chunks["samples", second], second)
             if self._raw:
                 raw.append(("raw", second, self._writes, part))
         return raw
+
+    def _add_tallies(self, tallies: list[tuple[int, Tally]]) -> None:
+        by_tick: dict[int, list[Tally]] = {}
+        for tick, tally in tallies:
+            by_tick.setdefault(tick, []).append(tally)
+        seconds: dict[int, list[Tally]] = {}
+        for tick, alike in by_tick.items():
+            if tick < self.planned.fine_ticks:
+                self._merge(_FINE, tick, alike := merge_tallies(alike))
+            seconds.setdefault(tick // _SECOND, []).extend(alike)
+        for second, alike in seconds.items():
+            self._merge(_SECOND, second, alike)
 
     def _extend(self, name: Series, slot: int, rows: np.ndarray) -> None:
         known = self._chunks.get((name, slot))
@@ -244,6 +220,17 @@ class Recorder:
             for slot, tallies in rising.items():
                 self._merge(above or level, slot, tallies)
         return finished
+
+
+def _split_at(until_ns: int | None, parts: list[np.ndarray]) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The rows that were due before then, and the rest."""
+    before, rest = [], []
+    for part in parts:
+        if until_ns is not None and (later := part["due_ns"] >= until_ns).any():
+            rest.append(binning.picked(part, later))
+            part = binning.picked(part, ~later)
+        before.append(part)
+    return binning.joined(before or [blank_rows(0)]), rest
 
 
 def record_requests(

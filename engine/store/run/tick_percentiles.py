@@ -30,9 +30,13 @@ class TickPercentiles:
         first = int(ticks.min())
         self._add(table, entries.ravel(), (np.bincount(ticks - first).nonzero()[0] + first).tolist())
 
-    def add_responses(self, table: np.ndarray, tick: int, histogram: Histogram) -> None:
-        counts = histogram.counts // (1 + histogram.counts.max() // _MOST_COUNT)
-        self._add(table, tick << _TICK_AT | histogram.bins << _BIN_AT | np.maximum(counts, 1), [tick])
+    def add_histograms(self, table: np.ndarray, histograms: dict[tuple[int, int], Histogram]) -> None:
+        """By tick and kind of time. None is empty."""
+        entries = []
+        for (tick, kind), histogram in histograms.items():
+            counts = np.maximum(histogram.counts // (1 + histogram.counts.max() // _MOST_COUNT), 1)
+            entries.append(tick << _TICK_AT | kind << _KIND_AT | histogram.bins << _BIN_AT | counts)
+        self._add(table, np.concatenate(entries), sorted({tick for tick, _ in histograms}))
 
     def forget(self, before_tick: int) -> None:
         """Also joins the entries of a bin, in the ticks that some slow request keeps open."""

@@ -11,7 +11,7 @@ from ...model.run import reply_data
 from ...model.run.records import LEVELS, TICK_NS, Group, Outcome, Tally
 from ...stats.histogram import Histogram, Ints
 from ...store.run import binning
-from ...store.run.recorder import Recorder
+from ...store.run.intake import Intake
 
 # An entry may be rounded up to whole milliseconds, and the server's clock may run a little fast.
 _ROUNDING_NS, _DRIFT = 1_000_000, 0.01
@@ -20,9 +20,9 @@ _ROUNDING_NS, _DRIFT = 1_000_000, 0.01
 class ReplyDetails:
     """Holds values from one write to the next, so that each histogram is merged only once."""
 
-    def __init__(self, recorder: Recorder, start_ns: int, scrub: Callable[[str], str]) -> None:
-        self._recorder, self._start_ns, self._scrub = recorder, start_ns, scrub
-        self._span_starts_ns = np.array([round(span.start_s * 1e9) for span in recorder.file.info.spans])
+    def __init__(self, intake: Intake, start_ns: int, scrub: Callable[[str], str]) -> None:
+        self._intake, self._start_ns, self._scrub = intake, start_ns, scrub
+        self._span_starts_ns = np.array([round(span.start_s * 1e9) for span in intake.planned.spans])
         self._names: list[str] = []
         self._numbers: dict[int, list[int]] = {}
         self._timings: list[np.ndarray] = []  # whose rows are still held back
@@ -72,7 +72,7 @@ class ReplyDetails:
             group = Group(
                 key >> 28 & 0x7FF, key >> 18 & 0x3FF, Outcome(key >> 15 & 7), key >> 5 & 0x3FF, key & 31
             )
-            self._recorder.add_tally(key >> 39, Tally.of_histograms(group, histograms))
+            self._intake.add_tally(key >> 39, Tally.of_histograms(group, histograms))
 
     def _take_events(self, records: np.ndarray, settled_ns: int) -> None:
         due_ns, at_ns = (
@@ -91,12 +91,12 @@ class ReplyDetails:
         np.maximum.at(last_ns, owners, at_ns[counts > 0])
         totals["at_s"], totals["span"], totals["request"] = last_ns / 1e9, keys >> 10 & 0x7FF, keys & 0x3FF
         totals["events"] = np.bincount(owners, counts[counts > 0], len(keys))
-        self._recorder.file.add_rows(reply_data.EVENT_COUNTS, totals)
+        self._intake.add_rows(reply_data.EVENT_COUNTS, totals)
 
     def _keys(self, at_ns: Ints, due_ns: Ints, requests: np.ndarray) -> Ints:
         """From the top: the tick, 11 bits of span, 10 of request, and room for outcome, status and label."""
         ticks = at_ns // TICK_NS
-        ticks = np.where(ticks < self._recorder.file.info.fine_ticks, ticks, ticks - ticks % LEVELS[1])
+        ticks = np.where(ticks < self._intake.planned.fine_ticks, ticks, ticks - ticks % LEVELS[1])
         return ((ticks << 11 | self._span_starts_ns[1:].searchsorted(due_ns, "right")) << 10 | requests) << 18
 
     def _hold(self, name: str, which: np.ndarray, keys: Ints, values_ns: Ints, counts: np.ndarray) -> None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 import msgspec
 from msgspec.structs import replace
 
-from ...load.protocol import Example, Plan, Report, RequestPlan, Text
+from ...load.protocol import Example, Plan, RequestPlan, Text
 from ...model import limits
 from ...model.run.example_reply import ExampleReply, RequestFacts
 from ...model.run.run import ErrorCause
@@ -15,6 +15,7 @@ from ...model.secrecy.excerpts import excerpt
 from ...model.secrecy.names import is_secret_name
 from ...model.secrecy.places import in_text
 from ...model.secrecy.scrubber import Scrubber
+from .standings import News
 
 _MOST_CAUSES = 100
 _HEADER_CHARS = 200
@@ -43,16 +44,16 @@ class Failures:
     def examples(self) -> tuple[ExampleReply, ...]:
         return tuple(replace(e, last_s=self._last_s.get(e.cause, 0.0)) for e in self._examples.values())
 
-    def take(self, report: Report, at_s: float) -> bool:
+    def take(self, news: News, at_s: float) -> bool:
         """Whether there is a new cause."""
         causes = len(self._errors)
-        for error in report.errors:
+        for error in news.errors:
             if known := self._errors.get(error.cause):
                 self._errors[error.cause] = replace(known, count=known.count + error.count)
             elif len(self._errors) < _MOST_CAUSES:
                 self._errors[error.cause] = replace(error, example=self._scrub(error.example))
             self._last_s[error.cause] = round(at_s, 1)
-        for example in report.details.examples:
+        for example in news.examples:
             self._take_example(example)
         return len(self._errors) > causes
 

@@ -6,12 +6,12 @@ import numpy as np
 
 from ...load.protocol import Plan
 from ...model.run.records import ENDED_JOURNEY, TICK_NS, Outcome
-from ...store.run.recorder import Recorder
+from ...store.run.intake import Intake
 
 
 class JourneyTimes:
-    def __init__(self, plan: Plan, recorder: Recorder, start_ns: int) -> None:
-        self._recorder, self._start_ns = recorder, start_ns
+    def __init__(self, plan: Plan, intake: Intake, start_ns: int) -> None:
+        self._intake, self._start_ns = intake, start_ns
         self._is_first = np.zeros(len(plan.requests), bool)
         self._is_first[[journey.steps[0] for journey in plan.journeys]] = True
         self._under_way: Counter[int] = Counter()  # by the tick in which they began
@@ -34,7 +34,7 @@ class JourneyTimes:
     def record(self, until_ns: int | None = None) -> None:
         """Those that began from `until_ns` on wait, as their first steps do."""
         now = self._ended["due_ns"] < (np.inf if until_ns is None else until_ns)
-        self._recorder.add_journeys(self._ended[now])
+        self._intake.add_journeys(self._ended[now])
         self._ended = self._ended[~now]
 
 

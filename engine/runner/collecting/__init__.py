@@ -1,0 +1,1 @@
+"""Turns what workers and relays report into one recording."""
