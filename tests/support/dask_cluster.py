@@ -1,5 +1,6 @@
 """A real Dask scheduler and workers on loopback, with TLS keys of their own. Nothing of the user's is read."""
 
+import importlib
 import json
 import os
 import subprocess
@@ -7,6 +8,7 @@ import sys
 import time
 from contextlib import ExitStack, contextmanager
 
+import pytest
 import trustme
 
 from support.nginx import free_port
@@ -37,6 +39,19 @@ class DaskCluster:
         (folder / "dask.json").write_text(
             json.dumps({"distributed": calm, "logging": {"distributed": "debug"}})
         )
+
+    @contextmanager
+    def trusted(self):
+        """This process, and those that it starts, have the keys."""
+        import dask.config
+
+        keys = {"ca-file": self.folder / "ca.pem", "client.cert": self.folder / "key.pem"}
+        settings = {f"distributed.comm.tls.{name}": str(path) for name, path in keys.items()}
+        importlib.import_module("distributed")  # which adds its defaults
+        with dask.config.set(settings), pytest.MonkeyPatch.context() as patch:
+            for name, value in self.variables.items():
+                patch.setenv(name, value)
+            yield
 
     def start_scheduler(self):
         ports = f"{self._port},{self.plain_port}"

@@ -1,6 +1,7 @@
 """The controller's end of the link to one Dask worker."""
 
 import asyncio
+import re
 import shlex
 import sysconfig
 import uuid
@@ -97,11 +98,14 @@ class WorkerLink:
             await mailbox.open()
             self._python = printable(f"{await self._run(sysconfig.get_path, 'scripts')}/python")
             reached = await self._run(start_relay, *queues)
-        except (ImportError, AttributeError) as error:
-            has = "no Loadlens" if getattr(error, "name", "") == "loadlens" else "another version of Loadlens"
-            return f"its Dask worker has {has}, and this is {VERSION}. {self.how_to_install()}"
         except Exception as error:
-            return f"Dask could not start the relay there ({described(error)})"
+            # A worker that cannot load the function answers with the error's text alone.
+            if not re.search("ModuleNotFoundError|ImportError|AttributeError", said := repr(error)):
+                return f"Dask could not start the relay there ({described(error)})"
+            has = (
+                "no Loadlens" if re.search(r"named \\?'loadlens\\?'", said) else "another version of Loadlens"
+            )
+            return f"its Dask worker has {has}, and this is {VERSION}. {self.how_to_install()}"
         self.private = is_private(self._client.scheduler.address) and is_private(reached)
         try:
             async with asyncio.TaskGroup() as ways:
