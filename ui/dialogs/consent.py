@@ -41,11 +41,11 @@ def confirm_commands(parent: QWidget, commands: Sequence[str]) -> bool:
     return _confirm(parent, "Run this command?", text, commands, "Run it")
 
 
-def confirm_machines(parent: QWidget, machines: Sequence[str]) -> bool:
+def confirm_machines(parent: QWidget, machines: Sequence[str], installs_dask: bool) -> bool:
     text = (
         "This scenario runs Loadlens on other machines, with your rights there. "
         "Those that send load are given its requests, files and secrets."
-    )
+    ) + " Dask will first be installed here, which takes a minute." * installs_dask
     return _confirm(parent, "Use these machines?", text, machines, "Use them")
 
 

@@ -10,6 +10,7 @@ from ...engine.model.scenario.machines import machines_of
 from ...engine.model.scenario.profile_consent import asks_for_profile
 from ...engine.model.scenario.scenario import Scenario
 from ...engine.model.scenario.secrets import missing_secrets, secret_values
+from ...engine.runner.cluster.extra import will_install_dask
 from ..dialogs.consent import ask_secrets, confirm_commands, confirm_hosts, confirm_machines, confirm_profile
 from ..panels.notices import Notices
 from .editor import Editor
@@ -81,7 +82,9 @@ class Permits:
         """Whether Loadlens may be run on the machines that it names."""
         machines = machines_of(scenario)
         if not self._machines.issuperset(machines):
-            if not confirm_machines(self._parent, machines):
+            if not confirm_machines(
+                self._parent, machines, bool(scenario.engine.cluster) and will_install_dask()
+            ):
                 return False
             self._machines = set(machines)
         return True

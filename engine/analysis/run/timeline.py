@@ -25,6 +25,7 @@ _LATENCY = (
     "lag_p99_ms",
 )
 _PENDING = ("in_flight", "backlog", "oldest_ms", "connections", "users")
+_MOST_HOST_LINES = 4
 _GAUGES = {
     "workers": ("at_s", "cpu_percent", "busy_percent", "worker"),
     "server": ("at_s", "cpu_percent", "memory_bytes", "threads"),
@@ -79,6 +80,7 @@ class WorkerSeries:
     time_s: Floats
     cpu_percent: Floats
     busy_percent: Floats
+    host: str = ""  # if it is named, these are the highest of that host's workers
 
 
 @dataclass(frozen=True)
@@ -208,10 +210,10 @@ class GrowingTimeline:
 
             split = MergedTicks(self._points("split", first, width, merge, last))
         workers, server = (self._gauges(name, first, end, step) for name in ("workers", "server"))
-        numbers = sorted(set(workers[3].tolist()))
+        numbers, hosts = sorted(set(workers[3].tolist())), dict(enumerate(_plotted_hosts(self._run).values()))
         return (
             split,
-            tuple(WorkerSeries(*workers[:3, workers[3] == n]) for n in numbers),
+            tuple(WorkerSeries(*workers[:3, workers[3] == n], host=hosts.get(int(n), "")) for n in numbers),
             ServerSeries(*server),
             {
                 title: ServerSeries(*self._gauges(series, first, end, step))
@@ -232,6 +234,8 @@ class GrowingTimeline:
             rows = rows[(rows["at_s"] > at * TICK_S + 1e-6) & (rows["at_s"] < end * TICK_S + 1)]
             keys = np.ceil(rows["at_s"] / TICK_S / step - 1e-6)  # a reading covers the time before it
             if name == "workers":
+                if first_workers := list(_plotted_hosts(self._run)):
+                    rows["worker"] = np.searchsorted(first_workers, rows["worker"], "right") - 1
                 keys = keys * 2**16 + rows["worker"]
             order = keys.argsort(kind="stable")
             starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
@@ -241,6 +245,14 @@ class GrowingTimeline:
             return np.fmax.reduceat(values, starts, axis=1) if len(starts) else values
 
         return self._points(name, max(first - LEVELS[1], 0), step, merge, end)
+
+
+def _plotted_hosts(run: Run) -> dict[int, str]:
+    """By the number of their first worker. Many become one line, as a legend has no room for them."""
+    hosts = run.info.hosts
+    if len(hosts) > _MOST_HOST_LINES:
+        return {0: f"busiest of {len(hosts)} hosts"}
+    return {host.first_worker: host.name for host in hosts}
 
 
 def samples(

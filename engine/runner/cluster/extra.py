@@ -13,6 +13,13 @@ import psutil
 from ...model.errors import RunError
 
 _CHECKOUT = Path(__file__).resolve().parents[3]
+_START = _CHECKOUT / "packaging" / "start.py"
+
+
+def will_install_dask() -> bool:
+    """Whether it is missing from an environment that the start script made."""
+    ours = _START.is_file() and Path(sys.prefix).resolve() == _CHECKOUT / ".venv"
+    return ours and not importlib.util.find_spec("distributed")
 
 
 def require_dask(cancelled: Callable[[], bool]) -> None:
@@ -24,11 +31,10 @@ def require_dask(cancelled: Callable[[], bool]) -> None:
             "The bundle has no Dask, so it cannot use a cluster. It can send load from other machines over SSH."
             " For a cluster, start Loadlens from a checkout, or install it with pip and the extra [cluster]."
         )
-    start = _CHECKOUT / "packaging" / "start.py"
-    if not (start.is_file() and Path(sys.prefix).resolve() == _CHECKOUT / ".venv"):
+    if not will_install_dask():
         command = shlex.join([sys.executable, "-m", "pip", "install", "distributed"])
         raise RunError(f"A cluster needs Dask, which is the extra [cluster]. Install it with:\n  {command}")
-    install = [sys.executable, str(start), "--dask", "--version"]
+    install = [sys.executable, str(_START), "--dask", "--version"]
     with psutil.Popen(install, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
             try:

@@ -193,10 +193,11 @@ def _cpu(view: RunView) -> Chart:
     for number, worker in enumerate(workers):
         cpu, busy = (f"CPU {number + 1}", f"busy {number + 1}") if len(workers) > 1 else ("engine", "busy")
         colour = colours[number % len(colours)]
-        marks += [
-            Line(cpu, worker.time_s, worker.cpu_percent, colour, width=1.2, opacity=0.4),
-            Line(busy, worker.time_s, worker.busy_percent, colour, fill=0.09 / len(workers)),
-        ]
+        if not worker.host:
+            marks.append(Line(cpu, worker.time_s, worker.cpu_percent, colour, width=1.2, opacity=0.4))
+        marks.append(
+            Line(worker.host or busy, worker.time_s, worker.busy_percent, colour, fill=0.09 / len(workers))
+        )
     marks += [Line(name, each.time_s, each.cpu_percent, colour) for name, each, colour in watched]
     return _chart(view, PERCENT, marks)
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from loadlens.engine.analysis.run.selection import Selection
+from loadlens.engine.analysis.run.timeline import timeline
 from loadlens.engine.analysis.summary import summarize
 from loadlens.engine.model.json_text import json_bytes
 from loadlens.engine.model.run.run import EnginePause
@@ -40,6 +41,15 @@ def test_the_parts_of_the_hosts_add_up():
 def test_a_host_with_other_latencies_is_named_once(medians_ms, odd, usual):
     [(code, message)] = messages(summarize(simulate_hosts(medians_ms))).items()
     assert code == "host_differs" and message.startswith(f"{odd} saw a median") and f"from {usual}" in message
+
+
+def test_the_plot_of_cpu_has_a_line_for_each_of_a_few_hosts_and_one_for_many():
+    def lines(*busy):
+        run = simulate_hosts([2] * len(busy), busy=busy)
+        return {each.host: each.busy_percent.max() for each in timeline(run).workers}
+
+    assert lines(10, 20) == {"a": 10, "b": 20}
+    assert lines(10, 20, 70, 5, 5) == {"busiest of 5 hosts": 70}
 
 
 def test_a_host_with_a_longer_tail_is_named():
