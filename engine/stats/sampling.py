@@ -19,13 +19,10 @@ def percentile_bounds(baseline: Histogram, candidate: Histogram, percent: float,
 
 
 def mean_bounds(baseline: Histogram, candidate: Histogram, alpha: float) -> Bounds:
+    """The wider spread counts for both, as a small sample may have missed the slow requests altogether."""
     means = [max(side.mean or 0, 1) for side in (baseline, candidate)]
-    error = math.hypot(
-        *(
-            (side.stdev or 0) / mean / math.sqrt(side.count)
-            for side, mean in zip((baseline, candidate), means, strict=True)
-        )
-    )
+    spread = max((baseline.stdev or 0) / means[0], (candidate.stdev or 0) / means[1])
+    error = spread * math.sqrt(1 / baseline.count + 1 / candidate.count)
     reach = t_quantile(max(min(baseline.count, candidate.count) - 1, 1), alpha) * error
     return _around(means[1] / means[0], reach)
 

@@ -1,6 +1,6 @@
 """Counts false and true verdicts on the requests of simulated mixes.
 
-Usage: python tests/benchmarks/bench_by_request.py [COMPARISONS]
+Usage: python tests/benchmarks/bench_by_request.py [CASE...]
 """
 
 import sys
@@ -14,15 +14,16 @@ from loadlens.engine.analysis.compare.by_request import changes_by_request
 from loadlens.engine.analysis.compare.trial_groups import TrialSet, trial_set
 from support.mixes import cached, heavy, mix_run, narrow
 
+COMPARISONS = 100
+CASES = {"few": (3, 0.03), "many": (20, 0.03), "noisy": (20, 0.07)}  # requests, and noise
 POOL = 60  # runs, from which each comparison draws its own
 SIDES = {"single": (1, 1), "1 against 3": (1, 3), "3 a side": (3, 3), "5 a side": (5, 5)}
 
 
 def main():
-    comparisons = int(sys.argv[1]) if sys.argv[1:] else 200
     print("requests, noise, trials: any false verdict; a 20× faster one found; a 2× slower one found")
-    for size, noise in ((3, 0.03), (20, 0.03), (20, 0.07)):
-        draw = np.random.default_rng(size)
+    for size, noise in (CASES[name] for name in sys.argv[1:] or CASES):
+        draw = np.random.default_rng(size + 1)
         medians_ms = {f"r{number}": 20.0 for number in range(size)}
         options = {
             "weights": [1 / (n + 1) for n in range(size)],
@@ -35,7 +36,7 @@ def main():
         )
         for label, (before, after) in SIDES.items():
             counts = np.zeros(3)
-            for _ in range(comparisons):
+            for _ in range(COMPARISONS):
                 picked = draw.permutation(POOL)
                 baseline = TrialSet("a", tuple(same[n] for n in picked[:before]))
                 unchanged, fixed = (
@@ -52,7 +53,7 @@ def main():
                 )
             print(
                 f"{size:3} {noise:4.0%} {label:12}",
-                *(f"{share:7.1%}" for share in counts / comparisons),
+                *(f"{share:7.1%}" for share in counts / COMPARISONS),
                 flush=True,
             )
 

@@ -158,12 +158,13 @@ class RequestPicker(Dialog):
         for name in sorted(known, key=lambda name: known[name] is not None)[:_MOST_VARIABLES]:
             if name not in self.variables:
                 line = self.variables[name] = QLineEdit(accessibleName=name)
-                line.setMinimumHeight(self.base_url.sizeHint().height())
                 if is_secret_name(name):
                     line.setEchoMode(QLineEdit.EchoMode.PasswordEchoOnEdit)
                 line.setPlaceholderText(_placeholder(name, known[name]))
                 line.textChanged.connect(self._ask_again)
-                self._variable_tree.setItemWidget(QTreeWidgetItem(self._variable_tree, [name]), 1, line)
+                item = QTreeWidgetItem(self._variable_tree, [name])
+                item.setSizeHint(0, self.base_url.sizeHint())
+                self._variable_tree.setItemWidget(item, 1, line)
         lacking = sum(value is None for value in known.values())
         self.tabs.setTabText(1, "Variables" + f" ({lacking:,} needed)" * bool(lacking))
         self.tabs.setTabVisible(1, bool(self.variables))
@@ -214,7 +215,7 @@ def _tree(name: str, headings: list[str], stretched: int = 0) -> QTreeWidget:
 def _placeholder(name: str, value: str | None) -> str:
     if value is None:
         return "needs a value"
-    return value or ("a secret, which is never saved" if is_secret_name(name) else "optional")
+    return value or ("a secret, which is never saved" if is_secret_name(name) else "")
 
 
 def _identity(entry: ListedRequest) -> object:

@@ -74,7 +74,7 @@ def judge(
             alpha < ALPHA
         ):  # a few repeats say little this far out, so there the floor is the most that they ask
             strict = chance_difference(repeats, len(baseline), len(candidate), alpha)
-            by_chance = max(widened(by_chance, alpha), min(strict, floor))
+            by_chance = max(by_chance, min(strict, floor))
         ratio = Ratio.within(after / before, max(by_chance, own_noise()))
     return change_of(name, before, after, ratio, margin)
 
