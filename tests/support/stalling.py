@@ -82,6 +82,7 @@ PAUSING = {
     "300 ms, 70% full": Server(around(3.5), LONG, {"slots": 1}),
     "300 ms, long tail": Server(around(10, 0.8), LONG, POISSON),
     "300 ms, two modes": Server(bimodal(0.2, 60), LONG),
+    "300 ms, 2% take 900 ms": Server(bimodal(0.02, 900), LONG),
     "300 ms, cap of 10": Server(around(5), LONG, {"cap": 10}),
     "300 ms, ramp": Server(around(5), LONG, {"ramp": (50, 500)}),
     "300 ms, 20/s": Server(around(5), LONG, {"rate_per_s": 20}),

@@ -41,6 +41,8 @@ class Extent:
             return None
         if not (found := self._silence(end_s) or self._without_silence(end_s)):
             return None
+        if not self._recovered and self._each_waited_alike():  # a step at the run's very end
+            return None
         start_s, end_s, whole = found
         # Where requests queue by chance, waits of several times their spread are ordinary. Long silences are not.
         spreads = 4 if whole and end_s - start_s > 8 * self._gap_s else 12

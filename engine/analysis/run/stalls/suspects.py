@@ -20,6 +20,7 @@ from .stretch import Stretch
 LEAST_SURPRISE = 4.0
 _LEVELS = (0.25, 0.5, 0.75)  # shares of the longest wait, from which a request counts as held
 _MOST_HOT = 0.45  # of the ticks around: with more, such waits are this server's ordinary ones
+_CROWD = 15  # requests
 _LEAST_BEFORE = 3  # slots
 
 
@@ -170,7 +171,9 @@ def _left_together(stretch: Stretch, stall: Stall) -> float:
     part = stretch.between(stall.start_s, stall.end_s - stall.duration_s / 4)
     at_once = np.abs(stretch.done_s[part] - stall.end_s) < stall.duration_s / 20
     eighths = (8 * (stretch.expected_s[part][at_once] - stall.start_s) / stall.duration_s).astype(int)
-    return 1.5 * max(len(set(eighths.tolist())) - 1, 0)
+    filled = len(set(eighths.tolist()))
+    # A large crowd tells by itself, also among slower requests that have another cause.
+    return 1.5 * max(filled - 1, 0) + (len(eighths) / 2 if filled >= 5 and len(eighths) >= _CROWD else 0)
 
 
 def _requests_of(stretch: Stretch, episode: _Episode) -> slice:

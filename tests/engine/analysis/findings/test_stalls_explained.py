@@ -28,7 +28,7 @@ def test_it_says_how_long_how_often_and_what_that_explains():
 
 
 def test_it_claims_no_tail_that_other_requests_make():
-    said = messages(summarize(stalling(bimodal(0.012, 900), every(3, 0.3, 10))[0]))
+    said = messages(summarize(stalling(bimodal(0.02, 900), every(3, 0.3, 10))[0]))
     assert "explains the p99" not in said["stalls"] and "900 ms" not in said["stalls"]
 
 
