@@ -22,7 +22,7 @@ from typing import cast
 import numpy as np
 from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtGui import QCursor, QImage
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QDialog
 
 from loadlens.engine.demo.process import DemoServer
 from loadlens.engine.model.run.run import Run
@@ -95,6 +95,7 @@ class Studio:
     def run(self, name: str, url: str, load: Load, engine: Engine | None = None) -> Run:
         scenario = Scenario(name=name, requests=(Request(url=url),), load=load, engine=engine or Engine())
         self.window.set_scenario(scenario)
+        QTimer.singleShot(0, _agree)
         self.window.url_bar.run.click()
         self.settle()
         run = self.window.shown_run()
@@ -114,6 +115,12 @@ class Studio:
         if path.stat().st_size > MOST_BYTES:
             _in_256_colours(picture).save(str(path), quality=0)
         print(f"{path}  {path.stat().st_size // 1000} kB")
+
+
+def _agree() -> None:
+    """To a profile of the server that was just started here."""
+    if isinstance(dialog := QApplication.activeModalWidget(), QDialog):
+        dialog.accept()
 
 
 def _in_256_colours(picture: QImage) -> QImage:

@@ -7,6 +7,8 @@ import numpy as np
 
 from ...model.figure_names import is_rate, plain_figure
 from ..run.patterns import CONTENDED_PERCENT, TURN_MS
+from ..run.stalls.effects import stalls_in
+from ..run.stalls.stall import figures_of
 from .trial_groups import Figure, Trial
 
 FLOORS: dict[Figure, float] = {
@@ -52,6 +54,11 @@ def _crowded_ms(trial: Trial) -> float:
 
 def _wander(name: Figure, trial: Trial) -> float:
     """The deviation of the figure's logarithm from one slice of the run to another."""
+    stalls = stalls_in(trial.selected) if name == "p99" else ()
+    figures = figures_of(stalls)
+    if figures and figures.period_s and 0.5 <= (trial.figure(name) or 0) / figures.duration_ms <= 1.5:
+        # Stalls that keep a rhythm come again in the next run, so only their lengths are chance.
+        return float(np.log([stall.duration_s for stall in stalls]).std(ddof=1))
     logs = np.log([value for part in trial.slices if (value := part.figure(name))])
     if len(logs) < _LEAST_SLICES:
         return 0.0

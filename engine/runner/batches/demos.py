@@ -58,8 +58,7 @@ DEMOS = {
         Demo(
             "find-the-stall",
             "From a spike to its cause",
-            "A shop is fast, except now and then. Drag over a spike to see the function that held everyone up, then "
-            "see the fix proved.",
+            "A shop is fast, except now and then. Drag over a spike to see why.",
             30,
             (
                 Knob("download_ms", "The call blocks for", 300, 0, 2000, "ms"),

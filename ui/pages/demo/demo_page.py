@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
+from msgspec.structs import replace
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QFrame,
@@ -165,7 +166,9 @@ class DemoPage(QWidget):
             return
         settings.point_at(None)
         again = partial(self.start, demo.name, settings.typed())
-        if not shell.start(job.scenario, lambda *_: job, self._end, again):
+        # A demo profiles only the server that it starts, which takes no consent.
+        shown = replace(job.scenario, engine=replace(job.scenario.engine, profile=False))
+        if not shell.start(shown, lambda *_: job, self._end, again):
             return
         shell.show_page("run")
         shell.set_live_actions(

@@ -159,13 +159,13 @@ def test_find_the_stall():
 
 def test_the_stall_story_is_told_without_a_profile_too():
     refused = Profiling(problem="This system does not allow it.")
-    held_ms = np.full(3600, 2.0)
-    for first in range(300, 3600, 600):
+    held_ms = np.full(2000, 2.0)
+    for first in range(300, 2000, 600):
         held_ms[first : first + 60] += np.arange(300, 0, -5)
     runs = [
         make_run(took_ms, 200, variant=name, profiling=refused)
-        for name, took_ms in (("before", held_ms), ("fixed", np.full(3600, 2.0)))
+        for name, took_ms in (("before", held_ms), ("fixed", np.full(2000, 2.0)))
     ]
     found, cause, proof = explain("find-the-stall", runs)
-    assert "300 ms every 3.0 s, 6 times" in found and "No stall is left" in proof and "“better”" in proof
+    assert "300 ms every 3.0 s, 3 times" in found and "No stall is left" in proof and "“better”" in proof
     assert "This system does not allow it. In its source, download_prices" in cause
