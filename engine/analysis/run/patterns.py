@@ -19,7 +19,7 @@ from .selection import Selected
 from .stalls.effects import felt
 from .stalls.search import stalls_of
 from .step_growth import medians_by_request, mix_settled_s
-from .timeline import timeline
+from .timeline import median_line
 
 _LEAST_BEYOND = 10  # samples above a percentile
 _TIMER_MS = 1.0  # event loops round their waits to this
@@ -227,7 +227,7 @@ def _steady_medians(selected: Selected) -> tuple[Floats, Floats]:
     if not selected.has_steady_load:
         return np.empty(0), np.empty(0)
     if selected.selection.narrows_requests:
-        latency = timeline(selected.run, selected.selection, (selected.start_s, selected.end_s)).latency
-        inside = (latency.time_s > selected.start_s) & (latency.time_s < selected.end_s)
-        return latency.time_s[inside], latency.p50_ms[inside]
+        time_s, p50_ms = median_line(selected.run, selected.selection, (selected.start_s, selected.end_s))
+        inside = (time_s > selected.start_s) & (time_s < selected.end_s)
+        return time_s[inside], p50_ms[inside]
     return (selected.tick_range.start + np.arange(len(ticks)) + 0.5) * TICK_S, ticks["p50_ms"].astype(float)

@@ -11,6 +11,7 @@ from ...model.run.records import HIT, LEVELS, MISS, SERVER, TICK, TICK_S, Outcom
 from ...model.run.run import Run, RunInfo
 from .figures import SEND_LAG
 from .merged_ticks import MergedTicks, merge_ticks
+from .pooled_latency import latest_points, pooled_width, saved_points, typical_count
 from .selection import WHOLE, Selected, Selection, last_due_s, sending_end_s
 from .server_use import other_processes
 
@@ -31,6 +32,7 @@ _GAUGES = {
     "server": ("at_s", "cpu_percent", "memory_bytes", "threads"),
 }
 _MOST_FILTERED_POINTS = 300
+_MOST_PLANNED_TICKS = 1200
 _LEAST_IN_RATE_STEP = 10  # with fewer requests, a rate shows rounding rather than load
 _LEAST_IN_RATIO_STEP = 20
 _SAVED_EVERY_TICKS = 5
@@ -39,7 +41,10 @@ _UNSAVED_TICKS = 11  # tallies and gauges are saved up to this long after their 
 
 @dataclass(frozen=True)
 class LatencySeries:
-    """By due time. Where ticks were merged, each line shows the worst of them."""
+    """By due time. Where ticks were merged, each line shows the worst of them.
+
+    At a low rate a point has the percentiles of `pooled_s` instead, whose slowest request is still its max.
+    """
 
     time_s: Floats
     p50_ms: Floats
@@ -48,6 +53,7 @@ class LatencySeries:
     max_ms: Floats
     lag_p50_ms: Floats
     lag_p99_ms: Floats
+    pooled_s: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -125,6 +131,12 @@ class Samples:
 _Saved = tuple[MergedTicks | None, tuple[WorkerSeries, ...], ServerSeries, dict[str, ServerSeries]]
 
 
+def median_line(run: Run, selection: Selection, view_s: tuple[float, float]) -> tuple[Floats, Floats]:
+    """Times and medians as finely as they are stored, where a plot would pool them."""
+    latency = GrowingTimeline(run, selection, view_s, 1200, pools=False).read().latency
+    return latency.time_s, latency.p50_ms
+
+
 def timeline(
     run: Run, selection: Selection = WHOLE, view_s: tuple[float, float] | None = None, most_points: int = 1200
 ) -> Timeline:
@@ -140,12 +152,19 @@ class GrowingTimeline:
     """
 
     def __init__(
-        self, run: Run, selection: Selection, view_s: tuple[float, float] | None, most_points: int
+        self,
+        run: Run,
+        selection: Selection,
+        view_s: tuple[float, float] | None,
+        most_points: int,
+        *,
+        pools: bool = True,
     ) -> None:
         self._run, self._selection, self._most_points = run, selection, most_points
-        self._view_s = view_s
+        self._view_s, self._pools = view_s, pools
         self._kept: dict[str, tuple[int, int, Floats]] = {}  # the step, the tick they reach, and final points
         self._settled = 0
+        self._pooled: tuple[object, Floats] | None = None
         self._saved: tuple[int, _Saved] | None = None
 
     def read(self) -> Timeline:
@@ -154,7 +173,7 @@ class GrowingTimeline:
         ticks = run.data.series("ticks")
         self._settled = _settled_tick(ticks)
         if not live:
-            self._kept, self._saved = {}, None
+            self._kept, self._saved, self._pooled = {}, None, None
         from_s, to_s = self._view_s or (0.0, len(ticks) * TICK_S)
         first, end = max(math.floor(from_s / TICK_S) - 1, 0), min(math.ceil(to_s / TICK_S) + 1, len(ticks))
         step = round_step(end - first, self._most_points)
@@ -174,7 +193,7 @@ class GrowingTimeline:
         split, workers, server, processes = self._saved[1]
         return Timeline(
             end_s=len(ticks) * TICK_S,
-            latency=_latency(split or shown),
+            latency=self._latency(ticks, first, end, split, shown, live),
             rates=_rates(split or counted),
             pending=PendingSeries(shown.time_s, *map(shown.peak, _PENDING)),
             workers=workers,
@@ -182,6 +201,48 @@ class GrowingTimeline:
             processes=processes,
             hit_ratio=_hit_ratio(split if split and self._selection.request is not None else whole, run.info),
         )
+
+    def _latency(
+        self,
+        ticks: np.ndarray,
+        first: int,
+        end: int,
+        split: MergedTicks | None,
+        shown: MergedTicks,
+        live: bool,
+    ) -> LatencySeries:
+        run, merged = self._run, split or shown
+        saved_end = len(ticks) - _UNSAVED_TICKS if live else math.ceil(last_due_s(run) / TICK_S - 1e-6)
+        if split:
+            least = round(split.length_s.max(initial=TICK_S) / TICK_S)
+            per_tick = typical_count(split.total("ok") + split.total("failed")) / least
+        else:
+            least, per_tick = 1, typical_count(ticks["count"][first : end if live else min(end, saved_end)])
+        # A live run's intervals suit its whole length from the start, so that its lines stay put.
+        planned = (
+            round(run.info.spans[-1].end_s / TICK_S) if live and run.info.spans and not self._view_s else 0
+        )
+        length = max(end - first, min(planned, _MOST_PLANNED_TICKS))
+        width = pooled_width(per_tick, length, least, fine=end <= run.info.fine_ticks)
+        if not (width and self._pools):
+            return _without_gaps(np.array([merged.time_s, *map(merged.peak, _LATENCY)]))
+        last = min(math.ceil(end / width) * width, max(saved_end // width * width, 0) if live else saved_end)
+        key = width, last, len(ticks) // LEVELS[1]  # late replies are taken in once a second
+        if not self._pooled or self._pooled[0] != key:
+            self._pooled = (
+                key,
+                self._points(
+                    "pooled",
+                    first,
+                    width,
+                    lambda at: saved_points(run, self._selection, at, last, width),
+                    last,
+                ),
+            )
+        points = self._pooled[1]
+        if live and not split:
+            points = np.concatenate((points, latest_points(ticks[:end], max(last, first), width)), axis=1)
+        return _without_gaps(points, width * TICK_S)
 
     def _points(self, name: str, first: int, step: int, merge: Callable[[int], Floats], end: float) -> Floats:
         """A row for each column, time first. `merge` gives the points from a tick up to `end`."""
@@ -296,8 +357,7 @@ def _rate_step(ticks: np.ndarray, step: int) -> int:
     return next((size for size in (1, 2, 5) if size >= step and typical * size >= _LEAST_IN_RATE_STEP), 10)
 
 
-def _latency(merged: MergedTicks) -> LatencySeries:
-    columns = np.array([merged.time_s, *map(merged.peak, _LATENCY)])
+def _without_gaps(columns: Floats, pooled_s: float = 0.0) -> LatencySeries:
     if not (known := np.isfinite(columns[1])).all():
         columns = columns[:, known]
         # At a low rate most ticks are empty. Only a silence that is long for this run breaks the line.
@@ -306,7 +366,7 @@ def _latency(merged: MergedTicks) -> LatencySeries:
             columns = np.insert(columns, long + 1, np.nan, axis=1)
             breaks = long + 1 + np.arange(len(long))
             columns[0, breaks] = (columns[0, breaks - 1] + columns[0, breaks + 1]) / 2
-    return LatencySeries(*columns)
+    return LatencySeries(*columns, pooled_s=pooled_s)
 
 
 def _rates(merged: MergedTicks) -> RateSeries:

@@ -69,7 +69,9 @@ def _latency(view: RunView, marks: list[Mark]) -> Chart:
 
 
 def _lines(view: RunView) -> Chart:
-    return _latency(view, _percentiles(view) + (_trend(view) if view.trend and view.trend.drifting else []))
+    chart = _latency(view, _percentiles(view) + (_trend(view) if view.trend and view.trend.drifting else []))
+    pooled_s = view.timeline.latency.pooled_s
+    return replace(chart, title=f"Latency, each {pooled_s:g} s") if pooled_s else chart
 
 
 def _heatmap(view: RunView) -> Chart:
@@ -109,7 +111,7 @@ def _percentiles(view: RunView) -> list[Mark]:
         Line("p90", latency.time_s, latency.p90_ms, 2, width=1.4),
         Line("p50", latency.time_s, latency.p50_ms, 0, width=1.9),
     ]
-    if view.trend and len(view.trend.spike_x):
+    if view.trend and len(view.trend.spike_x) and not latency.pooled_s:  # else they are single requests
         x, y = view.trend.spike_x, view.trend.spike_y
         episodes = np.split(np.arange(len(x)), np.flatnonzero(np.diff(x) > view.axis_end_s / 50) + 1)
         peaks = [episode[y[episode].argmax()] for episode in episodes]

@@ -43,7 +43,7 @@ def test_modes_are_named_after_cache_hits_and_misses():
 
 def test_a_drift_with_its_spike():
     latency = (10 + 2 * TIMES) * noise()
-    latency[1000:1020] = 400
+    latency[1000:1020] = 50  # much more would be a stall
     run = make_run(latency, 200)
     summary = summarize(run)
     assert (summary.trend.slope_ms_per_s, summary.trend.intercept_ms) == pytest.approx((2, 10), rel=0.05)

@@ -13,7 +13,7 @@ from support.synthetic import rows_of
 
 def flat(line):
     parts = (line.latency, line.rates, line.pending, line.server, line.hit_ratio, *line.workers)
-    return np.concatenate([column for part in parts for column in astuple(part)])
+    return np.concatenate([np.atleast_1d(column) for part in parts for column in astuple(part)])
 
 
 @pytest.mark.parametrize(
@@ -40,6 +40,9 @@ def test_a_growing_timeline_reads_only_the_recent_past():
 
     class Watched:
         info = property(lambda _: live.run.info)
+
+        def __getattr__(self, name):
+            return getattr(live.run.data, name)
 
         def series(self, name, start_s=0.0, end_s=None):
             if name == "workers":
