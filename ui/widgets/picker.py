@@ -34,7 +34,10 @@ class Picker(QComboBox):
             self._choices = choices
             self.clear()
             self.addItems(
-                [t if len(t) <= _LONGEST_LABEL else t[: _LONGEST_LABEL - 1] + "…" for _, t in choices]
+                [
+                    t if len(t) <= _LONGEST_LABEL else f"{t[:12]}…{t[13 - _LONGEST_LABEL :]}"
+                    for _, t in choices
+                ]
             )
         self.setCurrentIndex(next((i for i, (each, _) in enumerate(choices) if each == value), 0))
         if self.parent():  # else it would open as a window

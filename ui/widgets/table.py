@@ -87,6 +87,7 @@ class FigureTable(QTableView):
         self.setAccessibleName(name)
         self.setShowGrid(False)
         self.setWordWrap(False)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)  # URLs and qualified names differ at their ends
         self.setTabKeyNavigation(False)
         self.setSelectionBehavior(self.SelectionBehavior.SelectRows)
         self.setHorizontalScrollMode(self.ScrollMode.ScrollPerPixel)
@@ -151,12 +152,14 @@ class FigureTable(QTableView):
         self.viewport().update()
 
     def _share_width(self) -> None:
-        """Spare room is shared out; when there is too little, the widest text column gives way."""
+        """Spare room is shared out; when there is too little, text gives way, and the first column last."""
         widths, texts = list(self._widths), self._model.text_columns
         spare = self.viewport().width() - sum(widths)
-        if widths and spare < 0 and texts:
-            widest = widths.index(max(widths[:texts]))
-            widths[widest] = max(widths[widest] + spare, min(widths[widest], _LEAST_TEXT_PX))
+        while spare < 0 and (wide := [n for n, width in enumerate(widths[:texts]) if width > _LEAST_TEXT_PX]):
+            widest = max(wide, key=lambda n: widths[n] * (1 if n else 0.55))
+            step = min(max(-spare // 8, 1), widths[widest] - _LEAST_TEXT_PX)
+            widths[widest] -= step
+            spare += step
         for column, width in enumerate(widths):
             self.setColumnWidth(column, width + max(spare, 0) // len(widths))
 

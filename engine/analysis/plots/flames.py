@@ -112,7 +112,7 @@ def flame_graph(
     """None if the run has no profile."""
     if not (profile := profile_of(run, windows_s, idle=idle)):
         return None
-    times = profile.functions
+    times = sorted(profile.functions, key=lambda each: (-each.self_s, not each.function.own))
 
     def row_at(place: int) -> FunctionRow:
         each = times[place]

@@ -137,11 +137,18 @@ def frame_of(chart: Chart, ranges: Ranges, size: tuple[float, float], lettering:
     return frame
 
 
+def label_middle_px(frame: Frame, place: float, text: str, lettering: Lettering) -> float:
+    """Under its tick on the x axis, unless it would reach past the margin."""
+    return min(
+        round(frame.x_px(place)) + 0.5, frame.box.right + lettering.line_px - lettering.width_of(text) / 2 - 1
+    )
+
+
 def _crowded(frame: Frame, lettering: Lettering) -> bool:
+    middles = [(label_middle_px(frame, place, text, lettering), text) for place, text in frame.x_ticks]
     return any(
-        frame.x_px(right) - frame.x_px(left)
-        < (lettering.width_of(first) + lettering.width_of(second)) / 2 + 3
-        for (left, first), (right, second) in pairwise(frame.x_ticks)
+        right - left < (lettering.width_of(first) + lettering.width_of(second)) / 2 + 3
+        for (left, first), (right, second) in pairwise(middles)
     )
 
 

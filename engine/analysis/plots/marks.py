@@ -95,9 +95,9 @@ class Shade:
 
 @dataclass(frozen=True)
 class Note:
-    """Text just above a point or, with no y, at the top."""
+    """Text just above a point or, with no y, at the top. Those with no x are listed in the lower right corner."""
 
-    x: float
+    x: float | None
     y: float | None
     label: str
     colour: Colour = "text"

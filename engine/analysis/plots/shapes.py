@@ -8,7 +8,7 @@ import numpy as np
 
 from ...stats.robust import Floats
 from .colours import Colour
-from .frame import Box, Frame, Lettering
+from .frame import Box, Frame, Lettering, label_middle_px
 from .marks import Area, Cells, Dots, Line, Mark, Note, Rule, Series, Shade, Stroke
 from .scales import Range
 
@@ -68,6 +68,7 @@ def axis_shapes(frame: Frame, lettering: Lettering) -> Iterator[Drawn]:
         x = _crisp(frame.x_px(place))
         yield _segment(x, box.top, x, box.bottom, "grid")
         half = lettering.width_of(text) / 2 + 1
+        x = label_middle_px(frame, place, text, lettering)
         yield Label(text, Box(x - half, box.bottom + 4, x + half, box.bottom + 4 + line_px), "muted")
     for place, text in frame.y_ticks:
         y = _crisp(frame.y_px(place))
@@ -169,7 +170,7 @@ def _annotations(marks: Sequence[Mark], frame: Frame, lettering: Lettering) -> I
                 labels.put(mark.label, mark.colour, (box.right, y - 1), 1, 1)
         elif isinstance(mark, Shade) and mark.label and (area := frame.stretch(mark.start, mark.end)):
             labels.put(mark.label, mark.colour, (area.left, area.top), 0, 0, backed=False)
-        elif isinstance(mark, Note):
+        elif isinstance(mark, Note) and mark.x is not None:
             x, y = frame.point(mark.x, mark.y or 0)
             if box.left <= x <= box.right:
                 labels.put(
@@ -179,6 +180,9 @@ def _annotations(marks: Sequence[Mark], frame: Frame, lettering: Lettering) -> I
                     0.5,
                     1,
                 )
+    listed = [mark for mark in marks if isinstance(mark, Note) and mark.x is None]
+    for row, mark in enumerate(reversed(listed)):
+        labels.put(mark.label, mark.colour, (box.right, box.bottom - 2 - row * (lettering.line_px + 2)), 1, 1)
     yield from labels.placed
 
 

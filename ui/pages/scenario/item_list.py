@@ -99,6 +99,12 @@ class _RowPainter(QStyledItemDelegate):
             """And takes its room out of the area."""
             painter.setFont(theme.font(size, bold=bold))
             painter.setPen(theme.colour(colour))
+            if text.startswith("/"):  # paths differ at their ends, before any query
+                path, mark, query = text.partition("?")
+                start = painter.fontMetrics().elidedText(
+                    path[-300:], Qt.TextElideMode.ElideLeft, area.width() - 16 * bool(mark)
+                )
+                text = start + mark + query
             text = painter.fontMetrics().elidedText(text[:300], Qt.TextElideMode.ElideRight, area.width())
             side = Qt.AlignmentFlag.AlignRight if right else Qt.AlignmentFlag.AlignLeft
             painter.drawText(area, side | Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, text)

@@ -20,6 +20,7 @@ class RequestList(EditableList):
         view.setAccessibleName("Requests of the mix")
         view.setToolTip("The URL bar, headers, body and checks are those of the selected request.")
         view.setUniformItemSizes(True)
+        view.setTextElideMode(Qt.TextElideMode.ElideMiddle)  # paths differ at their ends
         view.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         view.currentRowChanged.connect(lambda row: shared.select(self._items[max(row, 0)]))
 

@@ -86,9 +86,9 @@ def _cdfs(sides: Sequence[Side]) -> Chart:
         if shape and shape.at_ms and shape.shares and shape.ks:
             at_ms, shares = np.full(2, shape.at_ms), np.array(shape.shares)
             marks += [
-                Line("", at_ms, shares, "text", width=1.2, stroke="dash"),
-                Dots("", at_ms, shares, "text", size=5),
-                Note(shape.at_ms, float(shares.mean()) - 0.06, f"KS {shape.ks:.2f}", name=side.name),
+                Line("", at_ms, shares, side.colour, width=1.2, stroke="dash"),
+                Dots("", at_ms, shares, side.colour, size=5),
+                Note(None, None, f"KS {shape.ks:.2f}", side.colour, name=side.name),
             ]
     return Chart(LATENCY, WHOLE_SHARE, marks)
 
