@@ -17,18 +17,20 @@ WARMING_UP: Briefing = (
     Finding("warming_up", "info", "Warming up. The figures start afresh when that is over."),
 )
 _CAVEATS = ("not_comparable", "failed_trials")  # they change what a conclusion means
+_DOUBTS = ("cpu_contention", "few_samples", "hit_ratio_uncertain")  # they explain no figure
 _MOST_COMPARED = 8
 _MOST_LEFT_OUT, _LAST_SENTENCES = 3, 3
 
 
 def run_briefing(info: RunInfo, summary: Summary) -> Briefing:
-    """What went wrong with the run itself comes before what its figures show."""
+    """What went wrong with the run itself comes before what its figures show, and that before mere doubts about them."""
     found = [finding for finding in summary.findings if finding.code == "run_failed"]
     if info.status != "running" and (
         unmet := [each.expression for each in summary.requirements if not each.met]
     ):
         found.append(Finding("requirement", "error", f"Not met: {', '.join(unmet)}."))
-    found += [finding for finding in summary.findings if finding not in found]
+    rest = (finding for finding in summary.findings if finding not in found)
+    found += sorted(rest, key=lambda finding: finding.code in _DOUBTS)
     if info.source != "loadlens" and info.note:
         found.append(Finding("imported", "info", info.note))
     return tuple(found)

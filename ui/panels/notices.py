@@ -79,6 +79,12 @@ class Notices(QWidget):
         QAccessible.updateAccessibility(QAccessibleEvent(notice, QAccessible.Event.Alert))
         return notice
 
+    def clear_errors(self) -> None:
+        """Those that only told of something. One that offers a remedy stays until it is answered."""
+        for notice in self.shown:
+            if notice.error and not notice.buttons:
+                notice.dismiss()
+
     def clear(self, topic: str) -> None:
         for notice in self.shown:
             if notice.topic == topic:

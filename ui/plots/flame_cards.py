@@ -6,14 +6,14 @@ from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtGui import QKeySequence, QPainter, QShortcut
-from PySide6.QtWidgets import QApplication, QHBoxLayout, QLineEdit, QMenu, QSizePolicy
+from PySide6.QtWidgets import QApplication, QCheckBox, QHBoxLayout, QLineEdit, QMenu, QSizePolicy
 
 from ...engine.analysis.plots.flame_layout import lay_out
 from ...engine.analysis.plots.flames import FlameGraph, FunctionRow, place_of
 from ...engine.formats.exports.csv_export import spreadsheet_text
 from ..look import theme
 from ..runtime.background import Latest
-from ..widgets.card import Card, CutLabel, link_button, view_button
+from ..widgets.card import Card, CutLabel, link_button
 from ..widgets.controls import plain_tip
 from ..widgets.table import Cell, FigureTable
 from . import export
@@ -44,17 +44,17 @@ class FlameCard(Card):
         self.canvas.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.canvas.setMinimumHeight(110)
         self.legend.setEnabled(False)  # a key to the colours, with nothing to hide
-        self.idle = view_button("Idle")
+        self.idle = QCheckBox("Show idle")
         self.idle.setToolTip("Show also the time that the server spent waiting for work")
         self.zoom_out = link_button("Zoom out", lambda: self.canvas.zoom_to(()))
         self.status = CutLabel(style="quiet")
         self.status.setAccessibleName("The function under the pointer")
         self.header.insertWidget(1, self.legend, 1)
-        self.header.insertWidget(3, self.idle)
         foot = QHBoxLayout()
-        foot.setContentsMargins(4, 2, 0, 0)
+        foot.setContentsMargins(4, 2, 4, 0)
         foot.addWidget(self.status, 1)
         foot.addWidget(self.zoom_out)
+        foot.addWidget(self.idle)
         self.body.addWidget(self.canvas, 1)
         self.body.addLayout(foot)
 
@@ -171,7 +171,8 @@ class FlameCard(Card):
             text = " · ".join(filter(None, (function.name, place_of(function, line), box.flame.figures)))
             way = " › ".join(each.function.name for each in (*box.folded, box.flame)) * bool(box.folded)
             tip = "\n".join(filter(None, (place_of(function, line, whole=True), way)))
-        self.status.setFont(theme.font(0.94))
+        for widget in (self.status, self.idle):
+            widget.setFont(theme.font(0.94))
         self.status.setText(" ".join(text.split()))
         self.status.setFixedHeight(self.zoom_out.sizeHint().height())
         self.canvas.viewport().setToolTip(tip and plain_tip(tip))

@@ -165,7 +165,9 @@ class Plot(Card, Generic[T]):
 
     def _place_legend(self) -> None:
         """Beside the title if it fits there, else below."""
-        room_px = self.width() - self.title.sizeHint().width() - self.views.sizeHint().width() - 48
+        items = (self.header.itemAt(place) for place in range(self.header.count()))
+        taken_px = sum(item.sizeHint().width() for item in items if item and item.widget() is not self.legend)
+        room_px = self.width() - taken_px - (44 if self.enlarger.isHidden() else 30)
         beside = self.legend.one_line_px() <= room_px
         if beside and self._below.count():
             self._below.removeWidget(self.legend)

@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from .controls import plain_tip
+from .controls import plain_tip, restyle
 
 
 def link_button(text: str, act: Callable[[], object]) -> QToolButton:
@@ -138,6 +138,11 @@ class Card(QFrame):
         self.body.setContentsMargins(6, 6, 6, 3)
         self.body.setSpacing(1)
         self.body.addLayout(self.header)
+
+    def point_out(self) -> None:
+        """Outlines it for a moment."""
+        restyle(self, "pointed", True)
+        QTimer.singleShot(1800, self, lambda: restyle(self, "pointed", False))
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         self.enlarge_asked.emit()

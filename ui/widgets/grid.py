@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QHBoxLayout, QScrollArea, QVBoxLayout, QWidget
 
 from .card import Card
@@ -11,6 +13,8 @@ GAP_PX = 8
 
 class PlotGrid(QScrollArea):
     """Scrolls only when the cards cannot fit. `widths` and `heights` are shares, by column and by row."""
+
+    resized = Signal()
 
     def __init__(
         self, columns: Sequence[Sequence[Card]], widths: Sequence[int] = (), heights: Sequence[int] = ()
@@ -44,6 +48,10 @@ class PlotGrid(QScrollArea):
         if present == (card in self._absent):
             self._absent ^= {card}
             self.enlarge(None if self.enlarged in self._absent else self.enlarged)
+
+    def resizeEvent(self, arg__1: QResizeEvent) -> None:
+        self.resized.emit()
+        super().resizeEvent(arg__1)
 
     def _toggle(self) -> None:
         card = self.sender()

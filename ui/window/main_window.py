@@ -298,6 +298,7 @@ class MainWindow(QMainWindow):
         return screen
 
     def _prepare_for_job(self) -> None:
+        self.notices.clear_errors()
         self.remember()
         self.views.page("run")  # building it would compete with the run's first requests
         self.viewing.follows_live = True

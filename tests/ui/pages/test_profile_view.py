@@ -100,12 +100,12 @@ def test_it_gives_way_to_the_other_cards_and_is_offered_only_with_a_profile(qtbo
     assert (
         page.plots["machine"].isVisible() and page.details.isVisible() and not page.profile.card.isVisible()
     )
-    page.profile.opener.click()
+    page.profile.openers[0].click()
     assert widths(settle(qtbot, page).profile.card)
     page.show_run(make_run([2.0] * 100))
     settle(qtbot, page)
     assert page.plots["machine"].isVisible() and not (
-        page.profile.opener.isVisible() or page.profile.card.isVisible()
+        page.profile.openers[0].isVisible() or page.profile.card.isVisible()
     )
 
 

@@ -17,17 +17,26 @@ class ProfileView(QObject):
 
     switched = Signal()
 
-    def __init__(self, machine: Card) -> None:
+    def __init__(self, machine: Card, *others: Card) -> None:
+        """`others` may stand in the machine's place."""
         super().__init__(machine)
-        self.card = FlameCard((_PROFILE, machine.title.text()))
-        self.opener = view_button(_PROFILE)
-        self.opener.setCheckable(False)
-        self.opener.setToolTip("Where the server spent the selected time")
+        self._other_view = machine.title.text()
+        self.card = FlameCard((_PROFILE, self._other_view))
+        self.openers = [view_button(_PROFILE) for _ in (machine, *others)]
         self._offered = False
         self._asked: object = None
-        machine.header.insertWidget(machine.header.count() - 1, self.opener)
-        self.opener.clicked.connect(lambda: self.card.views.choose(_PROFILE))
+        for card, opener in zip((machine, *others), self.openers, strict=True):
+            opener.setCheckable(False)
+            opener.setToolTip("Where the server spent the selected time")
+            opener.clicked.connect(self.bring_up)
+            card.header.insertWidget(card.header.count() - 1, opener)
         self.card.views.changed.connect(self.switched)
+
+    def bring_up(self) -> None:
+        self.card.views.choose(_PROFILE)
+
+    def put_away(self) -> None:
+        self.card.views.choose(self._other_view)
 
     @property
     def shown(self) -> bool:
@@ -36,7 +45,8 @@ class ProfileView(QObject):
     def follow(self, run: Run | None, selection: Selection) -> None:
         """Reads only what is on show, and of a live run only when new stacks have come."""
         self._offered = bool(run and has_profile(run))
-        self.opener.setVisible(self._offered)
+        for opener in self.openers:
+            opener.setVisible(self._offered)
         time = selection.from_s, selection.to_s, selection.span
         asked = (run, run.info.profiling, run.info.status, time) if run and self.shown else None
         if asked != self._asked or not (self.card.graph or self.card.busy):

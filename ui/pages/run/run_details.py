@@ -32,6 +32,7 @@ class RunDetails(Card):
     def __init__(self) -> None:
         super().__init__("Details")
         self._view: RunView | None = None
+        self.topics: list[str] = []
         self.topic = Picker("Details to show")
         self.table = FigureTable("Details")
         self.output = code_view("", _OUTPUT)
@@ -45,7 +46,7 @@ class RunDetails(Card):
 
     def show_view(self, view: RunView | None) -> None:
         self._view = view
-        topics = [name for name, make in _TABLES.items() if view and make(view)[1]]
+        self.topics = topics = [name for name, make in _TABLES.items() if view and make(view)[1]]
         topics += [_OUTPUT] if view and view.info.server_output else []
         self.topic.set_choices(
             [(name, name) for name in topics], self._wanted or (view and _first_topic(view))

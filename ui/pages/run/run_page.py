@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import msgspec
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
@@ -18,10 +18,12 @@ from ....engine.analysis.run.stalls.stall import stall_near
 from ....engine.model.run.records import TICK_S
 from ....engine.model.run.run import Run
 from ....engine.model.units import format_seconds
-from ...plots.plot import LEAST_HEIGHT_PX, Plot, link
+from ...look import theme
+from ...plots.plot import Plot, link
 from ...runtime.background import Latest
+from ...state.evidence import EVIDENCE, Evidence
 from ...state.headline import HELP, headline
-from ...widgets.card import link_button
+from ...widgets.card import Card, link_button, view_button
 from ...widgets.findings_banner import FindingsBanner
 from ...widgets.grid import GAP_PX, PlotGrid
 from .live_feed import LiveFeed
@@ -30,7 +32,8 @@ from .run_details import RunDetails
 from .selection_bar import SelectionBar
 from .tiles import Tiles
 
-_LEAST_HEIGHTS_PX = {"latency": 125, "histogram": 110}
+_LEAST_HEIGHTS_PX, _LEAST_HEIGHT_PX = {"latency": 90, "histogram": 80}, 48
+_FOUR_ROWS_PX = 540  # with less, the hit ratio and the machine take turns in one card's room
 
 
 class RunPage(QWidget):
@@ -51,14 +54,21 @@ class RunPage(QWidget):
 
         self.bar, self.tiles, self.banner = SelectionBar(), Tiles(HELP), FindingsBanner()
         self.skip_start = link_button("", self._leave_out_start)
-        self.banner.row.insertWidget(1, self.skip_start)
+        self.banner.row.insertWidget(1, self.skip_start, 0, Qt.AlignmentFlag.AlignTop)
+        self.banner.list.followed.connect(self._show_evidence)
         self.plots = {
-            name: Plot(kind, _LEAST_HEIGHTS_PX.get(name, LEAST_HEIGHT_PX))
+            name: Plot(kind, _LEAST_HEIGHTS_PX.get(name, _LEAST_HEIGHT_PX))
             for name, kind in (OVER_TIME | SPREAD).items()
         }
         self.details = RunDetails()
         self._time_plots, spreads = ([self.plots[name] for name in kinds] for kinds in (OVER_TIME, SPREAD))
-        self.profile = ProfileView(self.plots["machine"])
+        self._turn = "hit_ratio"
+        self.turn_to = {"machine": view_button("Machine"), "hit_ratio": view_button("Cache")}
+        for (name, button), other in zip(self.turn_to.items(), reversed(self.turn_to), strict=True):
+            button.setCheckable(False)
+            button.clicked.connect(lambda _=False, name=name: self._bring_up(name))
+            self.plots[other].header.insertWidget(self.plots[other].header.count() - 1, button)
+        self.profile = ProfileView(self.plots["machine"], self.plots["hit_ratio"])
         (latency, *lower), (histogram, *others) = self._time_plots, [*spreads, self.details]
         self._under_profile = [*lower, *others]
         columns = [latency, self.profile.card, *lower], [histogram, self.profile.card.functions, *others]
@@ -78,6 +88,7 @@ class RunPage(QWidget):
             plot.clicked.connect(self._select_stall)
         self.plots["latency"].views.changed.connect(self.refresh)
         self.profile.switched.connect(self._switch)
+        self.grid.resized.connect(self._place_cards)
         self.bar.picked.connect(self.select)
         self.bar.zoom_asked.connect(self._toggle_zoom)
         self._draw(None)
@@ -93,6 +104,7 @@ class RunPage(QWidget):
         if not same:
             self.selection, self._zoom_s = WHOLE, None
             self.profile.card.reset()
+            self.banner.unfold(False)
             for plot in self.plots.values():
                 plot.canvas.zoom = None
         self.refresh()
@@ -107,10 +119,9 @@ class RunPage(QWidget):
         if name in self.profile.card.views.buttons:
             self.profile.card.views.choose(name)
             return
-        plot = next(plot for plot in self._time_plots if name in plot.views.buttons)
-        plot.views.choose(name)
-        if plot in self._under_profile and self.profile.shown:
-            self.profile.card.views.choose(plot.kind.title)
+        card = next(card for card, plot in self.plots.items() if name in plot.views.buttons)
+        self.plots[card].views.choose(name)
+        self._bring_up(card)
 
     def select(self, selection: Selection) -> None:
         self.selection = selection
@@ -166,27 +177,72 @@ class RunPage(QWidget):
         for plot in self._time_plots:
             plot.canvas.select(window_s)
         self.bar.show_view(view)
+        self.details.show_view(view)
         self.tiles.set_readings(headline(view))
         settled_s = view and not view.warming_up and view.summary.settled_s
         self.skip_start.setText(f"Leave out the first {format_seconds(settled_s or 0)}")
         self.skip_start.setVisible(bool(settled_s))
-        self.banner.set_whole(bool(view and (view.alarm or not view.live)))
         if view:
-            self.banner.set_findings(
-                view.briefing, "Nothing stands out so far." if view.live else "Nothing stands out."
-            )
+            self.banner.list.evidence = {
+                code: each.about for code, each in EVIDENCE.items() if self._shows(each)
+            }
+            calm = "Nothing stands out so far." if view.live else "Nothing stands out."
+            self.banner.set_findings(view.briefing, calm, steady=view.live)
         else:
             self.banner.set_findings((), "Start a run, or pick one from the library.")
-        self.details.show_view(view)
         self.drawn.emit()
 
     def _place_cards(self) -> None:
         """The profile takes the room of all but the first row."""
-        shown, flames = self.profile.shown, (self.profile.card, self.profile.card.functions)
-        for card in (*self.plots.values(), self.details, *flames):
-            empty = isinstance(card, Plot) and card.kind.optional and not extents(card.chart)[0]
-            covered = shown and card in self._under_profile
-            self.grid.set_present(card, shown if card in flames else not (empty or covered))
+        flames = (self.profile.card, self.profile.card.functions)
+        absent = set[Card](self._under_profile if self.profile.shown else flames)
+        absent |= {plot for plot in self.plots.values() if plot.kind.optional and not extents(plot.chart)[0]}
+        in_turn = self.plots["hit_ratio"] not in absent and self.grid.height() < _FOUR_ROWS_PX * theme.scale()
+        for name, button in self.turn_to.items():
+            button.setVisible(in_turn)
+            if in_turn and name != self._turn:
+                absent.add(self.plots[name])
+        for card in sorted(
+            (*self.plots.values(), self.details, *flames), key=lambda card: card not in absent
+        ):
+            self.grid.set_present(card, card not in absent)
+
+    def _card(self, name: str) -> Card:
+        return self.plots.get(name, self.details)
+
+    def _bring_up(self, name: str) -> None:
+        """From behind the profile, an enlarged card, or the one with which it takes turns."""
+        if name in self.turn_to:
+            self._turn = name
+        if self.profile.shown and self._card(name) in self._under_profile:
+            self.profile.put_away()
+        if self.grid.enlarged not in (None, self._card(name)):
+            self.grid.enlarge(None)
+        self._switch()
+
+    def _topic(self, evidence: Evidence) -> str:
+        return evidence.view if evidence.view in self.details.topics else evidence.otherwise
+
+    def _shows(self, evidence: Evidence) -> bool:
+        if evidence.card == "details":
+            return self._topic(evidence) in self.details.topics
+        return bool(self.view and not self.view.info.reported and extents(self.plots[evidence.card].chart)[0])
+
+    def _show_evidence(self, code: str) -> None:
+        evidence = EVIDENCE[code]
+        self.banner.unfold(False)
+        if evidence.card == "details":
+            self.details.topic.pick(self._topic(evidence))
+        elif evidence.view:
+            self.plots[evidence.card].views.choose(evidence.view)
+        self._bring_up(evidence.card)
+        self._card(evidence.card).point_out()
+        if code == "stalls" and self.view and (figures := self.view.summary.stalls):
+            start_s, end_s = min(
+                figures.windows_s, key=lambda each: abs(each[1] - each[0] - figures.duration_ms / 1000)
+            )
+            self.profile.bring_up()
+            self._select_stall((start_s + end_s) / 2)
 
     def _switch(self) -> None:
         if self.view:
