@@ -114,9 +114,9 @@ class FlameCard(Card):
         """The title, legend, boxes and caption, without the card's buttons."""
         painter.fillRect(self.rect(), theme.colour("surface"))
         caption = self.graph.caption if self.graph else ""
-        for label, text, colour in ((self.title, self.title.text(), "text"), (self.status, caption, "muted")):
+        for label, text in ((self.title, self.title.text()), (self.status, caption)):
             painter.setFont(theme.font(bold=label is self.title))
-            painter.setPen(theme.colour(colour))
+            painter.setPen(theme.colour("text" if label is self.title else "muted"))
             painter.drawText(label.geometry(), Qt.AlignmentFlag.AlignVCenter, text)
         painter.translate(self.legend.pos())
         self.legend.paint(painter)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Evidence(NamedTuple):
+class Exhibit(NamedTuple):
     """`card` is a plot's name or "details", and `view` the name of one of its views or tables."""
 
     card: str
@@ -12,27 +12,25 @@ class Evidence(NamedTuple):
     otherwise: str = ""  # the table to show if the run lacks that one
 
 
-_OVER_TIME = Evidence("latency", "Lines", "Show latency over time")
-_CPU = Evidence("machine", "CPU", "Show the use of CPU")
-_LAG = Evidence("machine", "Send lag", "Show how late requests left")
-_IN_FLIGHT = Evidence("machine", "In flight", "Show the requests in flight, and the connections")
-_TIMINGS = Evidence("details", "Timings", "Show the time of each phase")
-_CAUSES = Evidence("details", "Error causes", "Show the failures", "Outcomes")
-_OUTCOMES = Evidence("details", "Outcomes", "Show the outcomes and statuses")
+_OVER_TIME = Exhibit("latency", "Lines", "Show latency over time")
+_CPU = Exhibit("machine", "CPU", "Show the use of CPU")
+_LAG = Exhibit("machine", "Send lag", "Show how late requests left")
+_IN_FLIGHT = Exhibit("machine", "In flight", "Show the requests in flight, and the connections")
+_TIMINGS = Exhibit("details", "Timings", "Show the time of each phase")
+_CAUSES = Exhibit("details", "Error causes", "Show the failures", "Outcomes")
+_OUTCOMES = Exhibit("details", "Outcomes", "Show the outcomes and statuses")
 
 # By a finding's code. Those about the set-up and the files have nothing to show.
-EVIDENCE: dict[str, Evidence] = {
-    "stalls": Evidence("latency", "Lines", "Select a typical stall"),
+EVIDENCE: dict[str, Exhibit] = {
+    "stalls": Exhibit("latency", "Lines", "Select a typical stall"),
     "step_change": _OVER_TIME,
     "not_warmed_up": _OVER_TIME,
-    "trend": Evidence("latency", "Samples", "Show single requests, and the line through them"),
-    "engine_stalled": Evidence("latency", "Lines", "Show when the engine stood still"),
-    "coordinated_omission": Evidence("throughput", "Requests", "Show how sending fell off"),
-    "multimodal": Evidence("histogram", "", "Show the modes"),
-    "few_samples": Evidence(
-        "percentiles", "Response", "Show the tail, dotted where it rests on few requests"
-    ),
-    "hit_ratio_uncertain": Evidence("hit_ratio", "", "Show the hit ratio"),
+    "trend": Exhibit("latency", "Samples", "Show single requests, and the line through them"),
+    "engine_stalled": Exhibit("latency", "Lines", "Show when the engine stood still"),
+    "coordinated_omission": Exhibit("throughput", "Requests", "Show how sending fell off"),
+    "multimodal": Exhibit("histogram", "", "Show the modes"),
+    "few_samples": Exhibit("percentiles", "Response", "Show the tail, dotted where it rests on few requests"),
+    "hit_ratio_uncertain": Exhibit("hit_ratio", "", "Show the hit ratio"),
     "engine_saturated": _CPU,
     "cpu_contention": _LAG,
     "server_saturated": _IN_FLIGHT,
@@ -43,6 +41,6 @@ EVIDENCE: dict[str, Evidence] = {
     "errors": _CAUSES,
     "redirected": _OUTCOMES,
     "lost_requests": _OUTCOMES,
-    "requirement": Evidence("details", "Requirements", "Show what was required, and measured"),
-    "setup_failed": Evidence("details", "Set-up", "Show the set-up's requests"),
+    "requirement": Exhibit("details", "Requirements", "Show what was required, and measured"),
+    "setup_failed": Exhibit("details", "Set-up", "Show the set-up's requests"),
 }

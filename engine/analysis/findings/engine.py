@@ -88,7 +88,9 @@ def engine_stalled(run: Examination) -> Iterator[Finding]:
 def cpu_contention(run: Examination) -> Iterator[Finding]:
     worst = max(run.hosts, key=lambda part: part.waiting_percent, default=None)
     waiting = (worst or run.selected).waiting_percent
-    if waiting < CONTENDED_PERCENT:
+    if waiting < CONTENDED_PERCENT or (
+        run.stalls and not worst and _waiting_between_stalls(run) < CONTENDED_PERCENT
+    ):
         return
     engine, rivals = (
         "The engine",

@@ -10,6 +10,7 @@ from .profile import Call, Function, Profile, Window, profile_of, rest_of
 # In threads, which is a function's time over the time that passed.
 _LEAST_GAIN, _ONE_THREAD = 0.3, 1.5
 _LEAST_RATIO, _LEAST_SAMPLES = 3, 3
+_NEARLY_ALWAYS = 0.85  # twice is enough then, as a stall that was missed counts as usual time
 
 _usual: WeakKeyDictionary[Recording, tuple[object, dict[Function, float]]] = WeakKeyDictionary()
 
@@ -38,7 +39,7 @@ def standing_out(run: Run, windows_s: Sequence[Window], unusual_s: Sequence[Wind
             )
         )
         and _gain(each) >= least
-        and each.threads >= _LEAST_RATIO * each.usual_threads
+        and each.threads >= (_LEAST_RATIO if each.threads < _NEARLY_ALWAYS else 2) * each.usual_threads
     ]
     own = [each for each in found if each.function.own]
     found = [each for each in own if _has_name(each.function)] or own or found

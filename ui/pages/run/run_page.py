@@ -21,7 +21,7 @@ from ....engine.model.units import format_seconds
 from ...look import theme
 from ...plots.plot import Plot, link
 from ...runtime.background import Latest
-from ...state.evidence import EVIDENCE, Evidence
+from ...state.evidence import EVIDENCE, Exhibit
 from ...state.headline import HELP, headline
 from ...widgets.card import Card, link_button, view_button
 from ...widgets.findings_banner import FindingsBanner
@@ -220,10 +220,10 @@ class RunPage(QWidget):
             self.grid.enlarge(None)
         self._switch()
 
-    def _topic(self, evidence: Evidence) -> str:
+    def _topic(self, evidence: Exhibit) -> str:
         return evidence.view if evidence.view in self.details.topics else evidence.otherwise
 
-    def _shows(self, evidence: Evidence) -> bool:
+    def _shows(self, evidence: Exhibit) -> bool:
         if evidence.card == "details":
             return self._topic(evidence) in self.details.topics
         return bool(self.view and not self.view.info.reported and extents(self.plots[evidence.card].chart)[0])

@@ -4,7 +4,7 @@ import pytest
 from loadlens.engine.analysis.run.selection import Selection
 from loadlens.engine.analysis.summary import summarize
 from loadlens.engine.model.run.records import DTYPES
-from support.profiled import profiled_run, stack, with_profile
+from support.profiled import profiled_run, server_stacks, stack, with_profile
 from support.simulated import messages
 from support.stalling import Server, around, bimodal, every
 
@@ -123,3 +123,10 @@ def test_the_function_that_stands_out(during, words):
                 stack(at_s + 0.002, 0.018, "main lib.select", idle=True),
             ]
     assert words in messages(summarize(with_profile(run, stacks)))["stalls"]
+
+
+def test_a_function_is_named_although_it_also_ran_where_no_stall_was_found():
+    run, pauses_s = stalling()
+    missed_s = [(start_s + 1, start_s + 2.1) for start_s, _ in pauses_s]
+    stacks = server_stacks(10, [*pauses_s, *missed_s])
+    assert "in refresh_prices" in messages(summarize(with_profile(run, stacks)))["stalls"]

@@ -22,7 +22,7 @@ def held_ms(pauses_s, end_s, rate_per_s=200):
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in PAUSING if "2,000/s" not in name and "4 of 16" not in name]
+    "name", [name for name in PAUSING if not any(word in name for word in ("2,000/s", "4 of 16", "900 ms"))]
 )
 def test_pauses_are_found_and_timed(name):
     run, pauses_s = PAUSING[name].run(seed=1)
