@@ -107,7 +107,7 @@ def test_the_terminal_and_the_report_show_journeys_and_what_was_measured(run, tm
     path, page = tmp_path / "run.llrun", tmp_path / "run.html"
     run.data.save_as(path)
     shown = loadlens("report", path, "--html", page).stdout
-    assert re.search(r"buy +400 +360 +40 +210 ms", shown)
+    assert re.search(r"buy +400 +360 +40 +110 ms +210 ms", shown)
     html = re.sub(r"(\s|<[^>]*>)+", " ", page.read_text())
-    assert "buy 400 360 40 210 ms" in html and "the journey buy" in html
+    assert "buy 400 360 40 110 ms 210 ms" in html and "the journey buy" in html
     assert "buy/read:p99<150ms (measured: 200 ms)" in shown and "150ms (measured: 200 ms)" in html

@@ -40,6 +40,7 @@ def test_a_growing_timeline_reads_only_the_recent_past():
 
     class Watched:
         info = property(lambda _: live.run.info)
+        names = staticmethod(live.run.data.names)
 
         def __getattr__(self, name):
             return getattr(live.run.data, name)
