@@ -29,14 +29,14 @@ class Message(Struct, frozen=True, tag=True):
 
 
 class Slot(Struct, frozen=True):
-    """A template field. For `data`, the values are its column, already encoded for where they land.
+    """A template field. For `data`, `column` is an index in `Plan.columns`.
 
     `captured` is a value of the same journey and `shared` one from set-up. Their argument is its name.
     """
 
     kind: str
     arguments: tuple[str, ...] = ()
-    values: tuple[bytes, ...] = ()
+    column: int = 0
     encoding: Encoding = "text"
 
 
@@ -99,6 +99,7 @@ class Plan(Message, frozen=True, kw_only=True):
     requests: tuple[RequestPlan, ...]  # the plain ones, then each journey's steps
     journeys: tuple[JourneyPlan, ...] = ()
     cookies: tuple[Cookie, ...] = ()  # from set-up; every jar starts with them
+    columns: tuple[bytes, ...] = ()  # of data files: packed, and encoded for where their values land
     targets: tuple[Target, ...]
     setup: tuple[RequestPlan, ...] = ()
     setup_targets: tuple[Target, ...] = ()  # those that `setup` refers to

@@ -20,4 +20,8 @@ def read_text(path: Path, most_bytes: int, field: str = "") -> str:
     try:
         return read_bytes(path, most_bytes, field).decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text (byte {error.start}); save it as UTF-8", field) from error
+        raise not_utf8(path, error, field) from error
+
+
+def not_utf8(path: Path, error: UnicodeDecodeError, field: str) -> InputError:
+    return InputError(f"{path} is not UTF-8 text (byte {error.start}); save it as UTF-8", field)

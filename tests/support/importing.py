@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 from loadlens.app.cli.work.import_requests import RequestFlags
 from loadlens.app.cli.work.import_results import execute
+from loadlens.engine.load.requests.columns import unpacked
 from loadlens.engine.runner.planning.run_plan import make_plan
 from loadlens.engine.store.scenario_file import read_scenario
 
@@ -36,15 +37,21 @@ class Imported:
     def sent(self, **secrets):
         """By name. A secret that is not given is <NAME>, and a template that varies is <kind>."""
         given = {name: f"<{name}>" for name in self.result["secrets"]} | secrets
+        plan = make_plan(self.scenario, {}, given)
         return {
             each.title: SimpleNamespace(
                 method=each.method,
                 target=_text(each.path),
-                paths=["/" + value.decode() for slot in each.path.slots for value in slot.values],
+                paths=[
+                    f"/{value}"
+                    for slot in each.path.slots
+                    if slot.kind == "data"
+                    for value in unpacked(plan.columns[slot.column])
+                ],
                 headers={name.lower(): _text(value) for name, value in each.headers if name != "Host"},
                 body=_text(each.body),
             )
-            for each in make_plan(self.scenario, {}, given).requests
+            for each in plan.requests
         }
 
 

@@ -58,7 +58,7 @@ class RequestKind:
             return (
                 captured(slot)
                 if captured and slot.kind == "captured"
-                else source_for(slot, seed, mix, arrival)
+                else source_for(slot, seed, mix, arrival, plan.columns)
             )
 
         def pattern(text: Text, seeds: Any) -> Pattern:

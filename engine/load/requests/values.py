@@ -1,13 +1,14 @@
 """The values of template fields. Each source takes a request's index in the run."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from itertools import chain
 
 import numpy as np
 
 from ..protocol import Slot
+from .columns import rows_of
 from .mix import Ints, Mix
 
 Source = Callable[[int], bytes]
@@ -17,12 +18,12 @@ _EXACT_RANKS = 2**16
 _UUID = b"xxxxxxxx-xxxx-4xxx-vxxx-xxxxxxxxxxxx "
 
 
-def source_for(slot: Slot, seed: tuple[int, ...], mix: Mix, request: int) -> Source:
+def source_for(slot: Slot, seed: tuple[int, ...], mix: Mix, request: int, columns: Sequence[bytes]) -> Source:
     if slot.kind == "counter":
         start = int(slot.arguments[0]) if slot.arguments else 1
         return lambda index: b"%d" % (start + index)
     if slot.kind == "data":
-        return _column(slot.values, mix, request)
+        return _column(columns[slot.column], mix, request)
     if slot.kind == "uuid":
         return _uuids()
     low, high = int(slot.arguments[0]), int(slot.arguments[1])
@@ -63,10 +64,11 @@ def _digits(numbers: Ints) -> list[bytes]:
     return (b"%d " * len(numbers) % tuple(numbers.tolist())).split()
 
 
-def _column(values: tuple[bytes, ...], mix: Mix, request: int) -> Source:
+def _column(column: bytes, mix: Mix, request: int) -> Source:
     """Rows in order, counting only this request, so that a mix skips none."""
     before, per_cycle, period = mix.turns, int((mix.cycle == request).sum()), len(mix.cycle)
-    return lambda index: values[(index // period * per_cycle + before[index % period]) % len(values)]
+    value, count = rows_of(column)
+    return lambda index: value((index // period * per_cycle + before[index % period]) % count)
 
 
 def _uuids() -> Source:

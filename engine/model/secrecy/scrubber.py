@@ -8,6 +8,7 @@ import base64
 import re
 from bisect import bisect_left, insort
 from collections.abc import Iterable, Iterator
+from itertools import filterfalse
 
 from .decodings import decodings
 from .places import Place, in_text, joined
@@ -18,6 +19,7 @@ _SHORT_CHARS = 4  # a shorter secret would also match inside ordinary words and 
 _TELLING_CHARS = 16  # this much of a secret's start gives it away, whatever follows
 _CUT_CHARS = 50  # a text this long may have been cut, as examples and labels are
 _FEW = 100
+_has_one_form = re.compile(r"[A-Za-z0-9_.~/=@:-]+").fullmatch
 _WORD = re.compile(r"[\w.]")
 _REST_OF_TOKEN = re.compile(r"[\w.~+/=%-]*")
 _CUT_END = re.compile(r"(?:[%\\&\ufffd][\w#%\\]{0,10})?(?=…|\Z)")
@@ -39,7 +41,11 @@ class Scrubber:
 
     def add(self, secrets: Iterable[str]) -> None:
         """Quick for a few, however many it has."""
-        new = {form for secret in secrets if secret for form in _forms(secret)} - self._secrets
+        new = set(secrets)
+        odd = list(filterfalse(_has_one_form, new))
+        new.difference_update(odd)
+        new.update(form for secret in odd if secret for form in _forms(secret))
+        new -= self._secrets
         if len(new) > _FEW:
             self._sorted = sorted([*self._sorted, *new])
         else:

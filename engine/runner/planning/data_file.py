@@ -2,17 +2,20 @@
 
 import csv
 import difflib
-import io
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable
+from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import NoReturn
 
+from ...load.requests.columns import END, packed
 from ...model import limits
 from ...model.errors import InputError
-from ...store.user_files import read_text
+from ...store.user_files import not_utf8, read_bytes
+from .csv_rows import CsvRows, pieces_of_text, rows_below
 
 OnNote = Callable[[str], None]
 
@@ -24,58 +27,82 @@ _TOTAL = re.compile(r"(grand |sub-?)?(totals?|totale|totaal|sum|summe|gesamt|ave
 
 def read_columns(
     path: Path, names: Collection[str], field: str = "data_file", on_note: OnNote = lambda note: None
-) -> dict[str, list[str]]:
-    """The header is the first row that holds every name, in any letter case.
+) -> dict[str, bytes]:
+    """Each column packed. The header is the first row that holds every name, in any letter case.
 
     Empty rows are skipped, as are spaces around a value that has no quotes, and a closing row of totals.
     """
-    text = read_text(path, limits.DATA_FILE_BYTES, field)
-    if not text.strip():
-        raise InputError(f"{path} is empty", field)
-    blank_lines: list[int] = []
+    data = read_bytes(path, limits.DATA_FILE_BYTES, field)
     try:
-        separator, skipped, header = _find_header(text, names, path, field)
-        places = {name: header.index(_plain(name)) for name in names}
-        text = _without_padding(text, separator)
-        columns: dict[str, list[str]] = {name: [] for name in names}
-
-        def take(line: int, row: list[str]) -> None:
-            if len(row) <= max(places.values()) or "".join(row[len(header) :]).strip():
-                problem = f"has {len(row)} values where the header has {len(header)}"
-                raise InputError(f"line {line} of {path} {problem}", field)
-            for name, place in places.items():
-                columns[name].append(row[place])
-            if not any(row[place] for place in places.values()):
-                blank_lines.append(line)
-
-        last = None
-        for current in _rows(text, separator, skipped):
-            if last:
-                take(*last)
-            last = current
-        if last:
-            line, row = last
-            label = next(cell for cell in row if cell.strip()).strip()
-            said = f"The last row of {path.name} (line {line}) begins with {label!r}"
-            if not _TOTAL.fullmatch(label):
-                take(line, row)
-            elif _sums_up(row, [each for at, each in _rows(text, separator, skipped) if at < line]):
-                on_note(f"{said}, so it is taken for a row of totals and is not sent.")
-            else:
-                take(line, row)
-                on_note(
-                    f"{said}, but does not add up the others, so it is sent. If it is no data, remove it."
-                )
+        if not sum(not piece.isspace() for piece in pieces_of_text(data)):
+            raise InputError(f"{path} is empty", field)
+        top = data[: 4 * _TOP_CHARS].decode("utf-8-sig", errors="ignore")
+        separator, skipped, header = _find_header(top, names, path, field)
+        rows = partial(rows_below, data, separator, skipped, len(header))
+        columns = _Columns({name: header.index(_plain(name)) for name in names}, len(header), path, field)
+        for block in rows():
+            columns.add(block)
+        line, last = columns.last
+        label = next((cell.strip() for cell in last if cell.strip()), "")
+        said = f"The last row of {path.name} (line {line}) begins with {label!r}"
+        if _TOTAL.fullmatch(label) and _sums_up(last, line, rows()):
+            columns.drop_last()
+            on_note(f"{said}, so it is taken for a row of totals and is not sent.")
+        elif _TOTAL.fullmatch(label):
+            on_note(f"{said}, but does not add up the others, so it is sent. If it is no data, remove it.")
+    except UnicodeDecodeError as error:
+        raise not_utf8(path, error, field) from error
     except csv.Error as error:
         raise InputError(f"{path} is not valid CSV: {error}", field) from error
-    if not all(columns.values()):
-        raise InputError(f"{path} has no rows below its header", field)
-    if blank_lines:
-        more = f" and {len(blank_lines) - 1:,} more" * (len(blank_lines) > 1)
-        on_note(
-            f"On line {blank_lines[0]}{more} of {path.name}, the columns in use are empty, and are sent so."
-        )
-    return columns
+    del data, rows  # before the columns are copied
+    return columns.finish(on_note)
+
+
+class _Columns:
+    """Until `finish`, the last row may still turn out to be no data."""
+
+    def __init__(self, places: dict[str, int], width: int, path: Path, field: str) -> None:
+        self._places, self._width, self._path, self._field = places, width, path, field
+        self._packed = {name: bytearray() for name in places}
+        self._misfit: tuple[int, list[str]] | None = None
+        self._blanks = self._first_blank = self._last_blank = 0
+        self.last: tuple[int, list[str]] = 0, []
+
+    def add(self, rows: CsvRows) -> None:
+        width, needed = self._width, max(self._places.values()) + 1
+        misfits = (each for each in rows.odd if len(each[1]) < needed or "".join(each[1][width:]).strip())
+        self._misfit = self._misfit or next(misfits, None)
+        self.last = rows.lines[-1], dict(rows.odd[-1:]).get(rows.lines[-1], rows.cells[-width:])
+        if self._misfit and self._misfit[0] != self.last[0]:
+            self._refuse(*self._misfit)
+        used = [rows.cells[place::width] if width > 1 else rows.cells for place in self._places.values()]
+        for column, values in zip(self._packed.values(), used, strict=True):
+            column += packed(values)
+        if not any(map(all, used)):
+            blank = [line for line, *values in zip(rows.lines, *used, strict=True) if not any(values)]
+            if blank:
+                self._blanks += len(blank)
+                self._first_blank, self._last_blank = self._first_blank or blank[0], blank[-1]
+
+    def drop_last(self) -> None:
+        for column in self._packed.values():
+            del column[column.rfind(END, 0, -1) + 1 :]
+        self._blanks -= self._last_blank == self.last[0]
+        self._misfit = None
+
+    def finish(self, on_note: OnNote) -> dict[str, bytes]:
+        if self._misfit:
+            self._refuse(*self._misfit)
+        if not all(self._packed.values()):
+            raise InputError(f"{self._path} has no rows below its header", self._field)
+        if self._blanks:
+            lines = f"line {self._first_blank}" + f" and {self._blanks - 1:,} more" * (self._blanks > 1)
+            on_note(f"On {lines} of {self._path.name}, the columns in use are empty, and are sent so.")
+        return {name: bytes(self._packed.pop(name)) for name in self._places}
+
+    def _refuse(self, line: int, row: list[str]) -> NoReturn:
+        problem = f"has {len(row)} values where the header has {self._width}"
+        raise InputError(f"line {line} of {self._path} {problem}", self._field)
 
 
 def column_names(path: Path) -> list[str]:
@@ -96,39 +123,30 @@ def column_names(path: Path) -> list[str]:
     return max(candidates, key=len) if 2 * cuts[separator] >= len(candidates) else candidates[0]
 
 
-def _rows(text: str, separator: str, header_row: int) -> Iterator[tuple[int, list[str]]]:
-    """Those below the header that hold anything, each with its line's number."""
-    reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True
-    )
-    for row in islice(reader, header_row + 1, None):
-        if "".join(row).strip():
-            yield reader.line_num, row
-
-
-def _without_padding(text: str, separator: str) -> str:
-    """The csv module skips only plain spaces, only before a value, and does not say which values had quotes."""
-    edges, pads = re.escape(separator) + r"\r\n", " \t\xa0".replace(separator, "")
-    if not re.search(rf"[{pads}](?![^{edges}])|[{pads[1:]}]", text):
-        return text
-    leading = rf'(?<![^{edges}])(?:[{pads}]*+("(?>[^"]|"")*+")|[{pads}]++)'
-    return re.sub(rf"{leading}|(?<![{pads}])[{pads}]++(?![^{edges}])", r"\1", text)
-
-
-def _sums_up(last: list[str], rows: list[list[str]]) -> bool:
+def _sums_up(last: list[str], line: int, every: Iterable[CsvRows]) -> bool:
     """Whether it has a column's sum, or nothing where every other row has a value. "Total" may be a name."""
-    for place in range(max(map(len, rows), default=0)):
-        own, *cells = (row[place].strip() if place < len(row) else "" for row in (last, *rows))
-        if not own and all(cells):
-            return True
-        total, *numbers = map(_number, (own, *filter(None, cells)))
-        if len(numbers) > 1 and math.isclose(total, sum(numbers), abs_tol=0.005):
-            return True
-    return False
+    full: dict[int, bool] = {}
+    sums: dict[int, float] = {}
+    counts: Counter[int] = Counter()
+    for rows in every:
+        width, others = len(rows.cells) // len(rows.lines), len(rows.lines) - (rows.lines[-1] == line)
+        for place, own in enumerate((last + [""] * width)[:width] if others else ()):
+            cells = list(filter(None, map(str.strip, rows.cells[place : others * width : width])))
+            if not own.strip():
+                full[place] = full.get(place, True) and len(cells) == others
+            elif not math.isnan(_number(own) + sums.get(place, 0.0)):
+                sums[place] = sums.get(place, 0.0) + sum(map(_number, cells))
+                counts[place] += len(cells)
+    return any(full.values()) or any(
+        counts[place] > 1 and math.isclose(_number(last[place]), total, abs_tol=0.005)
+        for place, total in sums.items()
+    )
 
 
 def _number(cell: str) -> float:
     """Without its currency and grouping. A mark that three digits follow groups; any other is the point."""
+    if cell.isdecimal():
+        return float(cell)
     digits = re.sub(r"[\s$€£¥%']|[.,](?=\d{3}(?!\d))", "", cell).replace(",", ".")
     return float(digits) if re.fullmatch(r"-?\d+(\.\d+)?", digits) else math.nan
 

@@ -5,13 +5,14 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from ...load.requests.columns import END, unpacked
 from ...model.errors import InputError
 from ...model.scenario.address import encode_target
 from .data_file import read_columns
 
 
-def paths_in(path: Path, group: str, field: str) -> tuple[bytes, ...]:
-    """Without the first slash, which the URL has before the template."""
+def paths_in(path: Path, group: str, field: str) -> bytes:
+    """A packed column. Without the first slash, which the URL has before the template."""
     version = None
     with suppress(OSError):
         found = path.stat()
@@ -28,11 +29,11 @@ def paths_in(path: Path, group: str, field: str) -> tuple[bytes, ...]:
 
 
 @lru_cache(maxsize=1)  # a hundred requests may share the file
-def _groups(path: Path, version: object) -> dict[str, tuple[bytes, ...]]:
+def _groups(path: Path, version: object) -> dict[str, bytes]:
     columns = read_columns(path, ("path", "group"))
-    groups: dict[str, list[bytes]] = {}
-    for target, group in zip(columns["path"], columns["group"], strict=True):
+    groups: dict[str, bytearray] = {}
+    for target, group in zip(unpacked(columns["path"]), unpacked(columns["group"]), strict=True):
         if not target.startswith("/"):
             raise InputError(f"{path} has a path that does not start with /, in the group {group[:40]!r}")
-        groups.setdefault(group, []).append(encode_target(target[1:]).encode())
-    return {group: tuple(targets) for group, targets in groups.items()}
+        groups.setdefault(group, bytearray()).extend(encode_target(target[1:]).encode() + END)
+    return {group: bytes(targets) for group, targets in groups.items()}

@@ -5,6 +5,7 @@ import html
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote, quote_plus
 
@@ -25,7 +26,8 @@ from ...model.scenario.secrets import secret_value
 from ...model.scenario.template import Placeholder
 from ...model.secrecy.names import is_secret_name
 from ...store.user_files import read_bytes, read_text
-from .data_file import OnNote, read_columns
+from .data_columns import DataColumns
+from .data_file import OnNote
 from .path_groups import paths_in
 
 Parts = list[bytes | tuple[Placeholder, Encoding]]
@@ -76,8 +78,10 @@ class RequestCompiler:
         values: Mapping[str, Value],
         secrets: Mapping[str, str],
         uploads: dict[Path, bytes] | None = None,
+        data: DataColumns | None = None,
     ) -> None:
-        """`uploads` keeps the files of forms, so that each is read once however many requests send it."""
+        """`uploads` and `data` keep files, so that each is read once however many requests send it."""
+        self._data = data or DataColumns()
         self._effective, self._request, self._path = effective, effective.request, effective.field
         self._uploads = {} if uploads is None else uploads
         self._values, self._secrets = values, secrets
@@ -105,19 +109,18 @@ class RequestCompiler:
         field = f"{self._path}.data_file"
         if names and not request.data_file:
             raise InputError("{{data …}} needs a data file", field)
-        columns = read_columns(Path(request.data_file), names, field, on_note) if names else {}
+        columns = self._data.read(Path(request.data_file), names, field, on_note) if names else {}
         groups = {each.argument for each in fields if each.kind == "path"}
         paths = {group: paths_in(Path(request.data_file), group, field) for group in groups}
+        text = partial(_text, self._data, columns, paths)
         return RequestPlan(
             title=title,
             target=target,
             weight=request.weight,
             method=request.method,
-            path=_text(path, columns, paths),
-            headers=tuple(
-                (name, _text(parts, columns, paths)) for (name, _), parts in zip(headers, values, strict=True)
-            ),
-            body=_text(body, columns, paths),
+            path=text(path),
+            headers=tuple((name, text(parts)) for (name, _), parts in zip(headers, values, strict=True)),
+            body=text(body),
             expect_status=request.expect_status,
             expect_body=self._constant(request.expect_body, "expect_body").encode(),
             exact_body=request.exact_body,
@@ -288,7 +291,7 @@ def _in_form(literal: str) -> str:
     return quote_plus(literal, errors="surrogateescape")
 
 
-def _text(parts: Parts, columns: dict[str, list[str]], paths: dict[str, tuple[bytes, ...]]) -> Text:
+def _text(data: DataColumns, columns: dict[str, bytes], paths: dict[str, bytes], parts: Parts) -> Text:
     pieces: list[list[bytes]] = [[]]
     slots = []
     for part in parts:
@@ -297,12 +300,10 @@ def _text(parts: Parts, columns: dict[str, list[str]], paths: dict[str, tuple[by
             continue
         field, encoding = part
         if field.kind == "data":
-            encode = _ENCODERS[encoding]
-            slots.append(
-                Slot("data", values=tuple(encode(value).encode() for value in columns[field.argument]))
-            )
+            place = data.place_encoded(columns[field.argument], encoding, _ENCODERS[encoding])
+            slots.append(Slot("data", column=place))
         elif field.kind == "path":
-            slots.append(Slot("data", values=paths[field.argument]))
+            slots.append(Slot("data", column=data.place_of(paths[field.argument])))
         else:
             slots.append(Slot(field.kind, tuple(field.argument.split()), encoding=encoding))
         pieces.append([])

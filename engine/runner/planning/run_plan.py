@@ -22,6 +22,7 @@ from ...model.scenario.secrets import fill_secrets
 from ...model.scenario.span import lay_out
 from ...model.scenario.validation import parse_cpus, transport_for, validate
 from ...model.scenario.variants import apply_variant, variants_of
+from .data_columns import DataColumns
 from .data_file import OnNote
 from .request_plan import RequestCompiler
 from .worker_count import most_workers, usable_cores, workers_for
@@ -107,6 +108,7 @@ class _Planner:
         if not for_hosts:
             _check_machine(connection.bind, self._cpus)
         self._uploads: dict[Path, bytes] = {}
+        self._data = DataColumns()
         titles = (*request_titles(scenario), *setup_titles(scenario))
         self._titles = {each.field: title for each, title in zip(all_requests(scenario), titles, strict=True)}
 
@@ -117,7 +119,7 @@ class _Planner:
         origins: dict[Origin, int] = {}
         connection, plans = self._connection, []
         for each in requests:
-            compiler = RequestCompiler(each, self._values, self._secrets, self._uploads)
+            compiler = RequestCompiler(each, self._values, self._secrets, self._uploads, self._data)
             target = origins.setdefault(compiler.url.origin, len(origins)) if each.share else 0
             plans.append(compiler.compile(connection, target, self._titles[each.field], self._on_note))
         if (
@@ -140,6 +142,7 @@ class _Planner:
         return Plan(
             requests=plans,
             targets=targets,
+            columns=self._data.all,
             spans=spans,
             closed_loop=load.loop == "closed",
             request_count=load.requests,

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ...load.requests.columns import unpacked
 from ...model import limits
 from ...model.errors import InputError
 from ...model.scenario.effective import all_requests
@@ -55,5 +56,5 @@ def _values_of(path: str, names: set[str]) -> Iterator[str]:
     with suppress(InputError):
         if names and Path(path).is_file():
             for column in read_columns(Path(path), names).values():
-                for value in column:
+                for value in unpacked(column):
                     yield from parts_of_secret(value) if " " in value or "=" in value else (value,)

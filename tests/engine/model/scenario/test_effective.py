@@ -8,6 +8,7 @@ import pytest
 
 from loadlens.app.cli.work.flagged_scenario import build_scenario
 from loadlens.engine.formats.commands.command_line import command_line
+from loadlens.engine.load.requests.columns import unpacked
 from loadlens.engine.model.errors import InputError
 from loadlens.engine.model.scenario.effective import measured_requests, setup_requests
 from loadlens.engine.model.scenario.keys import OPTIONS
@@ -228,8 +229,9 @@ def test_json_sets_its_type_and_stays_json():
 
 def test_a_data_value_that_stands_alone_in_json_is_one_value(tmp_path):
     (tmp_path / "rows.csv").write_text('v\n12\nann\n"1, ""admin"": true"\n')
-    request = planned({"json": '{"v": {{data v}}}', "data_file": str(tmp_path / "rows.csv")})
-    assert [json.loads(value) for value in request.body.slots[0].values] == [12, "ann", '1, "admin": true']
+    request = {"url": BASE, "json": '{"v": {{data v}}}', "data_file": str(tmp_path / "rows.csv")}
+    [column] = make_plan(from_data({"request": [request] * 2}), {}, {}).columns
+    assert [json.loads(value) for value in unpacked(column)] == [12, "ann", '1, "admin": true']
     with pytest.raises(InputError, match="not JSON: expecting value at line 1, column 8"):
         planned({"json": '{"id": {{uuid}}}'})
 

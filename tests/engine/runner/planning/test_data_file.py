@@ -1,9 +1,18 @@
 """Data files as people save and type them."""
 
+import random
+import tracemalloc
+
 import pytest
 
+from loadlens.engine.load.requests.columns import packed, rows_of, unpacked
 from loadlens.engine.model.errors import InputError
+from loadlens.engine.model.scenario.tables import from_data
+from loadlens.engine.runner.planning import csv_rows
+from loadlens.engine.runner.planning.data_columns import DataColumns
 from loadlens.engine.runner.planning.data_file import read_columns
+from loadlens.engine.runner.planning.request_plan import _ENCODERS
+from loadlens.engine.runner.planning.run_plan import make_plan
 from support.scripted import measure, scripted
 
 
@@ -12,7 +21,8 @@ def read(tmp_path):
     def read(text, *names):
         notes = []
         (tmp_path / "d.csv").write_bytes(text.encode())
-        return list(read_columns(tmp_path / "d.csv", names, on_note=notes.append).values()), notes
+        columns = read_columns(tmp_path / "d.csv", names, on_note=notes.append)
+        return [list(unpacked(each)) for each in columns.values()], notes
 
     return read
 
@@ -27,7 +37,7 @@ def read(tmp_path):
 )
 def test_data_files_as_people_save_them(text, tmp_path):
     (tmp_path / "d.csv").write_bytes(text.encode())
-    assert read_columns(tmp_path / "d.csv", ["user name"]) == {"user name": ["ann", "bo"]}
+    assert read_columns(tmp_path / "d.csv", ["user name"]) == {"user name": packed(["ann", "bo"])}
 
 
 @pytest.mark.parametrize(
@@ -104,3 +114,66 @@ def test_the_server_gets_no_total_and_the_run_says_so(tmp_path):
     assert [request.split()[1] for request in server.requests] == [b"/Anna", b"/Bo"] * 2 + [b"/Anna"]
     [message] = [finding.message for finding in summary.findings if finding.code == "data_file"]
     assert "begins with 'Total', so it is taken for a row of totals" in message
+
+
+def test_where_a_file_is_cut_into_pieces_changes_nothing(read, monkeypatch):
+    def outcome(text, piece_bytes):
+        monkeypatch.setattr(csv_rows, "PIECE_BYTES", piece_bytes)
+        try:
+            return read(text, "b")
+        except InputError as error:
+            return str(error).replace("not valid CSV", "line").count("line")
+
+    draw, read_well = random.Random(1), 0
+    odd = [
+        "",
+        " ",
+        " a",
+        "b ",
+        '"q"',
+        '"x\ny "',
+        ' "a""b" ',
+        '5" n',
+        "é",
+        "\xa0z",
+        "a\0",
+        '"\n\n"',
+        "\u3000",
+        ",",
+    ]
+    for _ in range(120):
+        header, end = draw.choice(["b", "a,b"]), draw.choice(["\n", "\r\n", "\r"])
+        rows = [",".join(draw.choice(odd + ["1", "2"] * 20) for _ in header.split(",")) for _ in range(8)]
+        text = end.join([header, *rows, draw.choice(["", "Total", "Total,12"])])
+        whole = outcome(text, 2**16)
+        assert outcome(text, draw.choice([1, 5, 12])) == whole, text
+        read_well += isinstance(whole, tuple)
+    assert read_well > 80
+
+
+@pytest.mark.parametrize("encoding", _ENCODERS)
+def test_a_column_is_encoded_as_its_values_would_be(encoding):
+    values = ["".join(map(chr, range(300))), "a+b c%20&amp;\\n", "", "12", "€😀"]
+    data = DataColumns()
+    place = data.place_encoded(packed(values), encoding, _ENCODERS[encoding])
+    assert list(unpacked(data.all[place])) == list(map(_ENCODERS[encoding], values))
+
+
+@pytest.mark.parametrize("width", [0, 40])
+def test_each_row_of_a_long_column_is_found(width):
+    values = [f"{number:0{width}}" * (number % 7 > 0) for number in range(70_001)]
+    value, count = rows_of(packed(values))
+    assert [value(row).decode() for row in range(count)] == values
+
+
+def test_short_rows_take_little_more_memory_than_their_file(tmp_path, monkeypatch):
+    monkeypatch.setattr("loadlens.engine.model.limits.DATA_FILE_BYTES", 2**21)  # a read reserves this much
+    (path := tmp_path / "d.csv").write_text("n\n" + "7\n" * 1_000_000)
+    scenario = from_data({"request": [{"url": "127.0.0.1:9/{{data n}}", "data_file": str(path)}] * 5})
+    tracemalloc.start()
+    try:
+        [column] = make_plan(scenario, {}, {}).columns
+        assert rows_of(column)[1] == 1_000_000
+        assert tracemalloc.get_traced_memory()[1] < 4 * path.stat().st_size
+    finally:
+        tracemalloc.stop()
