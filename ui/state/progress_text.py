@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
 def describe_progress(progress: "RunProgress", warmup_s: float) -> str:
     """Counts the measured time, as the form does."""
+    if progress.phase == "reading":
+        return "Reading data…"
     if progress.phase == "starting":
         return "Starting…"
     if progress.phase == "done":

@@ -92,7 +92,7 @@ def drive(
 def describe_session(session: Session | None) -> str:
     """A progress line: the bar, and the figures of the last second."""
     if not session or not session.run:
-        return "Starting…"
+        return "Reading the data file…" if session and session.progress().phase == "reading" else "Starting…"
     progress, ticks = session.progress(), session.run.data.series("ticks")
     time = f"{progress.elapsed_s:.0f} s" + (
         f" of {format_seconds(progress.total_s)}" if progress.total_s else ""

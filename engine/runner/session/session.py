@@ -1,6 +1,5 @@
 """One run, from a scenario to a saved file."""
 
-import os
 import queue
 import time
 from collections.abc import Collection, Mapping, Sequence
@@ -30,6 +29,7 @@ from ...model.run.environment import Environment
 from ...model.run.hosts import HostRecord
 from ...model.run.run import Batch, ClockAnchor, JourneyRange, Marker, Run, RunInfo, Status
 from ...model.scenario.address import is_loopback
+from ...model.scenario.effective import all_requests
 from ...model.scenario.naming import default_name, request_names
 from ...model.scenario.scenario import Scenario, Value
 from ...model.scenario.secrets import without_secrets
@@ -51,6 +51,7 @@ from ..probes.probe import ServerProbe
 from ..probes.profiler import ServerProfiler
 from ..probes.remote_watch import RemoteWatch
 from ..probes.server_watch import ServerWatch
+from .destination import Destination
 from .host_senders import HostSenders
 from .launchers import launcher_for
 from .senders import LocalSenders, Senders
@@ -59,7 +60,7 @@ from .setup_keeper import SetupKeeper
 __all__ = ["RunProgress", "RunningServer", "Session", "StoppedEarly", "default_name", "remote_hosts"]
 
 T = TypeVar("T")
-Phase = Literal["starting", "warm-up", "running", "draining", "done"]
+Phase = Literal["reading", "starting", "warm-up", "running", "draining", "done"]
 
 _START_S = 60.0
 _STOP_S = 3.0  # then a worker that does not answer is killed
@@ -127,7 +128,7 @@ class Session:
         self._orders: queue.SimpleQueue[float | Marker] = queue.SimpleQueue()
         self._collector: Collector | None = None
         self._start_ns = 0
-        self._stopping = self._done = False
+        self._stopping = self._done = self._reading = False
         self._failure = ""
         self._data_notes: list[str] = []
 
@@ -148,7 +149,7 @@ class Session:
     def progress(self) -> RunProgress:
         run, collector = self.run, self._collector
         if not run or not collector:
-            return RunProgress("done" if self._done else "starting")
+            return RunProgress("done" if self._done else "reading" if self._reading else "starting")
         info, elapsed_s = run.info, self._elapsed_s()
         if self._done:
             return RunProgress("done", info.end_s or 0.0, info.end_s, 1.0)
@@ -165,12 +166,14 @@ class Session:
     def execute(self) -> Run:
         """Raises InputError or RunError if no load could be sent. After that it always returns the run."""
         try:
-            self._check_out()
+            destination = Destination(self._out) if self._out else None
             launcher = self._launcher or launcher_for(self.scenario.engine, lambda: self._stopping)
+            self._reading = any(each.request.data_file for each in all_requests(self.scenario))
             plan = make_plan(
                 self.scenario, self._values, self._secrets, self._data_notes.append, for_hosts=bool(launcher)
             )
             self._scrub = scrubber_for(self.scenario, self._secrets)
+            self._reading = False
             environment = describe_machine()  # before the workers, whose start would disturb its canaries
             with ExitStack() as stack:
                 senders = self._enter(stack, plan, launcher)
@@ -199,6 +202,10 @@ class Session:
             self._finish(
                 run, file, collector, "failed" if self._failure else "stopped" if stopped else "complete"
             )
+            try:
+                self.note = destination.settle(file) if destination else ""
+            except RunError as error:
+                self.problem = str(error)
             return run
         except OSError as error:
             raise RunError(f"The engine could not run: {error.strerror or error}") from error
@@ -232,20 +239,6 @@ class Session:
 
     def _elapsed_s(self) -> float:
         return max(time.perf_counter_ns() - self._start_ns, 0) / 1e9 if self._start_ns else 0.0
-
-    def _check_out(self) -> None:
-        """A place that cannot be written is better refused before the run than after."""
-        if not self._out:
-            return
-        try:
-            if self._out.exists() and not self._out.is_file():
-                raise RunError(f"{self._out} cannot be written: it is not a regular file")
-        except OSError as error:
-            raise RunError(f"{self._out} cannot be written: {error.strerror}") from error
-        if not self._out.parent.is_dir():
-            raise RunError(f"{self._out} cannot be written: its folder does not exist")
-        if not os.access(self._out.parent, os.W_OK):
-            raise RunError(f"{self._out} cannot be written: its folder is read-only")
 
     def _await(self, senders: Senders, kind: type[T], more_s: float = 0.0) -> tuple[int, T]:
         deadline = time.monotonic() + _START_S + more_s
@@ -287,10 +280,7 @@ class Session:
             local_target=any(not address.port or is_loopback(address.host) for address in addresses),
             environment=environment,
         )
-        path = self._out or self._library.path_for(info)
-        if path.exists():  # it is replaced only by a run that completes
-            path = path.with_stem(f"{path.stem}-{info.id[:10]}")
-        return RunWriter(path, info)
+        return RunWriter(self._out or self._library.path_for(info), info)
 
     def _record(
         self,
@@ -358,15 +348,6 @@ class Session:
         file.update(end_s=collector.end_s, failure=self._failure, server_output=self._scrub(output))
         file.finish(status=status, headline=headline_of(run))
         self.problem = file.problem
-        if not self._out or not file.path or file.path == self._out:
-            return
-        if status != "complete":
-            self.note = f"{self._out} was kept, as this run did not complete. The run is in {file.path}"
-            return
-        try:
-            file.move_to(self._out)
-        except RunError as error:
-            self.problem = str(error)
 
 
 def _unanswered(hosts: Sequence[HostRecord], workers: Collection[int]) -> str:

@@ -1,5 +1,6 @@
 """Writes a run file while it can be read, and carries on in memory if the disk fails."""
 
+import os
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -25,7 +26,7 @@ class RunWriter(RunFile):
     """If `problem` is set, the file could not be written; `path` is then None and `save_as` still works."""
 
     def __init__(self, path: Path | None, info: RunInfo) -> None:
-        """`path` must not exist yet."""
+        """If `path` is taken, the file gets a name beside it."""
         self.problem = ""
         self._partial: Path | None = None
         self._layouts: dict[str, np.dtype] = {}
@@ -41,7 +42,7 @@ class RunWriter(RunFile):
             db = self._begin(draft, info)
             if path and draft:
                 db.close()
-                draft.rename(path)
+                path = _claim(draft, path, info.id)
                 db = schema.connect(path, writable=True)
                 db.executescript("PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = OFF")
         except (OSError, sqlite3.Error, InputError) as error:
@@ -194,7 +195,21 @@ class RunWriter(RunFile):
         self._partial, self._path = self._path, None
 
 
+def _claim(draft: Path, path: Path, run_id: str) -> Path:
+    """A link fails if the name is taken, where a rename would replace a run that began in the same instant."""
+    try:
+        os.link(draft, path)
+    except OSError:  # or the file system has no links
+        path = path.with_stem(f"{path.stem}-{run_id[:10]}") if path.exists() else path
+        draft.rename(path)
+    else:
+        draft.unlink()
+    return path
+
+
 def _problem(path: Path | None, error: Exception) -> str:
+    if getattr(error, "sqlite_errorname", "") == "SQLITE_READONLY_DBMOVED":
+        return f"{path} was moved, replaced or deleted during the run"
     return f"{path} could not be written: {getattr(error, 'strerror', None) or error}"
 
 
