@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import cast
 
 import numpy as np
-from PySide6.QtCore import QEventLoop, QTimer
+from PySide6.QtCore import QEventLoop, Qt, QTimer
 from PySide6.QtGui import QCursor, QImage
 from PySide6.QtWidgets import QApplication, QDialog
 
@@ -32,9 +32,11 @@ from loadlens.engine.store.scenario_file import parse_scenario
 from loadlens.ui.application import open_window
 from loadlens.ui.pages.demo.demo_page import DemoPage
 from loadlens.ui.pages.experiment.experiment_page import CAPACITY, ExperimentPage
+from loadlens.ui.pages.library.library_page import LibraryPage
 from loadlens.ui.pages.run.run_page import RunPage
 from loadlens.ui.pages.scenario.scenario_page import ScenarioPage
 from loadlens.ui.runtime.background import Latest
+from loadlens.ui.state.library_table import COLUMNS
 from loadlens.ui.window.main_window import MainWindow
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
@@ -195,6 +197,25 @@ def scenario(studio: Studio) -> None:
     studio.shoot("scenario")
 
 
+def library(studio: Studio) -> None:
+    """200 made-up runs, narrowed to one request of last week and sorted by p99."""
+    from support.filled_library import fill_library
+
+    window = studio.window
+    fill_library(window.runs.library.folder, 200)
+    window.runs.refresh()
+    window.show_page("library")
+    studio.settle()
+    page = cast(LibraryPage, window.views.page("library"))
+    page.workload.setCurrentIndex(page.workload.findText("500/s", Qt.MatchFlag.MatchContains))
+    page.period.setCurrentText("Last week")
+    page.table.sort_by([column.heading for column in COLUMNS].index("p99"))
+    page.table.setCurrentIndex(page.table.model().index(0, 0))
+    window.reruns.edit(page.selected_rows()[0].info)
+    page.buttons["Pin"].click()
+    studio.shoot("library")
+
+
 @contextmanager
 def _experiment_page(studio: Studio, load: Load) -> Iterator[ExperimentPage]:
     with DemoServer("slots", {"slots": 8, "work_ms": 20}) as server:
@@ -235,6 +256,7 @@ SCENES: dict[str, Callable[[Studio], None]] = {
     "stall": stall,
     "window": tuning,
     "scenario": scenario,
+    "library": library,
     "experiment": experiment,
     "capacity": capacity,
     **{f"demo-{name}": partial(demo, name) for name in DEMOS},

@@ -171,13 +171,17 @@ def summary_from(examined: Examination, require: Sequence[str] | None = None) ->
 
 
 def headline_of(run: Run) -> Headline:
-    counts, rates, response = main_figures(select(run, metrics=("response",)))
+    require = run.info.scenario.require if run.info.scenario else ()
+    selected = select(run) if require else select(run, metrics=("response",))
+    counts, rates, response = main_figures(selected)
+    checked = (check_requirement(text, selected, response, counts, rates) for text in require)
     return Headline(
         requests=counts.scheduled,
         p50_ms=response.p50,
         p99_ms=response.p99,
         completed_per_s=rates.completed,
         error_share=counts.error_share,
+        unmet=tuple(result.expression for result in checked if not result.met),
     )
 
 

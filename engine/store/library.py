@@ -11,7 +11,7 @@ from pathlib import Path
 import platformdirs
 
 from ..model.errors import InputError, RunError
-from ..model.run.run import Run, RunInfo
+from ..model.run.run import Run, RunInfo, trial_key
 from .run.run_file import open_run, read_info
 from .run.schema import SUFFIX, journal_of
 
@@ -115,15 +115,8 @@ class Library:
 
     def trials_of(self, entry: Entry) -> list[Entry]:
         """The runs of the same batch and variant, oldest first."""
-        batch = entry.info.batch
-        if not batch:
-            return [entry]
-        return [
-            other
-            for other in reversed(self.scan().entries)
-            if other.info.batch
-            and (other.info.batch.id, other.info.variant) == (batch.id, entry.info.variant)
-        ]
+        key = trial_key(entry.info)
+        return [other for other in reversed(self.scan().entries) if trial_key(other.info) == key] or [entry]
 
     def _entry(self, reference: str) -> tuple[Entry, bool]:
         entries = self.scan().entries

@@ -8,13 +8,14 @@ from PySide6.QtCore import Signal
 from ...engine.model.run.run import Run
 from ...engine.model.scenario.scenario import Scenario
 from ...engine.store.library import Library
+from ..panels.library_panel import LibraryPanel
 from ..panels.notices import Action
 from ..runtime.jobs import Jobs, JobT
 from ..runtime.once_sender import OnceSender
 from ..runtime.run_shelf import RunShelf
 from ..runtime.shared_draft import SharedDraft
 
-Page = Literal["start", "run", "compare", "experiment", "history", "scenario", "demo", "doctor"]
+Page = Literal["start", "run", "compare", "experiment", "history", "scenario", "library", "demo", "doctor"]
 
 
 class Shell(Protocol):
@@ -22,6 +23,9 @@ class Shell(Protocol):
 
     @property
     def runs(self) -> RunShelf: ...
+
+    @property
+    def library(self) -> LibraryPanel: ...
 
     @property
     def jobs(self) -> Jobs: ...

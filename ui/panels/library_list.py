@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import (
+    QEvent,
     QItemSelectionModel,
     QModelIndex,
     QPersistentModelIndex,
@@ -12,13 +13,14 @@ from PySide6.QtCore import (
     Qt,
     Signal,
 )
-from PySide6.QtGui import QColor, QFont, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QColor, QFont, QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QFrame,
     QStyle,
     QStyledItemDelegate,
     QStyleOptionViewItem,
+    QToolTip,
     QTreeWidget,
     QTreeWidgetItem,
 )
@@ -97,6 +99,12 @@ class LibraryList(QTreeWidget):
                 self.setCurrentItem(self.items[key], 0, QItemSelectionModel.SelectionFlag.ClearAndSelect)
                 return
 
+    def viewportEvent(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and (row := self.rows.get(self.indexAt(event.pos()).data(_KEY))):
+            QToolTip.showText(event.globalPos(), plain_tip(describe(row)), self)
+            return True
+        return super().viewportEvent(event)
+
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._just_ticked = False
         super().mousePressEvent(event)
@@ -124,9 +132,10 @@ class LibraryList(QTreeWidget):
             painter.fillRect(QRect(0, options.rect.top(), 2, options.rect.height()), theme.colour("accent"))
 
     def _item(self, row: LibraryRow) -> QTreeWidgetItem:
-        item = QTreeWidgetItem([", ".join(filter(None, (row.title, row.figure, row.detail, row.trouble)))])
+        item = QTreeWidgetItem(
+            [", ".join(filter(None, (row.title, row.figure, row.tail, row.detail, row.trouble)))]
+        )
         item.setData(0, _KEY, row.key)
-        item.setToolTip(0, plain_tip(describe(row.entries[-1].info)))
         item.setCheckState(0, _STATE.Unchecked)
         self.rows[row.key], self.items[row.key] = row, item
         item.addChildren([self._item(child) for child in row.children])
@@ -173,22 +182,30 @@ class _RowPainter(QStyledItemDelegate):
         font = QFont(view.font())
         painter.setFont(font)
         title = "★ " * (view.baseline_id in row.ids) + row.title
-        _draw_pair(painter, upper, (title, colours.text), (row.figure, colours.text))
+        _draw_pair(
+            painter, upper, (title, colours.text), (row.figure, colours.text), Qt.TextElideMode.ElideMiddle
+        )
         font.setPointSizeF(font.pointSizeF() * 0.88)
         painter.setFont(font)
         detail = "not in the library · " * (row.ids[0] in view.visitor_ids) + row.detail
-        calm = {"running": colours.accent, "stopped": colours.muted}
+        colour = colours.of(row.trouble_role) if row.trouble else colours.muted
         _draw_pair(
-            painter, lower, (detail, colours.muted), (row.trouble, calm.get(row.trouble, colours.failure))
+            painter,
+            lower,
+            (detail, colours.muted),
+            (row.trouble or row.tail, colour),
+            Qt.TextElideMode.ElideRight,
         )
         painter.restore()
 
 
-def _draw_pair(painter: QPainter, box: QRect, left: tuple[str, str], right: tuple[str, str]) -> None:
+def _draw_pair(
+    painter: QPainter, box: QRect, left: tuple[str, str], right: tuple[str, str], cut: Qt.TextElideMode
+) -> None:
     """Two texts with their colours. The left one gives way."""
     metrics, middle = painter.fontMetrics(), Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine
     painter.setPen(QColor(right[1]))
     painter.drawText(box, Qt.AlignmentFlag.AlignRight | middle, right[0])
     room_px = box.width() - metrics.horizontalAdvance(right[0]) - 8 * bool(right[0])
     painter.setPen(QColor(left[1]))
-    painter.drawText(box, middle, metrics.elidedText(left[0], Qt.TextElideMode.ElideRight, room_px))
+    painter.drawText(box, middle, metrics.elidedText(left[0], cut, room_px))

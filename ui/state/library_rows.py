@@ -1,123 +1,178 @@
-"""The library as rows to list: trials together, filtered by what the user typed."""
+"""The library as rows to list: trials together, and the probes of a search."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from statistics import median
+from functools import cached_property
 
-from ...engine.model.run.run import RunInfo
+from ...engine.analysis.listing import (
+    ListedFigures,
+    grouped,
+    is_probe,
+    listed_figures,
+    load_text,
+    search_answer,
+)
+from ...engine.analysis.plots.colours import Role
+from ...engine.model.run.capacity_range import CapacityRange, describe_range
+from ...engine.model.run.run import RunInfo, describe_commit
 from ...engine.model.scenario.effective import measured_requests
-from ...engine.model.scenario.span import describe_load
-from ...engine.model.units import format_ms, format_share
+from ...engine.model.units import format_ms, format_rate
 from ...engine.store.library import Entry
+
+SEARCH_TIP = "Finds names, #tags, notes, commits, branches and URLs (Ctrl+F)"
 
 
 @dataclass(frozen=True)
 class LibraryRow:
     key: str  # stays the same from one listing to the next
     title: str
-    detail: str
-    figure: str  # the median response time
-    trouble: str  # failures, or how the run ended if not as planned
     entries: tuple[Entry, ...]  # oldest first
+    figures: ListedFigures
     children: tuple["LibraryRow", ...] = ()
+    is_search: bool = False
+    is_child: bool = False
+    answer: CapacityRange | None = None  # of a search, once it is known
 
     @property
-    def ids(self) -> list[str]:
-        return [entry.info.id for entry in self.entries]
+    def info(self) -> RunInfo:
+        """Of the newest run."""
+        return self.entries[-1].info
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return tuple(entry.info.id for entry in self.entries)
+
+    @property
+    def whole_title(self) -> str:
+        is_variant = self.info.variant and not (self.is_search or self.is_child)
+        return f"{self.info.name} / {self.title}" if is_variant else self.title
+
+    @cached_property
+    def started(self) -> datetime | None:
+        """In local time."""
+        try:
+            return self.info.started and self.info.started.astimezone()
+        except (OverflowError, ValueError):  # a date at the edge of the calendar, from someone else's file
+            return None
+
+    @property
+    def when(self) -> str:
+        if not (started := self.started):
+            return ""
+        year = f" {started.year}" * (started.year != datetime.now().year)
+        return f"{started.day} {started:%b}{year} {started:%H:%M}"
+
+    @cached_property
+    def load(self) -> str:
+        if self.is_search:
+            return "capacity"
+        return load_text(self.info).removesuffix(", closed loop") + f" ×{len(self.entries)}" * bool(
+            self.children
+        )
+
+    @property
+    def commit(self) -> str:
+        """Trials may have been added after a commit."""
+        commits = {entry.info.commit for entry in self.entries}
+        return describe_commit(self.info.commit) if len(commits) == 1 else "several"
+
+    @cached_property
+    def note(self) -> str:
+        """The tags, and the notes on one line."""
+        tags = dict.fromkeys(f"#{tag}" for entry in self.entries for tag in entry.info.tags)
+        notes = dict.fromkeys(entry.info.note[:300] for entry in self.entries)
+        return " ".join(" ".join((*tags, *notes)).split())
+
+    @property
+    def figure(self) -> str:
+        """The median response time, or a search's answer."""
+        if self.is_search:
+            return describe_range(self.answer) if self.answer else ""
+        return "" if self.figures.p50_ms is None else format_ms(self.figures.p50_ms)
+
+    @property
+    def tail(self) -> str:
+        return "" if self.figures.p99_ms is None else f"p99 {format_ms(self.figures.p99_ms)}"
+
+    @property
+    def trouble(self) -> str:
+        return self.figures.trouble
+
+    @property
+    def trouble_role(self) -> Role:
+        return "failure" if self.figures.has_failures else "accent" if "running" in self.trouble else "muted"
+
+    @property
+    def detail(self) -> str:
+        name = self.info.name if self.whole_title != self.title else ""
+        return " · ".join(filter(None, (self.when, self.load, name, self.note)))
+
+    def matches(self, search: str) -> bool:
+        """Whether each word is somewhere in it."""
+        return all(word in self._searched for word in search.casefold().split())
+
+    @cached_property
+    def _searched(self) -> str:
+        parts = [self.load, self.trouble, self.when]
+        for info in (entry.info for entry in self.entries):
+            parts += (info.name, info.variant or "", info.note, info.source, info.status, load_text(info))
+            parts += (info.commit, info.branch, *(f"#{tag}" for tag in info.tags))
+        if scenario := self.info.scenario:
+            parts += (each.request.url for each in measured_requests(scenario))
+        return " ".join(parts).casefold()
 
 
-def rows_of(entries: Sequence[Entry], search: str = "", today: datetime | None = None) -> list[LibraryRow]:
-    """`entries` come newest first. A row is shown if each word of `search` is somewhere in it."""
-    words, today = search.casefold().split(), today or datetime.now().astimezone()
-    groups: dict[str, list[Entry]] = {}
-    for entry in entries:
-        text = _searched(entry.info) if words else ""
-        if all(word in text for word in words):
-            groups.setdefault(_group_key(entry.info), []).insert(0, entry)
-    return [_group_row(key, tuple(group), today) for key, group in groups.items()]
+def rows_of(
+    entries: Sequence[Entry], answers: Mapping[tuple[str, ...], CapacityRange | None]
+) -> list[LibraryRow]:
+    """`entries` come newest first. `answers` are of searches that had to be read, by their probes' ids."""
+    return [_group_row(key, tuple(group), answers) for key, group in grouped(entries).items()]
 
 
-def describe(info: RunInfo) -> str:
+def describe_requests(info: RunInfo) -> str:
+    if not info.scenario:
+        return ""
+    requests = measured_requests(info.scenario)
+    first, more = requests[0].request, len(requests) - 1
+    return f"{first.method} {first.url[:120]}" + f" and {more:,} more" * bool(more)
+
+
+def describe(row: LibraryRow) -> str:
     """A few lines for a tooltip."""
-    lines = [info.name + (f" / {info.variant}" if info.variant else "")]
-    if scenario := info.scenario:
-        requests = measured_requests(scenario)
-        first, more = requests[0].request, len(requests) - 1
-        lines.append(f"{first.method} {first.url[:120]}" + (f" and {more} more" if more else ""))
-    lines.append(f"p50 {format_ms(info.headline.p50_ms)}, p99 {format_ms(info.headline.p99_ms)}")
-    return "\n".join(filter(None, [*lines, info.failure, info.note[:500]]))
+    info, figures = row.info, row.figures
+    lines = [row.whole_title, describe_requests(info)]
+    if row.is_search:
+        lines.append(
+            f"{len(row.entries)} probes, for {' and '.join(info.scenario.require if info.scenario else ())}"
+        )
+    else:
+        times = f"p50 {format_ms(figures.p50_ms)}, p99 {format_ms(figures.p99_ms)}"
+        medians = f": medians over {len(row.entries)} trials" * bool(row.children)
+        lines.append(f"{format_rate(figures.throughput)} ok, {times}{medians}")
+        if not figures.counts and info.status != "running":
+            lines.append("It was cut short or mostly failed, so its figures do not rank.")
+    lines += (f"Not met: {each}" for each in figures.unmet)
+    lines += (describe_commit(info.commit, info.branch), info.failure, row.note)
+    return "\n".join(filter(None, lines))
 
 
-def _group_key(info: RunInfo) -> str:
-    if not info.batch:
-        return info.id
-    return info.batch.id if info.batch.kind == "capacity" else f"{info.batch.id}/{info.variant}"
-
-
-def _group_row(key: str, entries: tuple[Entry, ...], today: datetime) -> LibraryRow:
-    info = entries[-1].info
-    if len(entries) == 1:
-        return _row(key, info.title, _context(info), entries, today)
-    probes = bool(info.batch and info.batch.kind == "capacity")
-    children = tuple(
-        _row(e.info.id, e.info.title if probes else f"trial {n}", _load(e.info), (e,), today)
-        for n, e in ((entry.info.batch.trial if entry.info.batch else 0, entry) for entry in entries)
-    )
-    if probes:
-        detail = f"capacity · {len(entries)} probes · {_when(info, today)}"
-        return LibraryRow(key, info.name, detail, "", "", entries, children)
-    return _row(key, info.title, f"{len(entries)} trials · {_context(info)}", entries, today, children)
-
-
-def _row(
-    key: str,
-    title: str,
-    context: str,
-    entries: tuple[Entry, ...],
-    today: datetime,
-    children: tuple[LibraryRow, ...] = (),
+def _group_row(
+    key: str, entries: tuple[Entry, ...], answers: Mapping[tuple[str, ...], CapacityRange | None]
 ) -> LibraryRow:
     info = entries[-1].info
-    medians = [p50 for entry in entries if (p50 := entry.info.headline.p50_ms) is not None]
-    errors = max(entry.info.headline.error_share or 0 for entry in entries)
-    trouble = f"{format_share(errors)} failed" if errors else ""
-    detail = [context, _when(info, today), " ".join(f"#{tag}" for tag in info.tags), "✎" * bool(info.note)]
+    if not is_probe(info):
+        children = tuple(map(_child, entries)) if len(entries) > 1 else ()
+        return LibraryRow(key, info.title, entries, listed_figures([each.info for each in entries]), children)
+    # Probes are meant to fail, so that is no trouble.
+    answer = search_answer(entries, may_read=False) or answers.get(tuple(each.info.id for each in entries))
+    figures = ListedFigures(counts=True, ending=info.status * (info.status != "complete"))
     return LibraryRow(
-        key,
-        title,
-        " · ".join(filter(None, detail)),
-        format_ms(median(medians)) if medians else "",
-        trouble if info.status == "complete" else info.status,
-        entries,
-        children,
+        key, info.name, entries, figures, tuple(map(_child, entries)), is_search=True, answer=answer
     )
 
 
-def _context(info: RunInfo) -> str:
-    return info.name if info.variant else _load(info)
-
-
-def _load(info: RunInfo) -> str:
-    if info.source != "loadlens":
-        return f"from {info.source}"
-    return describe_load(info.scenario.load).removesuffix(" loop") if info.scenario else ""
-
-
-def _when(info: RunInfo, today: datetime) -> str:
-    try:
-        local = info.started and info.started.astimezone(today.tzinfo)
-    except (OverflowError, ValueError):  # a date at the edge of the calendar, from someone else's file
-        return ""
-    if not local:
-        return ""
-    if local.date() == today.date():
-        return f"{local:%H:%M}"
-    return f"{local.day} {local:%b}" + (f" {local.year}" if local.year != today.year else "")
-
-
-def _searched(info: RunInfo) -> str:
-    urls = [each.request.url for each in measured_requests(info.scenario)] if info.scenario else []
-    tags = [f"#{tag}" for tag in info.tags]
-    parts = [info.name, info.variant or "", info.note, info.source, info.status, _load(info), *tags, *urls]
-    return " ".join(parts).casefold()
+def _child(entry: Entry) -> LibraryRow:
+    info = entry.info
+    title = info.title if is_probe(info) else f"trial {info.batch.trial if info.batch else 1}"
+    return LibraryRow(info.id, title, (entry,), listed_figures([info]), is_child=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import count
 
-from ...engine.model.run.run import RunInfo
+from ...engine.model.run.run import RunInfo, trial_key
 
 SetKey = tuple[str, str | None]
 
@@ -38,8 +38,6 @@ class Ticks:
 
     def tick(self, info: RunInfo, beside: str = "") -> None:
         """`beside` is the id of a ticked run, of which this one is a further trial."""
-        from ...engine.analysis.compare.trial_groups import trial_key
-
         if info.id in self:
             return
         key = next((key for key, ids in self._sets.items() if beside in ids), trial_key(info))

@@ -113,9 +113,10 @@ def add_library_menu(
     delete.setShortcut(QKeySequence.StandardKey.Delete)
     delete.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
     panel.list.addAction(delete)
+    panel.commands = bar.items
     add("Undo de&lete", edits.undo, "Ctrl+Z", when=lambda: edits.deleted)
     menu.addSeparator()
-    add("&Search", partial(frame.focus_on, panel.search), "Ctrl+F")
+    add("&Search", lambda: frame.focus_on(panel.search_in_view), "Ctrl+F")
     add("Show the library's &folder", lambda: _reveal(panel.folder))
     panel.menu.addActions(menu.actions())
     for changed in (panel.changed, panel.menu.aboutToShow):
@@ -129,7 +130,7 @@ def add_view_menu(bar: MenuBar, frame: WindowFrame, url: QLineEdit, preferences:
         preferences.theme = mode
         theme.apply(mode)
 
-    for number, page in enumerate(("run", "compare", "experiment", "history", "scenario"), 1):
+    for number, page in enumerate(("run", "compare", "experiment", "history", "scenario", "library"), 1):
         label = "S&cenario page" if page == "scenario" else f"&{page.title()} page"
         add(label, partial(frame.show_page, page), f"Ctrl+{number}")
     add("Go to the &URL", partial(frame.focus_on, url), "Ctrl+L")

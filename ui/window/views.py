@@ -43,6 +43,7 @@ class Views(QTabWidget):
         viewing.shown_changed.connect(lambda: self._show("run"))
         viewing.baseline_changed.connect(lambda: self._show("run"))
         viewing.sets_changed.connect(lambda: self._show("compare"))
+        shell.library.page_asked.connect(lambda: self.turn_to("library"))
         viewing.chosen.connect(lambda: self.current == "history" or self.turn_to("run"))
 
     @property
@@ -58,7 +59,7 @@ class Views(QTabWidget):
             self.pages[name] = self._build(name)
             self._holders[name].addWidget(self.pages[name])
             self._feed(name)
-            if name == "scenario":  # Qt would show it only later, and a problem may have to be pointed at now
+            if name in ("scenario", "library"):  # Qt would show it only later, and a key may act on it now
                 self.pages[name].show()
         return self.pages[name]
 
@@ -104,6 +105,12 @@ class Views(QTabWidget):
             from ..pages.scenario.scenario_page import ScenarioPage
 
             return ScenarioPage(self._shell.shared, self._shell.once)
+        if name == "library":
+            from ..pages.library.library_page import LibraryPage
+
+            library = LibraryPage(self._shell)
+            library.search_asked.connect(self._show_search)
+            return library
         if name == "doctor":
             from ..pages.doctor.doctor_page import DoctorPage
 
@@ -123,6 +130,10 @@ class Views(QTabWidget):
         if name == "compare" and (compare_page := cast("ComparePage | None", self.pages.get(name))):
             compare_page.set_library(self._shelf.entries)
             compare_page.set_runs(self._viewing.sets)
+
+    def _show_search(self, batch_id: str) -> None:
+        self.turn_to("experiment")
+        cast("ExperimentPage", self.page("experiment")).reopen(batch_id)
 
     def _turned(self) -> None:
         self.page(self.current)

@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from ...engine.model.errors import InputError, LoadlensError
-from ...engine.model.run.follow_ups import open_loop_of, with_more_workers, with_profile
+from ...engine.model.run.follow_ups import open_loop_of, with_more_workers, with_profile, with_unused_name
 from ...engine.model.run.run import Run
 from ...engine.model.scenario.scenario import Scenario
 from ...engine.model.units import format_rate
@@ -95,10 +95,11 @@ class Launcher(QObject):
         """`then` gets the runs that were made. They are further trials of those in `after`."""
         from ...engine.runner.batches.experiment import ExperimentRunner
 
+        named = scenario if after else with_unused_name(scenario, (each.info for each in self._shelf.entries))
         job = self.start(
             scenario,
             lambda secrets, library: ExperimentRunner(
-                scenario, library=library, secrets=secrets, allow_commands=True, after=after
+                named, library=library, secrets=secrets, allow_commands=True, after=after
             ),
             lambda job, _: then(job.runs),
             partial(self.run_scenario, scenario, then, after),

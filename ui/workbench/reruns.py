@@ -72,10 +72,7 @@ class Reruns:
             if len(complete) == trials and not self._launcher.was_stopped:
                 self._add_trials(waiting[1:], trials)
 
-        scenario = again(info, trials)
-        self._launcher.run_scenario(
-            replace(scenario, name=info.name) if info.batch else scenario, join, earlier
-        )
+        self._launcher.run_scenario(replace(again(info, trials), name=info.name), join, earlier)
 
 
 def _for_form(info: RunInfo) -> Scenario:

@@ -77,7 +77,13 @@ def print_facts(facts: Iterable[tuple[str | Text, str]]) -> None:
     console.print(grid)
 
 
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]], text_columns: int = 1) -> None:
+def print_table(
+    headings: Sequence[str],
+    rows: Iterable[Sequence[str | Text]],
+    text_columns: int = 1,
+    *,
+    ends_in_text: bool = False,
+) -> None:
     """The first columns hold text, and the rest figures. One line a row, however narrow the terminal.
 
     Rich's own table would take seconds over a large library.
@@ -90,6 +96,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]], t
         for index, (cell, text, width) in enumerate(zip(row, line, widths, strict=True)):
             gap = " " * (width - cell_len(text))
             style = cell.style if isinstance(cell, Text) else "" if number else "bold"
+            gap *= not (ends_in_text and index == len(widths) - 1)
             padded = "  " * bool(index) + (text + gap if index < text_columns else gap + text)
             segments.append(Segment(padded, console.get_style(style) if style else None))
         segments.append(Segment.line())

@@ -2,9 +2,9 @@
 
 import typer
 
-from ....engine.analysis.compare.capacity import By, describe_level
 from ....engine.model.errors import InputError
 from ....engine.model.plain_text import plain
+from ....engine.model.run.capacity_range import By, describe_level
 from ....engine.model.scenario.scenario import Scenario
 from ....engine.model.units import format_ms, format_rate, format_share, parse_quantity
 from ....engine.runner.batches.capacity import CapacitySearch

@@ -26,7 +26,7 @@ def execute(reference: str, as_json: bool) -> None:
     canaries = [CANARIES[key].label.lower() for key in _SHOWN_CANARIES]
     rows = (_row(history, index) for index in range(len(history.runs)))
     words = ["run", "id", "started", "name", *["commit"] * history.has_commits]
-    print_table([*words, *TRACKED, *canaries], rows, text_columns=len(words))
+    print_table([*words, *TRACKED, *canaries, "note"], rows, len(words), ends_in_text=True)
     for found in history.anova:
         console.print(found.sentence, style="dim")
     print_findings(history.findings)
@@ -49,4 +49,4 @@ def _row(history: History, index: int) -> list[str | Text]:
         cells.append(figure)
     for key in _SHOWN_CANARIES:
         cells.append(f"{run.canaries[key]:.3g} {CANARIES[key].unit}" if key in run.canaries else NO_DATA)
-    return cells
+    return [*cells, run.note]

@@ -1,27 +1,30 @@
 """What the probes of a capacity search say. Encoded as JSON, a `Capacity` is what `capacity` prints."""
 
-from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct
 from msgspec.structs import replace
 
+from ...model.run.capacity_range import (
+    By,
+    CapacityRange,
+    bracket,
+    describe_level,
+    describe_range,
+    failed_loads,
+    is_settled,
+    range_of,
+)
 from ...model.run.finding import LimitedBy
 from ...model.run.records import TICK_S
-from ...model.run.run import Run
-from ...model.scenario.scenario import Stage
-from ...model.scenario.span import describe_stage
-from ...model.units import NO_DATA, format_rate, format_seconds
+from ...model.run.run import ProbeEnd, Run
+from ...model.units import format_rate, format_seconds
 from ..run.selection import select
 from ..run.step_growth import medians_by_request
 from ..summary import Summary, summarize
 from .ranking import SHARED_CORES, lacked_cores
-
-By = Literal["rate", "concurrency"]
-Outcomes = Sequence[tuple[int, bool]]  # each probe's load and whether it was met, in order
 
 _QUEUE_GROWTH = 0.03  # seconds of waiting gained per second: the share by which load exceeds capacity
 _OUR_LIMITS: dict[LimitedBy | None, str] = {
@@ -40,44 +43,16 @@ class Probe(NamedTuple):
     summary: Summary
     run: Run
 
+    @property
+    def end(self) -> ProbeEnd:
+        return "met" if self.met else "our_limit" if self.summary.limited_by in _OUR_LIMITS else "missed"
 
-class Capacity(Struct, frozen=True, kw_only=True):
-    """The answer lies from `capacity`, which is None if no load met the requirements, to `fails_at`."""
 
-    by: By
-    capacity: int | None
-    at_least: bool
-    fails_at: int | None
+class Capacity(CapacityRange, frozen=True, kw_only=True):
     limited_by: LimitedBy | None
     confirmed: bool
     conclusion: str
     runs: tuple[Summary, ...]
-
-
-def failed_loads(outcomes: Outcomes) -> set[int]:
-    """Those that failed twice, or when last tried. One failure that a repeat did not bear out is forgiven."""
-    failures = Counter(load for load, met in outcomes if not met)
-    return {load for load, met in dict(outcomes).items() if not met or failures[load] >= 2}
-
-
-def bracket(outcomes: Outcomes) -> tuple[int | None, int | None]:
-    """The highest load that was met below every failure, and the lowest that failed."""
-    high = min(failed_loads(outcomes), default=None)
-    return max((load for load, _ in outcomes if high is None or load < high), default=None), high
-
-
-def describe_level(by: By, load: int) -> str:
-    return describe_stage(Stage(concurrency=load)) if by == "concurrency" else f"{load:,}/s"
-
-
-def describe_range(result: Capacity) -> str:
-    """`2,500 to 2,600/s`, `at least 40 users`, `under 1/s`."""
-    low, high = result.capacity, result.fails_at
-    if low is None:
-        return NO_DATA if high is None else f"under {describe_level(result.by, high)}"
-    if result.at_least or high is None:
-        return f"at least {describe_level(result.by, low)}"
-    return f"{low:,} to {describe_level(result.by, high)}"
 
 
 def probes_of(runs: Sequence[Run]) -> list[Probe]:
@@ -93,11 +68,11 @@ def capacity_of(probes: Sequence[Probe], by: By) -> Capacity:
     # If the server failed even once with nothing of ours in the way, the limit is the server's.
     failure = min(reversed(failures), key=lambda probe: probe.summary.limited_by in _OUR_LIMITS, default=None)
     limited_by = (failure.summary.limited_by or "server") if failure else None
-    settled = outcomes.count((low or 0, True)) >= 2 or high == 1
+    settled = is_settled(outcomes)
     result = Capacity(
         by=by,
         capacity=low,
-        at_least=low is not None and (high is None or limited_by in _OUR_LIMITS or not settled),
+        at_least=range_of([(probe.load, probe.end) for probe in probes], by).at_least,
         fails_at=high,
         limited_by=limited_by,
         confirmed=settled and low is not None,

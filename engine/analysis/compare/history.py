@@ -9,10 +9,9 @@ from msgspec import Struct
 
 from ...host.canaries import CANARIES
 from ...model.run.finding import Finding, worst_first
-from ...model.run.run import RunInfo, Status, describe_commit
+from ...model.run.run import MOSTLY_FAILED, RunInfo, Status, describe_commit
 from ...stats.change_points import MIN_SEGMENT, find_change_points
 from ...store.library import Entry
-from ..run.figures import MOSTLY_FAILED
 from .differences import canary_of, differences_between, moved_canaries
 from .trial_groups import Explanation, explain_noise, format_figure, same_work
 from .verdicts import describe_change, judge
@@ -40,6 +39,7 @@ class HistoryRun(Struct, frozen=True):
     canaries: dict[str, float]
     commit: str | None = None
     branch: str | None = None
+    note: str = ""
 
     @property
     def mostly_failed(self) -> bool:
@@ -124,6 +124,7 @@ def _point(entry: Entry) -> HistoryRun:
         {key: value for key in CANARIES if (value := canary_of(info, key))},
         info.commit or None,
         info.branch or None,
+        info.note,
     )
 
 

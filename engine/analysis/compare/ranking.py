@@ -8,11 +8,10 @@ from msgspec import Struct
 
 from ...model.figure_names import is_rate
 from ...model.run.finding import LimitedBy
-from ...model.run.run import Run
+from ...model.run.run import MOSTLY_FAILED, Run
 from ...model.units import format_ms, format_rate, format_share
 from ...stats.knee import find_knee, find_plateau
 from ...stats.trials import DEFAULT_MARGIN, Verdict
-from ..run.figures import MOSTLY_FAILED
 from ..summary import Summary, summarize
 from .comparison import Comparison, compare_sets
 from .trial_groups import (

@@ -4,22 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
+from ...model.run.capacity_range import By, describe_level, describe_range, failed_loads
 from ...model.run.finding import Finding, worst_first
 from ...model.run.run import Run, RunInfo
 from ...stats.trials import Verdict
 from ...store.library import Entry
 from ...store.run.run_file import open_run
-from .capacity import (
-    By,
-    Capacity,
-    Probe,
-    capacity_of,
-    describe_level,
-    describe_range,
-    failed_loads,
-    probes_of,
-    requirements_of,
-)
+from .capacity import Capacity, Probe, capacity_of, probes_of, requirements_of
 from .caveats import environment_changed
 from .differences import Difference, differences_between
 from .verdicts import MetricChange, describe_change

@@ -11,7 +11,7 @@ from msgspec import Struct
 from ...model.errors import InputError
 from ...model.figure_names import ALL_FIGURES, FIGURES, Figure, is_rate, plain_figure
 from ...model.run.finding import Finding
-from ...model.run.run import Run, RunInfo
+from ...model.run.run import Run, RunInfo, trial_key
 from ...model.scenario.effective import work_of
 from ...model.scenario.secrets import without_secrets
 from ...model.units import format_ms, format_rate, format_share
@@ -20,7 +20,7 @@ from ...stats.trials import MIN_TRIALS, noise, one_way_anova
 from ...store.library import Entry
 from ...store.run.run_file import open_run
 from ..run.distributions import Curve, curve_of, latency_curve
-from ..run.figures import MOSTLY_FAILED, Counts, Distribution, Rates, distribution_of, main_figures
+from ..run.figures import Counts, Distribution, Rates, distribution_of, main_figures
 from ..run.intervals import slices
 from ..run.patterns import ModeFigures, Patterns, StepChange, TrendFigures
 from ..run.selection import WHOLE, Selected, Selection, request_number, select
@@ -245,11 +245,6 @@ def brief_figures(
     return tuple(name for name in figures_of(*sets) if name in wanted)
 
 
-def trial_key(info: RunInfo) -> tuple[str, str | None]:
-    """Equal for the trials of one variant in one batch."""
-    return (info.batch.id if info.batch else info.id), info.variant
-
-
 def loads_of(info: RunInfo) -> tuple[tuple[float, float, int], ...]:
     return tuple((span.from_per_s, span.to_per_s, span.users) for span in info.spans if not span.warmup)
 
@@ -269,10 +264,11 @@ def find_repeats(info: RunInfo, entries: Sequence[Entry]) -> list[Run]:
     Plain reruns never count, since the server was being changed between them.
     """
     groups: dict[tuple[str, str | None], list[Entry]] = {trial_key(info): []}
+    batches = {entry.info.batch.id for entry in entries if entry.info.batch}
     for entry in entries:
         other = entry.info
-        good = other.status == "complete" and (other.headline.error_share or 0) < MOSTLY_FAILED
-        if other.batch and good and _same_setup(info, other):
+        good = other.status == "complete" and not other.headline.mostly_failed
+        if trial_key(other)[0] in batches and good and _same_setup(info, other):
             groups.setdefault(trial_key(other), []).append(entry)
     group = next((group for group in groups.values() if len(group) >= MIN_TRIALS), [])
     return [open_run(entry.path) for entry in group]

@@ -7,9 +7,8 @@ import numpy as np
 from ...model.run.example_reply import TIMED_OUT, ExampleReply
 from ...model.run.finding import Finding
 from ...model.run.records import TICK_S, Outcome
-from ...model.run.run import ErrorCause, Run
+from ...model.run.run import MOSTLY_FAILED, ErrorCause, Run
 from ...model.units import format_seconds
-from ..run.figures import MOSTLY_FAILED
 from ..run.selection import Selected, Selection, select
 from .likely_causes import Evidence, likely_cause, quoted_reply, redirect_advice
 

@@ -7,12 +7,12 @@ from msgspec import Struct, convert, field
 from msgspec.structs import replace
 
 from ...model.run.records import TICK_S, Metric, Outcome
+from ...model.run.run import MOSTLY_FAILED
 from ...model.scenario.effective import request_shares
 from ...stats.histogram import Histogram, highest_ns, rank_of
 from .selection import ABSENT, Selected
 
 PERCENTILES = {"p50": 50.0, "p90": 90.0, "p95": 95.0, "p99": 99.0, "p99.9": 99.9}
-MOSTLY_FAILED = 0.5
 SEND_LAG: tuple[Metric, ...] = ("lag_engine", "lag_connection")
 
 

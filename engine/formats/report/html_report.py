@@ -10,7 +10,7 @@ import jinja2
 
 from .... import resources
 from ...analysis.compare.by_request import REQUEST_HEADINGS, most_changed_first
-from ...analysis.compare.capacity import describe_range, requirements_of
+from ...analysis.compare.capacity import requirements_of
 from ...analysis.compare.ranking import Ranking, analyze_experiment
 from ...analysis.compare.trial_groups import TrialSet, brief_figures, format_figure
 from ...analysis.compare.verdicts import describe_change, format_interval
@@ -38,6 +38,7 @@ from ...model import units
 from ...model.errors import InputError
 from ...model.figure_names import FIGURES
 from ...model.plain_text import plain
+from ...model.run.capacity_range import describe_range
 from ...model.run.records import Outcome
 from ...model.run.run import Run, describe_commit
 from ...model.scenario.span import describe_load

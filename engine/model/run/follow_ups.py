@@ -1,18 +1,38 @@
 """Runs that are offered after a run."""
 
+import re
+from collections.abc import Iterable
+
 from msgspec.structs import replace
 
 from .. import limits
 from ..scenario.effective import measured_requests
+from ..scenario.naming import default_name
 from ..scenario.scenario import Experiment, Load, Scenario
 from ..scenario.validation import parse_cpus
 from .run import RunInfo
 
+_NUMBERED = re.compile(r"(.+) \(rerun (\d{1,9})\)")
+
+
+def with_unused_name(scenario: Scenario, others: Iterable[RunInfo]) -> Scenario:
+    """A rerun of `search` is `search (rerun 1)`, and the next `search (rerun 2)`."""
+    name, taken = default_name(scenario), {info.name for info in others}
+    if name not in taken:
+        return scenario
+    stem = _unnumbered(name)[: limits.NAME_CHARS - 18]
+    numbers = (int(found[2]) for each in taken if (found := _NUMBERED.fullmatch(each)) and found[1] == stem)
+    return replace(scenario, name=f"{stem} (rerun {max(numbers, default=0) + 1})")
+
+
+def _unnumbered(name: str) -> str:
+    return found[1] if (found := _NUMBERED.fullmatch(name)) else name
+
 
 def again(info: RunInfo, trials: int = 1) -> Scenario:
-    """The scenario of a saved run, under the name that the run has now."""
+    """The scenario of a saved run, under the name that the run has now, less its number."""
     assert info.scenario
-    name = f"{info.name} {info.variant}" if info.variant else info.name
+    name = " ".join(filter(None, (_unnumbered(info.name), info.variant)))
     return replace(info.scenario, name=name[: limits.NAME_CHARS], experiment=Experiment(repeat=trials))
 
 

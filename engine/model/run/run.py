@@ -22,7 +22,10 @@ from .stacks import Profiling
 
 Status = Literal["running", "complete", "stopped", "failed", "interrupted"]
 NamedData = Literal["histograms", "series", "lists"]
+ProbeEnd = Literal["met", "missed", "our_limit"]  # the last: missed because the load's side gave out
 T = TypeVar("T")
+
+MOSTLY_FAILED = 0.5  # the share of errors from which a run says nothing of speed
 
 
 def describe_commit(commit: str | None, branch: str | None = None) -> str:
@@ -102,6 +105,7 @@ class Batch(Struct, frozen=True, kw_only=True):
     value: float | str | None = None  # what that thing is in this run
     rank_by: str = ""
     demo: str = ""
+    probe_end: ProbeEnd | None = None  # so that the library has a search's answer without reading its data
 
 
 class Reported(Struct, frozen=True, kw_only=True):
@@ -139,6 +143,11 @@ class Headline(Struct, frozen=True, kw_only=True):
     p99_ms: float | None = None
     completed_per_s: float | None = None
     error_share: float | None = None
+    unmet: tuple[str, ...] = ()  # of the scenario's requirements
+
+    @property
+    def mostly_failed(self) -> bool:
+        return (self.error_share or 0) >= MOSTLY_FAILED
 
 
 class RunInfo(Struct, frozen=True, kw_only=True):
@@ -209,6 +218,11 @@ class RunInfo(Struct, frozen=True, kw_only=True):
     def title(self) -> str:
         """What legends and tables call this run."""
         return self.variant or self.name
+
+
+def trial_key(info: RunInfo) -> tuple[str, str | None]:
+    """Equal for the trials of one variant in one batch. Trials added to a lone run have its id as their batch's."""
+    return (info.batch.id if info.batch else info.id), info.variant
 
 
 class Recording(Protocol):

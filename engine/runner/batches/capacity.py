@@ -5,24 +5,17 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from ...analysis.compare.capacity import (
-    By,
-    Capacity,
-    Outcomes,
-    Probe,
-    bracket,
-    capacity_of,
-    describe_level,
-    probe_of,
-)
+from ...analysis.compare.capacity import Capacity, Probe, capacity_of, probe_of
 from ...model import limits
 from ...model.errors import InputError, RunError
+from ...model.run.capacity_range import By, Outcomes, bracket, describe_level
 from ...model.run.run import Batch, new_id
 from ...model.scenario.requirement import parse_requirement
 from ...model.scenario.scenario import DEFAULT_DURATION_S, DEFAULT_RATE_PER_S, Load, Scenario
 from ...model.scenario.validation import validate
 from ...model.scenario.variants import apply_variant, variants_of
 from ...store.library import Library
+from ...store.run.run_writer import RunWriter
 from ..session.session import default_name
 from .batch import BatchProgress, BatchRunner
 from .servers import check_server
@@ -104,7 +97,9 @@ class CapacitySearch(BatchRunner):
                     break
                 if run.info.status == "failed" and not self._server.death():
                     raise RunError(run.info.failure)
-                self.probes.append(probe_of(run))
+                self.probes.append(probe := probe_of(run))
+                if isinstance(run.data, RunWriter):
+                    run.data.update(batch=replace(batch, probe_end=probe.end))
         finally:
             self._server.stop()
         return self.result()

@@ -47,7 +47,7 @@ class PlannedRun(NamedTuple):
 def plan_runs(scenario: Scenario, after: Sequence[Run] = (), demo: str = "") -> list[PlannedRun]:
     """In the order of running. Each round has every variant once, so that drift favours none."""
     experiment, variants = scenario.experiment, variants_of(scenario)
-    earlier = [run.info for run in after if run.info.batch]
+    earlier = [run.info for run in after]
     if not variants and experiment.repeat == 1 and not earlier and not demo:
         return [PlannedRun(apply_variant(scenario, None), None, None)]
     name = default_name(scenario)
@@ -58,17 +58,18 @@ def plan_runs(scenario: Scenario, after: Sequence[Run] = (), demo: str = "") -> 
     first = Batch(
         id=new_id(), name=name, kind=kind, varied=varied, rank_by=experiment.rank_by or "", demo=demo
     )
-    first = (earlier[0].batch if earlier else None) or first
+    if earlier:
+        first = next((info.batch for info in earlier if info.batch), replace(first, id=earlier[0].id))
     batches = (
         [replace(first, position=n, value=value) for n, value in enumerate(values)] if variants else [first]
     )
-    done = max((info.batch.trial for info in earlier if info.batch), default=0)
+    done = max((info.batch.trial if info.batch else 1 for info in earlier), default=0)
     trials = done + experiment.repeat
     shuffler = random.Random(f"{scenario.load.seed} {done}")
     planned = []
     for trial in range(done + 1, trials + 1):
         turn = [
-            PlannedRun(single, variant, replace(batch, trial=trial, trials=trials))
+            PlannedRun(single, variant, replace(batch, trial=trial, trials=trials, probe_end=None))
             for single, variant, batch in zip(singles, names, batches, strict=True)
         ]
         if experiment.order == "shuffled":
@@ -78,7 +79,7 @@ def plan_runs(scenario: Scenario, after: Sequence[Run] = (), demo: str = "") -> 
 
 
 class ExperimentRunner(BatchRunner):
-    """`out` is a file for a single run, else a folder. `after` are runs of a batch to add these trials to.
+    """`out` is a file for a single run, else a folder. `after` are the runs to add these trials to.
 
     A run that fails, as when its server dies, is the last: its status and `failure` say so.
     """

@@ -1,8 +1,8 @@
 import pytest
 from PySide6.QtWidgets import QApplication
 
-from loadlens.engine.analysis.compare.capacity import describe_range
 from loadlens.engine.analysis.plots.marks import Line, Shade
+from loadlens.engine.model.run.capacity_range import describe_range
 from loadlens.engine.store.library import Library
 from loadlens.ui.pages.experiment.experiment_results import CapacityResults
 from support.cli import loadlens

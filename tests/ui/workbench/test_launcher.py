@@ -4,6 +4,7 @@ import time
 
 import psutil
 import pytest
+from msgspec.structs import replace
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel, QLineEdit, QPlainTextEdit
 
@@ -269,6 +270,17 @@ def test_more_trials_are_offered_only_for_the_state_that_the_server_is_in(qtbot,
         window.views.page("compare").more_trials.emit([[before], [after]], 3)
     until(qtbot, lambda: not window.jobs.busy)
     assert window.page == "compare" and [len(runs) for runs in window.views.in_view()] == [1, 2]
+    window.close()
+    window = make_window(qtbot)
+    until(qtbot, lambda: window.library.rows)
+    assert [(row.title, [trial.title for trial in row.children]) for row in window.library.rows] == [
+        (f"{before.info.name} (rerun 1)", ["trial 1", "trial 2"]),
+        (before.info.name, []),
+    ]
+    assert len(window.runs.library.find_trials(after.info.name)) == 2
+    window.reruns.run_again(after.info)
+    until(qtbot, lambda: not window.jobs.busy)
+    assert (window.shown_run().info.name, window.scenario().name) == (f"{before.info.name} (rerun 2)", "")
 
 
 def test_run_again_after_a_failure_runs_what_failed_and_not_the_form(qtbot, window, server):
@@ -279,7 +291,9 @@ def test_run_again_after_a_failure_runs_what_failed_and_not_the_form(qtbot, wind
     failed = window.shown_run()
     press(window, "Run again")
     until(qtbot, lambda: window.shown_run() is not failed)
-    assert window.shown_run().info.scenario == failed.info.scenario
+    assert window.shown_run().info.scenario == replace(
+        failed.info.scenario, name=f"{failed.info.name} (rerun 1)"
+    )
     assert window.url_bar.url.text().endswith("other")
 
 

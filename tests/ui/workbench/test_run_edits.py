@@ -5,8 +5,9 @@ from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
-from PySide6.QtCore import QItemSelectionModel, Qt
-from PySide6.QtGui import QTextDocumentFragment
+from PySide6.QtCore import QEvent, QItemSelectionModel, Qt
+from PySide6.QtGui import QHelpEvent, QTextDocumentFragment
+from PySide6.QtWidgets import QToolTip
 
 from loadlens.engine.formats.exports import exporting
 from loadlens.engine.model.errors import RunError
@@ -96,7 +97,11 @@ def test_a_new_name_tags_and_note_are_saved_and_stay_text(qtbot, window, home):
     info = Library(home).find("<b>fast</b>").info
     assert (info.tags, info.note) == (("gzip", "level 9"), "<img src=x>")
     assert window.shown_run().info.name == "<b>fast</b>"
-    tip = QTextDocumentFragment.fromHtml(item(window, "<b>fast</b>").toolTip(0)).toPlainText()
+    runs = window.library.list
+    at = runs.visualItemRect(item(window, "<b>fast</b>")).center()
+    runs.viewportEvent(QHelpEvent(QEvent.Type.ToolTip, at, at))
+    tip = QTextDocumentFragment.fromHtml(QToolTip.text()).toPlainText()
+    QToolTip.hideText()
     assert "<b>fast</b>" in tip and "<img src=x>" in tip
 
 

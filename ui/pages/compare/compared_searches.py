@@ -6,12 +6,13 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from ....engine.analysis.briefings import comparison_briefing
-from ....engine.analysis.compare.capacity import describe_level, describe_range, requirements_of
+from ....engine.analysis.compare.capacity import requirements_of
 from ....engine.analysis.compare.verdicts import describe_change
 from ....engine.analysis.plots.charts.capacity import SEARCHES, watched_latency
 from ....engine.analysis.plots.marks import Key
 from ....engine.analysis.plots.search_sides import SearchedSide
 from ....engine.formats.exports.markdown import searches_markdown
+from ....engine.model.run.capacity_range import describe_level, describe_range
 from ....engine.model.units import NO_DATA, format_ms, format_rate
 from ...look import theme
 from ...plots.legend import Legend

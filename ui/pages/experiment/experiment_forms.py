@@ -5,9 +5,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 from PySide6.QtWidgets import QLineEdit
 
-from ....engine.analysis.compare.capacity import By
 from ....engine.model.errors import InputError
 from ....engine.model.figure_names import ALL_FIGURES
+from ....engine.model.run.capacity_range import By
 from ....engine.model.scenario.requirement import parse_requirement, split_requirements
 from ....engine.model.scenario.scenario import Experiment, Scenario
 from ....engine.model.units import parse_duration, parse_quantity

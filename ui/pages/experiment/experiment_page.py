@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
 from ....engine.analysis.compare.capacity import capacity_of, probes_of
 from ....engine.analysis.compare.ranking import analyze_experiment, variant_groups
 from ....engine.model.errors import InputError
+from ....engine.model.run.follow_ups import with_unused_name
 from ....engine.model.run.run import Run
 from ....engine.model.scenario.scenario import Scenario
 from ....engine.runner.batches.capacity import CapacitySearch
@@ -95,11 +96,12 @@ class ExperimentPage(QWidget):
             search = None if mode == RANK else (self.search.by, self.search.highest())
 
             def make(secrets: Mapping[str, str], library: Library | None) -> _Job:
+                named = with_unused_name(scenario, (each.info for each in self._shell.runs.entries))
                 if not search:
-                    return ExperimentRunner(scenario, library=library, secrets=secrets, allow_commands=True)
+                    return ExperimentRunner(named, library=library, secrets=secrets, allow_commands=True)
                 by, most = search
                 return CapacitySearch(
-                    scenario, by=by, most=most, library=library, secrets=secrets, allow_commands=True
+                    named, by=by, most=most, library=library, secrets=secrets, allow_commands=True
                 )
 
             make({}, None)  # sends nothing, and finds a bad value before the user is asked for consent
@@ -122,6 +124,7 @@ class ExperimentPage(QWidget):
                 self._shell.notify(job.ignored)
 
     def reopen(self, batch_id: str | None) -> None:
+        self._list_past()
         if not (entries := self._batches.get(batch_id or "")) or not (batch := entries[0].info.batch):
             return
         self.mode.choose(CAPACITY if batch.kind == "capacity" else RANK)

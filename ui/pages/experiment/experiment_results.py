@@ -6,13 +6,14 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from ....engine.analysis.briefings import capacity_briefing, ranking_briefing
-from ....engine.analysis.compare.capacity import Capacity, Probe, describe_level
+from ....engine.analysis.compare.capacity import Capacity, Probe
 from ....engine.analysis.compare.ranking import Ranking, VariantResult
 from ....engine.analysis.compare.trial_groups import Figure, format_figure
 from ....engine.analysis.compare.verdicts import describe_change
 from ....engine.analysis.plots.charts.capacity import ONE_SEARCH, Probed, watched_latency
 from ....engine.analysis.plots.charts.sweeps import SWEEPS, Ranked
 from ....engine.analysis.plots.colours import Role
+from ....engine.model.run.capacity_range import describe_level
 from ....engine.model.units import NO_DATA, format_ms, format_rate, format_share
 from ...look import theme
 from ...plots.plot import Plot

@@ -20,6 +20,7 @@ from ..shell import Shell
 from .history_plots import HISTORY, ShownHistory
 
 _FIRST_SENTENCES = 3
+_NAME_CHARS, _NOTE_CHARS = 20, 28  # so that the figures stay in view
 
 
 class HistoryPage(QWidget):
@@ -27,6 +28,7 @@ class HistoryPage(QWidget):
         super().__init__()
         self._shell, self._work = shell, Latest(self)
         self.history: History | None = None
+        self._pointed_id = ""
         self.heading, self.caption = plain_label(style="heading"), plain_label(style="quiet")
         self.heading.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.sentences, self.more = FindingList(), link_button("", self._tell)
@@ -52,7 +54,7 @@ class HistoryPage(QWidget):
         words.addWidget(self.sentences, 1)
         words.addWidget(self.more, 0, Qt.AlignmentFlag.AlignBottom)
         column.addLayout(words)
-        column.addWidget(PlotGrid([plots, [listing]], (6, 6), (5, 3, 4)), 1)
+        column.addWidget(PlotGrid([[plots[0], listing], plots[1:]], (3, 1)), 1)
         shell.shown_changed.connect(self._refresh)  # pyright: ignore[reportAttributeAccessIssue]
         shell.runs.changed.connect(self._refresh)
         self._show(None)
@@ -102,17 +104,36 @@ class HistoryPage(QWidget):
         for plot in self.plots.values():
             plot.show_data(ShownHistory(history, current) if history else None)
         commits = bool(history and history.has_commits)
-        rows = [_row(index, run, index == current, commits) for index, run in enumerate(runs)]
-        words = ("#", "Started", *["Commit"] * commits)
+        notes = any(run.note for run in runs)
+        rows = [_row(index, run, index == current, commits, notes) for index, run in enumerate(runs)]
+        words = ("#", "Started", "Name", *["Commit"] * commits, *["Note"] * notes)
         self.table.set_rows((*words, "p50", "p99", "Rate", "Errors"), rows[::-1], len(words))
+        if current is not None and shown and shown.info.id != self._pointed_id:
+            self._pointed_id = shown.info.id
+            row = self.table.model().index(len(runs) - 1 - current, 0)
+            self.table.scrollTo(row, self.table.ScrollHint.PositionAtCenter)
 
 
-def _row(index: int, run: HistoryRun, current: bool, commits: bool) -> Row:
+def _row(index: int, run: HistoryRun, current: bool, commits: bool, notes: bool) -> Row:
     started = f"{run.started.astimezone():%d %b %H:%M}" if run.started else "unknown"
+    name, colour = " / ".join(filter(None, (run.name, run.variant))), "text" if run.is_evidence else "muted"
+    shown = (run.variant or run.name) + f", {run.status}" * (run.status != "complete")
+    note = " ".join(run.note[:200].split())
     return (
         Cell(str(index + 1), "accent" if current else "muted", current),
-        Cell(started, "text" if run.is_evidence else "muted", current, tip=f"{run.name}: {run.status}"),
+        Cell(started, colour, current),
+        Cell(
+            shown if len(shown) <= _NAME_CHARS else f"…{shown[1 - _NAME_CHARS :]}", colour, current, tip=name
+        ),
         *[Cell(describe_commit(run.commit), tip=describe_commit(run.commit, run.branch))] * commits,
+        *[
+            Cell(
+                note if len(note) <= _NOTE_CHARS else f"{note[: _NOTE_CHARS - 1]}…",
+                "muted",
+                tip=run.note[:1000],
+            )
+        ]
+        * notes,
         format_ms(run.p50),
         format_ms(run.p99),
         format_rate(run.throughput),

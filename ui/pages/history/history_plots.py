@@ -25,7 +25,8 @@ def _run_scale(history: History) -> Scale:
     def text(number: float) -> str:
         index = min(max(round(number), 1), len(runs)) - 1
         started = runs[index].started if runs else None
-        return f"Run {index + 1}" + (f", {started.astimezone():%d %b %H:%M}" if started else "")
+        name = f", {(runs[index].variant or runs[index].name)[-40:]}" if runs else ""
+        return f"Run {index + 1}{name}" + (f", {started.astimezone():%d %b %H:%M}" if started else "")
 
     return Scale(
         "run", text, lambda number: f"#{number:g}" * (1 <= number <= len(runs)), from_zero=False, whole=True

@@ -7,14 +7,14 @@ from PySide6.QtWidgets import QSizePolicy
 
 from ....engine.analysis.findings.likely_causes import words_of
 from ....engine.analysis.plots.run_view import RunView
-from ....engine.analysis.run.figures import MOSTLY_FAILED, Distribution
+from ....engine.analysis.run.figures import Distribution
 from ....engine.analysis.run.hosts import describe_clock, describe_use
 from ....engine.analysis.run.requirements import describe_measured
 from ....engine.analysis.run.server_timing import breakdown_of
 from ....engine.analysis.summary import Part
 from ....engine.host.canaries import CANARIES
 from ....engine.model.run.records import Outcome
-from ....engine.model.run.run import describe_commit
+from ....engine.model.run.run import MOSTLY_FAILED, describe_commit
 from ....engine.model.units import format_bytes, format_ms, format_rate, format_share
 from ...widgets.card import Card
 from ...widgets.controls import code_view

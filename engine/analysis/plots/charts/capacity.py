@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ....model.run.capacity_range import describe_range
 from ....model.scenario.requirement import parse_requirement
 from ....stats.robust import Floats
-from ...compare.capacity import Capacity, Probe, describe_range, requirements_of
+from ...compare.capacity import Capacity, Probe, requirements_of
 from ..chart import Chart, ChartKind
 from ..colours import Colour
 from ..marks import Area, Dots, Line, Mark, Rule, Shade

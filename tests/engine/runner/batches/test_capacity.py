@@ -1,10 +1,11 @@
 import pytest
 
-from loadlens.engine.analysis.compare.capacity import bracket, capacity_of, probes_of
+from loadlens.engine.analysis.compare.capacity import capacity_of, probes_of
 from loadlens.engine.model.errors import InputError
+from loadlens.engine.model.run.capacity_range import bracket
 from loadlens.engine.model.scenario.tables import from_data
 from loadlens.engine.runner.batches.capacity import CapacitySearch, next_load
-from loadlens.engine.store.run.run_file import open_run
+from loadlens.engine.store.run.run_file import open_run, read_info
 from support.simulated import simulated_search
 
 
@@ -111,6 +112,7 @@ def test_an_engine_that_gives_out_makes_the_answer_a_lower_bound():
     result = capacity_of(probes_of(runs), "rate")
     assert (result.capacity, result.at_least, result.limited_by) == (100, True, "engine")
     assert "our engine gave out" in result.conclusion
+    assert [read_info(run.path).batch.probe_end for run in runs] == ["met", "our_limit"]
 
 
 @pytest.mark.parametrize("require", [[], "throughput>500"])
