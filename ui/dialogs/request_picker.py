@@ -46,7 +46,8 @@ class RequestPicker(Dialog):
         self._items: list[tuple[QTreeWidgetItem, ListedRequest]] = []
         self._relisting = Latest(self)
         self._stale = False
-        self.base_url = QLineEdit(accessibleName="Base URL")
+        self.base_url = QLineEdit()
+        self.base_url.setAccessibleName("Base URL")
         self.writes = QCheckBox("Writes too")
         self.writes.setToolTip("POST, PUT, DELETE and all but GET and HEAD. They change the server's data.")
         self.group = QCheckBox("Group by id")
@@ -80,6 +81,7 @@ class RequestPicker(Dialog):
         self.group.toggled.connect(self._ask_again)
         self.resize(760, 560)
         self._show(listing)
+        self.base_url.setFocus()  # or Enter would cancel
 
     def picked(self) -> list[ListedRequest]:
         return [entry for item, entry in self._items if item.checkState(0) == _CHECKED]
@@ -157,7 +159,8 @@ class RequestPicker(Dialog):
         known = self.listing.variables
         for name in sorted(known, key=lambda name: known[name] is not None)[:_MOST_VARIABLES]:
             if name not in self.variables:
-                line = self.variables[name] = QLineEdit(accessibleName=name)
+                line = self.variables[name] = QLineEdit()
+                line.setAccessibleName(name)
                 if is_secret_name(name):
                     line.setEchoMode(QLineEdit.EchoMode.PasswordEchoOnEdit)
                 line.setPlaceholderText(_placeholder(name, known[name]))
