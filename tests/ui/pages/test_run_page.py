@@ -4,12 +4,14 @@ from PySide6.QtWidgets import QToolButton
 
 from loadlens.engine.model.run.records import HIT, MISS, Outcome
 from loadlens.engine.model.run.run import Marker, Reported, Run, RunInfo
+from loadlens.engine.model.run.setup import SetupRecord
 from loadlens.engine.model.scenario.scenario import Load, Request, Scenario
 from loadlens.engine.model.scenario.span import lay_out
 from loadlens.engine.store.run.recorder import Recorder
 from loadlens.engine.store.run.run_writer import RunWriter
 from loadlens.ui.pages.run.run_page import RunPage
 from support.plots import drag, labels, settle, shown
+from support.simulated_journeys import simulate_journeys
 from support.synthetic import make_run, rows_of
 
 STEP = np.repeat([10.0, 80.0], [600, 400])  # 10 s, slow from the sixth on
@@ -249,3 +251,14 @@ def test_nothing_is_clipped_in_a_small_window(show):
     page = show(make_run(STEP, name="<b>long</b> " * 30, warmup_s=1))
     assert (page.width(), page.height()) == (960, 600)
     assert page.grid.verticalScrollBar().maximum() == page.grid.horizontalScrollBar().maximum() == 0
+
+
+def test_journeys_and_set_up_have_their_tables(show):
+    steps = [("create", 0, lambda _: 0.01), ("read", 0.5, lambda _: 0.02)]
+    login = SetupRecord(name="login", requests=3, failed=1, captures=("token",), max_ms=7.0)
+    load = {"rate": 50, "duration": 2}
+    page = show(simulate_journeys(steps, load, fails=lambda step, index: index % 10 == 0, setup=(login,)))
+    page.details.topic.pick("Journeys")
+    assert page.details.table.texts == [["buy", "100", "90", "30.0 ms", "30.0 ms"]]
+    page.details.topic.pick("Set-up")
+    assert page.details.table.texts == [["login", "token", "3", "1", "7.00 ms"]]
