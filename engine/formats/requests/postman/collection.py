@@ -121,5 +121,6 @@ def _has_code(script: Any) -> bool:
 
 def _headers(written: Any) -> list[tuple[Any, Any]]:
     if isinstance(written, str):
-        return [line.partition(":")[::2] for line in written.splitlines() if not line.startswith("//")]
+        lines = (line.partition(":") for line in written.splitlines() if not line.startswith("//"))
+        return [(name, value) for name, _, value in lines]
     return [(each.get("key"), each.get("value")) for each in enabled(written)]
