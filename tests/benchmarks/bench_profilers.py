@@ -113,7 +113,7 @@ def whole(kind, pairs):
     with server(kind) as (_, port):
 
         def rate_per_s(profile):
-            load, header = {"concurrency": 16, "duration": 2.5}, ["Accept-Encoding: gzip"]
+            load, header = {"concurrency": 16, "duration": 4}, ["Accept-Encoding: gzip"]
             scenario = scenario_for(f"127.0.0.1:{port}", load, engine={"profile": profile}, headers=header)
             return summarize(Session(scenario).execute()).requests.ok
 

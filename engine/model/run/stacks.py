@@ -36,7 +36,7 @@ class Profiling(Struct, frozen=True, kw_only=True):
     """How a run that asked for a profile was profiled."""
 
     profiler: str = ""  # "py-spy", "node" or "perf"; empty if none could be chosen
-    rate_per_s: float = 0.0  # samples of each thread
+    rate_per_s: float = 0.0  # samples of each thread, on average
     sees_waits: bool = True  # else only time on a CPU is sampled
     from_s: float = 0.0
     to_s: float = 0.0

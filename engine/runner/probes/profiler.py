@@ -16,7 +16,7 @@ from ...model.run.run import ClockAnchor
 from ...model.run.stacks import Profiling
 from ...store.run.recorder import Recorder
 from ...store.run.stack_writer import StackWriter
-from .profilers.reports import RATE_PER_S, Attached, HelperReport, ProfileProblem
+from .profilers.reports import RATE_PER_S, Attached, HelperReport, ProfileProblem, StackSegment
 
 _START_S = 30.0
 _END_S = 15.0
@@ -40,7 +40,7 @@ class ServerProfiler:
         self._attached = threading.Event()
         self._writer: StackWriter | None = None
         self._problems: list[str] = []
-        self._zero_s = 0.0
+        self._zero_s = self._sampled_s = self._samples = 0.0
 
     def prepare(self, reached: Sequence[Address]) -> None:
         if not (pids := self._pids()):
@@ -108,9 +108,15 @@ class ServerProfiler:
             elif isinstance(report, ProfileProblem):
                 self._note(writer, self._scrub(report.text))
             else:
-                writer.add(
-                    report.timed(self._zero_s), report.from_s - self._zero_s, report.to_s - self._zero_s
-                )
+                self._save(writer, report)
+
+    def _save(self, writer: StackWriter, segment: StackSegment) -> None:
+        from_s, to_s = segment.from_s - self._zero_s, segment.to_s - self._zero_s
+        if (length_s := to_s - max(from_s, 0.0)) > 0:
+            self._sampled_s += length_s
+            self._samples += length_s * segment.rate_per_s
+            writer.describe(rate_per_s=round(self._samples / self._sampled_s, 1))
+        writer.add(segment.timed(self._zero_s), from_s, to_s)
 
     def _note(self, writer: StackWriter, problem: str) -> None:
         """The workers of one server fail alike, and differ only in their ids."""

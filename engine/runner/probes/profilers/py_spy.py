@@ -29,9 +29,10 @@ from .python_code import PythonCode
 from .reports import FIRST_SEGMENT_S, RATE_PER_S, SEGMENT_S, ProfileError, Sampling, StackSegment
 from .runtimes import is_alive, label_of, shares_namespace
 
-_INTERVAL_S = 1 / RATE_PER_S  # the mean; py-spy samples at random times
-_OVERLAP_S = 0.1
-_LOOK_EVERY_S = 0.025  # at which threads are alive
+# A sample costs more the more frames there are, and where no core is spare that time is the server's.
+_CORE_SHARE, _FIRST_RATE_PER_S, _LEAST_RATE_PER_S = 0.025, 50, 20
+_OVERLAP_SAMPLES = 6
+_LOOK_EVERY_S = 0.04  # at which threads are alive
 _ANSWER_S = 10.0
 _THREAD = re.compile(r"thread \((?:(\d+)\))?")
 _LOGGED = re.compile(r"\[(\S+) INFO +py_spy::config\]")
@@ -58,25 +59,30 @@ def record(process: psutil.Process, sampling: Sampling) -> None:
         folder = Path(tidy.enter_context(tempfile.TemporaryDirectory(prefix="loadlens-")))
         threads = tidy.enter_context(_LivingThreads(process))
         spy, following = (tidy.enter_context(_Spy(program, process, folder / name)) for name in "ab")
-        spy.start()
+        spy.start(_FIRST_RATE_PER_S)
         from_s, length_s, goes_on = time.monotonic(), FIRST_SEGMENT_S, True
         sampling.began()
         while goes_on:
             goes_on = not sampling.stopped(from_s + length_s - time.monotonic()) and is_alive(process)
             try:
                 if goes_on:
-                    following.start()
-                    time.sleep(_OVERLAP_S)
+                    following.start(affordable_rate_per_s(spy.rate_per_s, spy.core_share()))
+                    time.sleep(_OVERLAP_SAMPLES / following.rate_per_s)
             finally:
                 to_s = time.monotonic()
                 trace = spy.finish()
-                timed = read_trace(trace, spy.zero_s, code, threads.last_seen_s(from_s))
-                sampling.send(StackSegment.of(timed, from_s, to_s))
+                timed = read_trace(trace, spy.zero_s, 1 / spy.rate_per_s, code, threads.last_seen_s(from_s))
+                sampling.send(StackSegment.of(timed, from_s, to_s, spy.rate_per_s))
             spy, following, from_s, length_s = following, spy, to_s, SEGMENT_S
 
 
+def affordable_rate_per_s(rate_per_s: int, core_share: float) -> int:
+    """For the next segment, from what this one costs."""
+    return round(min(max(rate_per_s * _CORE_SHARE / max(core_share, 1e-6), _LEAST_RATE_PER_S), RATE_PER_S))
+
+
 def read_trace(
-    trace: bytes, zero_s: float, code: PythonCode, last_seen_s: Mapping[int, float] | None
+    trace: bytes, zero_s: float, interval_s: float, code: PythonCode, last_seen_s: Mapping[int, float] | None
 ) -> Iterator[TimedStack]:
     """From py-spy's Chrome trace, in which a thread that has ended stays in its last stack to the end."""
     events: defaultdict[int, list[_Event]] = defaultdict(list)
@@ -91,12 +97,12 @@ def read_trace(
                 calls.pop()
             if following.ts <= event.ts or len(calls) < 2:
                 continue
-            # A change is seen, on average, one interval after it happened.
-            start_s, end_s = (zero_s + each.ts / 1e6 - _INTERVAL_S for each in (event, following))
+            # Samples come at random times, so a change is seen, on average, one interval after it happened.
+            start_s, end_s = (zero_s + each.ts / 1e6 - interval_s for each in (event, following))
             thread = _THREAD.match(calls[0][0])
             # A forked process's main thread may carry its parent's id.
             if last_seen_s is not None and thread and thread[1] and calls[1][0].endswith("_bootstrap"):
-                end_s = min(end_s, max(start_s + _INTERVAL_S, last_seen_s.get(int(thread[1]), 0.0)))
+                end_s = min(end_s, max(start_s + interval_s, last_seen_s.get(int(thread[1]), 0.0)))
             yield TimedStack(start_s, end_s - start_s, *code.stack(tuple(calls[bool(thread) :])))
 
 
@@ -107,9 +113,10 @@ class _Spy:
         self._process, self._path = process, path
         self._command = [program, "record", "--pid", str(process.pid), "--output", str(path)]
         self._command += ["--nonblocking", "--idle", "--threads", "--full-filenames", "--format=chrometrace"]
-        self._command += [f"--rate={RATE_PER_S}", f"--duration={round(SEGMENT_S + _ANSWER_S)}"]
+        self._command += [f"--duration={round(SEGMENT_S + _ANSWER_S)}"]
         self._running: subprocess.Popen[str] | None = None
-        self.zero_s = 0.0
+        self.zero_s, self.rate_per_s = 0.0, RATE_PER_S
+        self._began_s = self._began_cpu_s = 0.0
 
     def __enter__(self) -> "_Spy":
         return self
@@ -119,11 +126,11 @@ class _Spy:
             running.kill()
             running.communicate()
 
-    def start(self) -> None:
+    def start(self, rate_per_s: int) -> None:
         """Returns once it samples."""
         self._path.unlink(missing_ok=True)
         self._running = running = subprocess.Popen(
-            self._command,
+            [*self._command, f"--rate={rate_per_s}"],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -132,12 +139,13 @@ class _Spy:
             errors="replace",
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
-        self.zero_s, said = time.monotonic(), ""
+        self.zero_s, self.rate_per_s, said = time.monotonic(), rate_per_s, ""
         patience = threading.Timer(_ANSWER_S, running.kill)
         patience.start()
         try:
             for line in running.stdout or ():
                 if "Sampling process" in line:
+                    self._began_s, self._began_cpu_s = time.monotonic(), self._cpu_s()
                     return
                 # The trace counts from just after this is logged, which on a busy machine is well after the start.
                 if logged := _LOGGED.match(line):
@@ -150,10 +158,18 @@ class _Spy:
             patience.cancel()
         raise ProfileError(self._explain(said))
 
+    def core_share(self) -> float:
+        return (self._cpu_s() - self._began_cpu_s) / (time.monotonic() - self._began_s)
+
+    def _cpu_s(self) -> float:
+        with suppress(psutil.Error):
+            return sum(psutil.Process(self._running.pid).cpu_times()[:2]) if self._running else 0.0
+        return 0.0
+
     def finish(self) -> bytes:
         running = self._running
         assert running
-        time.sleep(2 * _INTERVAL_S)  # as stacks are moved back by one
+        time.sleep(2 / self.rate_per_s)  # as stacks are moved back by one
         running.send_signal(signal.CTRL_BREAK_EVENT if sys.platform == "win32" else signal.SIGINT)
         try:
             said = running.communicate(timeout=_ANSWER_S)[0]

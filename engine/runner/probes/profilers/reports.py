@@ -25,9 +25,12 @@ class StackSegment(Struct, tag=True):
     to_s: float
     stacks: list[tuple[tuple[StackFrame, ...], bool]]
     stays: list[tuple[float, float, int]]
+    rate_per_s: float
 
     @classmethod
-    def of(cls, timed: Iterable[TimedStack], from_s: float, to_s: float) -> "StackSegment":
+    def of(
+        cls, timed: Iterable[TimedStack], from_s: float, to_s: float, rate_per_s: float = RATE_PER_S
+    ) -> "StackSegment":
         """Cuts the stacks to this time, and joins those that continue one another."""
         stacks: dict[tuple[tuple[StackFrame, ...], bool], int] = {}
         stays: list[tuple[float, float, int]] = []
@@ -38,7 +41,7 @@ class StackSegment(Struct, tag=True):
                 if stays and stays[-1][2] == stack and abs(stays[-1][0] + stays[-1][1] - start_s) < 1e-6:
                     start_s = stays.pop()[0]
                 stays.append((start_s, end_s - start_s, stack))
-        return cls(from_s, to_s, list(stacks), stays)
+        return cls(from_s, to_s, list(stacks), stays, rate_per_s)
 
     def timed(self, zero_s: float) -> Iterable[TimedStack]:
         return (TimedStack(at_s - zero_s, duration_s, *self.stacks[n]) for at_s, duration_s, n in self.stays)

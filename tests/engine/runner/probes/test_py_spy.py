@@ -130,12 +130,18 @@ def test_a_thread_that_has_ended_does_not_stay_in_its_stack():
     names[3] = ["thread (72): T", "Thread._bootstrap", "brief"]
     events = [event("B", thread, 100, name) for thread in names for name in names[thread]]
     events += [event("E", thread, 2100, name) for thread in names for name in reversed(names[thread])]
-    timed = py_spy.read_trace(msgspec.json.encode(events), 50.0, PythonCode(psutil.Process()), {71: 50.39})
+    timed = py_spy.read_trace(
+        msgspec.json.encode(events), 50.0, 0.01, PythonCode(psutil.Process()), {71: 50.39}
+    )
     assert {each.frames[-1].name: (each.at_s, each.duration_s) for each in timed} == {
         "<module>": pytest.approx((50.09, 2.0)),
         "gone": pytest.approx((50.09, 0.3)),
         "brief": pytest.approx((50.09, 0.01)),
     }
+
+
+def test_costly_samples_are_taken_less_often():
+    assert [py_spy.affordable_rate_per_s(50, share) for share in (0, 0.025, 0.05, 0.5)] == [100, 50, 25, 20]
 
 
 THREADS = """
