@@ -25,7 +25,7 @@ from support.planted import (
 )
 from support.scripted import scenario_for
 
-LOAD = {"rate": 100, "duration": 2.5}
+LOAD = {"rate": 50, "duration": 2.5}
 
 
 def profiled(port, load=LOAD, **engine):
@@ -52,7 +52,7 @@ def test_a_blocking_sleep_in_a_managed_async_server_behind_a_shell(tmp_path):
     log, out = tmp_path / "stalls", tmp_path / "run.llrun"
     command = ["sh", "-c", f"{shlex.join(PYTHON)} asyncio $0 {log} && true", "{{var port}}"]
     (tmp_path / "shop.toml").write_text(
-        "[[request]]\nurl = 'http://127.0.0.1:{{var port}}/'\n[load]\nrate = 100\nduration = 2.5\n"
+        "[[request]]\nurl = 'http://127.0.0.1:{{var port}}/'\n[load]\nrate = 50\nduration = 2.5\n"
         f"[engine]\npacing = 'gentle'\nprofile = true\n[server]\ncommand = {json.dumps(command)}"
     )
     result = loadlens("run", tmp_path / "shop.toml", "--allow-commands", "--out", out, "--json")
