@@ -19,18 +19,18 @@ _SIGNS: dict[str, tuple[str, Role]] = {
 
 
 class CheckRow(QWidget):
-    def __init__(self, check: Check, copy: Callable[[str], object]) -> None:
+    def __init__(self, check: Check, copy: Callable[[str], object], title_lines: int) -> None:
         super().__init__()
         self.check = check
         self.setAccessibleName(f"{check.title}: {check.state}")
         self.title = plain_label(check.title, "title" if check.state == "warn" else "")
-        self.reading = plain_label(check.reading, "quiet" if check.state == "unknown" else "")
+        self.reading = plain_label(check.reading, "quiet" if check.state == "unknown" else "", wrap=True)
         self.copy: QPushButton | None = None
         line_px = self.fontMetrics().height()
         grid = QGridLayout(self)
         grid.setContentsMargins(line_px * 2, 7, 6, 7)
         grid.setVerticalSpacing(4)
-        grid.setColumnMinimumWidth(0, line_px * 10)
+        grid.setColumnMinimumWidth(0, line_px * title_lines)
         grid.setColumnStretch(1, 1)
         grid.addWidget(self.title, 0, 0)
         grid.addWidget(self.reading, 0, 1, 1, 2)
@@ -39,6 +39,7 @@ class CheckRow(QWidget):
         if check.fix:
             command = QLineEdit(check.fix, readOnly=True)
             command.setFont(code_font())
+            command.setCursorPosition(0)
             command.setAccessibleName(f"Command for {check.title}")
             self.copy = QPushButton("Copy")
             self.copy.setAccessibleName(f"Copy the command for {check.title}")
@@ -62,10 +63,11 @@ class CheckRow(QWidget):
 
 
 class CheckList(QWidget):
-    def __init__(self, copy: Callable[[str], object]) -> None:
+    def __init__(self, copy: Callable[[str], object], title_lines: int = 10) -> None:
+        """The titles' column is as wide as so many lines are high."""
         super().__init__()
         self.rows: list[CheckRow] = []
-        self._copy = copy
+        self._copy, self._title_lines = copy, title_lines
         self._column = QVBoxLayout(self)
         self._column.setContentsMargins(0, 5, 0, 0)
         self._column.setSpacing(0)
@@ -77,6 +79,6 @@ class CheckList(QWidget):
         for row in self.rows:
             row.hide()
             row.deleteLater()
-        self.rows = [CheckRow(check, self._copy) for check in checks]
+        self.rows = [CheckRow(check, self._copy, self._title_lines) for check in checks]
         for row in self.rows:
             self._column.addWidget(row)

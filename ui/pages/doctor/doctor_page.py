@@ -65,7 +65,7 @@ class DoctorPage(QWidget):
         audit = Card("Sources of noise", "Loadlens only reads these settings. It changes nothing.")
         audit.body.addWidget(self.checks)
         audit.body.addStretch(1)
-        self.profilers = CheckList(self._copy)
+        self.profilers = CheckList(self._copy, 6)
         profilers = Card("Profilers", "Which servers on this machine can be profiled during a run.")
         profilers.body.addWidget(self.profilers)
         profilers.body.addStretch(1)
