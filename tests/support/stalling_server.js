@@ -1,5 +1,5 @@
-// A server that stands still for 0.5 s of every 1.1 s from the first request on, and for /stall: KIND PORT [FILE].
-// The monotonic times at which each stall began and ended are added to FILE.
+// A server that stands still 0.9 s after its first request, and for /stall: KIND PORT [FILE].
+// The monotonic times at which the stall began and ended are added to FILE.
 const fs = require("fs");
 const http = require("http");
 
@@ -8,7 +8,7 @@ const now = () => Number(process.hrtime.bigint()) / 1e9;
 let due = null;
 
 function rebuildIndex() {
-  const until = Date.now() + 500;
+  const until = Date.now() + 1000;
   let sum = 0;
   while (Date.now() < until) for (let i = 0; i < 1e5; i++) sum ^= i;
   return sum;
@@ -20,10 +20,10 @@ function refreshPrices() {
 
 function answer(request, reply) {
   const start = now();
-  due ??= start + 0.55;
+  due ??= start + 0.9;
   if (start >= due || request.url === "/stall") {
     (kind === "blocks" ? refreshPrices : rebuildIndex)();
-    due = start + 1.1;
+    due = Infinity;
     if (log) fs.appendFileSync(log, `${start} ${now()} ${process.pid}\n`);
   }
   reply.end("ok", () => request.url === "/exit" && process.exit());

@@ -1,6 +1,6 @@
-"""Python servers that stand still for 0.5 s of every 1.1 s, from the first request on: `KIND PORT [FILE]`.
+"""Python servers that stand still once, for longer than a crowded machine would hold them up: `KIND PORT [FILE]`.
 
-The monotonic times at which each stall began and ended are added to FILE.
+The monotonic times at which the stall began and ended are added to FILE.
 """
 
 import http.server
@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 
-STALL_S, EVERY_S = 0.5, 1.1
+STALL_S, AFTER_S = 1.0, 0.9  # from the first request
 kind, port, *log = sys.argv[1:]
 due_s = None
 
@@ -27,10 +27,10 @@ def rebuild_index():
 def stall_if_due(stall):
     global due_s
     start_s = time.monotonic()
-    due_s = due_s or start_s + EVERY_S / 2
+    due_s = due_s or start_s + AFTER_S
     if start_s >= due_s:
         stall()
-        due_s = start_s + EVERY_S
+        due_s = float("inf")
         for path in log:
             with open(path, "a") as file:
                 print(start_s, time.monotonic(), os.getpid(), file=file)

@@ -33,7 +33,7 @@ def profiled(port, load=LOAD, **engine):
 
 
 def check_planted(run, log, name, file):
-    """Gives the longest stall that was found."""
+    """Gives the longest stall that was found, as a crowded machine may add short ones."""
     summary = summarize(run)
     [message] = [each.message for each in summary.findings if each.code in ("stalls", "not_profiled")]
     assert f" in {name} ({file}:" in message
