@@ -25,7 +25,7 @@ from support.planted import (
 )
 from support.scripted import scenario_for
 
-LOAD = {"rate": 50, "duration": 2.5}
+LOAD = {"rate": 50, "duration": 3}
 
 
 def profiled(port, load=LOAD, **engine):
@@ -75,9 +75,14 @@ def test_a_blocking_sleep_in_a_managed_async_server_behind_a_shell(tmp_path):
     ids=["python", "node"],
 )
 def test_a_server_that_spins(tmp_path, command, profiler, name, file):
-    with serving(command, log := tmp_path / "stalls") as (server, port):
-        run = profiled(port)
-        assert listening(server) == [port]
+    # Rightly, no stall is blamed on the server while the engine was starved as well. Such a run is made again.
+    for attempt in range(3):
+        with serving(command, log := tmp_path / f"stalls-{attempt}") as (server, port):
+            run = profiled(port)
+            assert listening(server) == [port]
+        codes = {each.code for each in summarize(run).findings}
+        if "stalls" in codes or not codes & {"engine_stalled", "cpu_contention", "engine_saturated"}:
+            break
     assert run.info.profiling.profiler == profiler
     check_planted(run, log, name, file)
 
