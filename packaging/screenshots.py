@@ -165,7 +165,7 @@ def tuning(studio: Studio) -> None:
 
 
 def stall(studio: Studio) -> None:
-    """A profiled run of a server that stalls, with one stall selected."""
+    """A profiled run of a server that stalls, after a drag over one spike."""
     with DemoServer("find-the-stall") as server:
         studio.run("first try", server.origin, Load(rate_per_s=50, duration_s=1))
     with DemoServer("find-the-stall", port=server.port) as server:
@@ -173,7 +173,8 @@ def stall(studio: Studio) -> None:
         studio.run("shop", server.origin, load, Engine(profile=True))
     page = cast(RunPage, studio.window.views.page("run"))
     assert page.view
-    page.plots["latency"].clicked.emit(page.view.stalls[2].start_s, 0)
+    spike = page.view.stalls[2]
+    page.select_time(spike.start_s - 1.1, spike.end_s + 1.1)
     studio.shoot("stall-light", "light")
     studio.shoot("stall-dark", "dark")
 

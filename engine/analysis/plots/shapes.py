@@ -169,7 +169,7 @@ def _annotations(marks: Sequence[Mark], frame: Frame, lettering: Lettering) -> I
                 yield _segment(box.left, _crisp(y), box.right, _crisp(y), mark.colour, mark.stroke, 0.8)
                 labels.put(mark.label, mark.colour, (box.right, y - 1), 1, 1)
         elif isinstance(mark, Shade) and mark.label and (area := frame.stretch(mark.start, mark.end)):
-            labels.put(mark.label, mark.colour, (area.left, area.top), 0, 0, backed=False)
+            labels.put(mark.label, mark.colour, (area.left, area.top), 0, 0, backed=mark.colour == "warning")
         elif isinstance(mark, Note) and mark.x is not None:
             x, y = frame.point(mark.x, mark.y or 0)
             if box.left <= x <= box.right:
