@@ -184,6 +184,12 @@ CASES = {
     "paused machine": Case(
         around(lambda _: 10), STEADY, ("engine_stalled",), "engine", pause_s=0.7, paused="all"
     ),
+    "paused engine, closed loop": Case(
+        around(lambda _: 10), {"concurrency": 10}, ("engine_stalled",), "engine", pause_s=0.7
+    ),
+    "paused machine, closed loop": Case(
+        around(lambda _: 10), {"concurrency": 10}, ("engine_stalled",), "engine", pause_s=0.7, paused="all"
+    ),
     "stall, closed loop": Case(
         after(lambda visit: 5 + frozen_ms(visit, (2, 3))),
         {"concurrency": 4},

@@ -57,7 +57,7 @@ def describe_stalls(figures: StallFigures) -> str:
     """`300 ms every 3.0 s, 6 times`, to the two digits that they are good for."""
     duration = format_ms(float(f"{figures.duration_ms:.2g}"), keep_zeros=False)
     if period_s := figures.period_s:
-        period = f"{period_s:.1f} s" if 1 <= period_s < 10 else format_seconds(float(f"{period_s:.2g}"))
+        period = f"{period_s:.1f} s" if 0.995 <= period_s < 9.95 else format_seconds(float(f"{period_s:.2g}"))
         return f"{duration} every {period}, {figures.count:,} times"
     if figures.count > 2:
         return f"{duration}, {figures.count:,} times at irregular intervals"
