@@ -195,7 +195,10 @@ def merge_tallies(tallies: Iterable[Tally]) -> list[Tally]:
 
 
 def _merged(parts: Sequence[Tally]) -> Tally:
-    metrics = {metric for part in parts for metric in part.histograms}
+    named: dict[str, list[Histogram]] = {}
+    for part in parts:
+        for name, histogram in part.histograms.items():
+            named.setdefault(name, []).append(histogram)
     return Tally(
         group=parts[0].group,
         count=sum(part.count for part in parts),
@@ -205,5 +208,5 @@ def _merged(parts: Sequence[Tally]) -> Tally:
         first_done_ns=min(part.first_done_ns for part in parts),
         last_done_ns=max(part.last_done_ns for part in parts),
         last_sent_ns=max(part.last_sent_ns for part in parts),
-        histograms={m: Histogram.merged(part.histogram(m) for part in parts) for m in metrics},
+        histograms={name: Histogram.merged(each) for name, each in named.items()},
     )

@@ -3,6 +3,8 @@
 import math
 from typing import Any, Protocol
 
+import numpy as np
+
 from ...load.protocol import Plan
 from ...model.run.records import TICK_NS, TICK_S
 from ...model.run.run import EnginePause
@@ -84,6 +86,8 @@ class Collector:
             last = self.standings.latest.get(worker)
             if not last or last.end_ns is None:
                 rows = self._pending.rows(worker, last, self.schedule, max(end_ns, last.at_ns if last else 0))
+                if self._recorder.planned.hosts:  # one that is cut off may have had its replies at once
+                    rows["done_ns"] = np.maximum(rows["due_ns"], last.at_ns if last else 0)
                 self._recorder.add_lost(worker, rows)
         self._plan_ticks(math.ceil(self.end_s / TICK_S - 1e-6))
         self._describe()

@@ -17,7 +17,8 @@ from .fleet import Fleet
 from .messages import Assignment
 
 _MOST_NAMED = 3
-_KINDS_EACH_TICK = 100  # of request, on all hosts together; past it, hosts report less often
+# A report costs the controller as much as ten kinds of request in it. Past this much a tick, reports come less often.
+_REPORT_COST, _COST_EACH_TICK = 10, 220
 _MOST_EVERY_TICKS = 5
 
 
@@ -45,6 +46,7 @@ def refuse_unfit(fleet: Fleet, plan: Plan, *, has_secrets: bool) -> None:
 def assignments_for(plan: Plan, engine: Engine, cores: Sequence[int]) -> list[Assignment]:
     """For the first hosts; for all, unless there are fewer users or connections than hosts."""
     counts = [count for count in workers_by_host(plan, engine.workers, cores) if count]
+    cost = len(counts) * (_REPORT_COST + len(plan.requests))
     paths = {key: getattr(plan.connection, key) for key in ("cacert", "cert", "key")}
     if plan.connection.insecure:
         del paths["cacert"]
@@ -56,9 +58,7 @@ def assignments_for(plan: Plan, engine: Engine, cores: Sequence[int]) -> list[As
             first_worker=first,
             workers=count,
             fine_ticks=fine_ticks_for(len(plan.requests), len(counts)),
-            every_ticks=min(
-                math.ceil(len(plan.requests) * len(counts) / _KINDS_EACH_TICK), _MOST_EVERY_TICKS
-            ),
+            every_ticks=min(math.ceil(cost / _COST_EACH_TICK), _MOST_EVERY_TICKS),
             raw=engine.raw,
             certificates=certificates,  # pyright: ignore[reportArgumentType]
         )

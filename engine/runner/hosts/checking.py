@@ -28,7 +28,7 @@ _AHEAD_S, _DRIFT = 10.0, 0.01  # by which a host's clock may be ahead of ours
 _EARLY_NS = -60 * 10**9  # a Stop may come before the start
 _MOST = 2**40  # of anything that is counted
 _MOST_NAMES = limits.SERVER_TIMING_NAMES + 50
-_MOST_NEWS, _MOST_CHARS, _MOST_BODY_CHARS, _MOST_HEADERS = 10_000, 1000, 2**16, 50
+_MOST_NEWS, _MOST_CHARS, _MOST_HEADERS = 10_000, 2**16, 50
 _NAMED = (reply_data.STREAM, reply_data.SERVER_TIMING, "unexplained:")
 _GAUGES = ("bytes_received", "in_flight", "backlog", "connections", "oldest_ms", "capped")
 
@@ -51,6 +51,7 @@ class HostChecker:
         self._names: set[str] = set(METRICS) | {JOURNEY_HISTOGRAM}
         self._labels = list(FIRST_LABELS)
         self._settled = self._end = 0  # ticks
+        self._reports = 0
 
     @property
     def done(self) -> bool:
@@ -71,6 +72,8 @@ class HostChecker:
     def check_report(self, report: HostReport, elapsed_s: float) -> None:
         _require(self._running, "a report after the last")
         self._end = min(int((elapsed_s * (1 + _DRIFT) + _AHEAD_S) / TICK_S), MOST_TICKS)
+        self._reports += 1
+        _require(self._reports <= self._end + self._given.workers, "so many reports")
         _require(report.labels[: len(self._labels)] == self._labels, "the labels")
         self._labels = report.labels
         self._check_part(report.part)
@@ -162,7 +165,7 @@ class HostChecker:
     def _check_news(self, news: News) -> None:
         _require(max(map(len, (news.errors, news.examples, news.pauses))) <= _MOST_NEWS, "so much news")
         for error in news.errors:
-            fits = len(error.cause) <= _MOST_CHARS and len(error.example) <= _MOST_BODY_CHARS
+            fits = len(error.cause) <= _MOST_CHARS and len(error.example) <= _MOST_CHARS
             _require(fits and 0 <= error.count < _MOST and error.example_body is None, "an error")
         for example in news.examples:
             reply = example.reply

@@ -115,7 +115,7 @@ class SshLink:
         host, wheel = shlex.quote(self.name), f"loadlens-{VERSION}-py3-none-any.whl"
         folder = ".local/share/loadlens-relay"
         return (
-            f"To install this version, run `python -m build` in its checkout, and then "
+            f"To install this version, run `pip wheel --no-deps -w dist .` in its checkout, and then "
             f"`ssh {host} 'cat > {wheel} && python3 -m venv --clear {folder} && {folder}/bin/pip install {wheel}' "
             f"< dist/{wheel}`, and add `--remote-command {folder}/bin/loadlens`"
         )

@@ -76,7 +76,9 @@ class LoadSender:
         while self._link.silent_s < (_SILENCE_S if self._binner else IDLE_S):
             if self._link.clogged and not clogged:
                 clogged = True
-                self._give_up(workers, "the link could not carry its results as fast as they came")
+                self._give_up(
+                    workers, "the link or this machine could not take its results as fast as they came"
+                )
             with suppress(queue.Empty):
                 if not (order := self._orders.get(timeout=0.05)):
                     self._leave_s = 0.0

@@ -38,6 +38,7 @@ from ..hosts.packing import PackedReport, unpack
 from .senders import LEAD_NS
 
 _SILENCE_S, _SILENCE_BEFORE_S = 2.8, 30.0  # under load, and before it
+_MOST_BEHIND_S = 30.0  # the others' reports are held meanwhile
 _LOOK_EVERY_S = 0.05
 _MOST_REASON_CHARS = 1000
 
@@ -163,7 +164,7 @@ class HostSenders:
             if self._start_ns is None:
                 raise ValueError("the run has not begun")
             report = unpack(answer)
-            host.checker.check_report(report, (time.perf_counter_ns() - self._start_ns) / 1e9)
+            host.checker.check_report(report, self._elapsed_s())
             host.heard_s = max([0, *(each.at_ns for each in report.standings)]) / 1e9
             return report
         if isinstance(answer, Failed):
@@ -186,6 +187,14 @@ class HostSenders:
                 self._fleet.abandon(
                     number, f"it is cut off or frozen: nothing came from it for {patience_s:g} s"
                 )
+            elif self._elapsed_s() > host.heard_s + _MOST_BEHIND_S and not (
+                host.failure or host.checker.done
+            ):
+                reason = f"its reports are {_MOST_BEHIND_S:g} s behind: it, the link or this machine cannot keep up"
+                self._notices.append((number, self._failed(host, reason)))
+
+    def _elapsed_s(self) -> float:
+        return 0.0 if self._start_ns is None else (time.perf_counter_ns() - self._start_ns) / 1e9
 
     def _lose(self, number: int, reason: str) -> None:
         """Its load ends too, if it still runs, as it hears no more pings."""
@@ -195,9 +204,8 @@ class HostSenders:
         if host.checker.done:
             return
         if self._start_ns is not None:
-            reason += (
-                f". It last reported at {host.heard_s:.1f} s, and its requests since count as unfinished"
-            )
+            later = "," if self.plan.closed_loop else ", and its share of the schedule after that,"
+            reason += f". What it had under way at its last report, at {host.heard_s:.1f} s{later} counts as unfinished"
         self._notices += [(number, self._failed(host, reason)), (number, None)]
 
     def _failed(self, host: _Host, reason: str) -> Failed:

@@ -72,7 +72,9 @@ def test_a_lost_host_fails_the_run_and_every_request_is_accounted_for(machines, 
     of_beta = sum(number % 2 for _, number in logged)
     assert 0 < beta[Outcome.OK] <= of_beta <= beta[Outcome.OK] + beta[Outcome.UNFINISHED] + 0.5 * RATE
     assert alpha[Outcome.OK] <= len(logged) - of_beta <= sum(alpha.values())
-    scheduled = summarize(run).requests.scheduled
+    summary = summarize(run)
+    scheduled = summary.requests.scheduled
+    assert summary.latency_ms.max < 2000  # the silence is not the server's
     assert sum(alpha.values()) + sum(beta.values()) == scheduled
     assert scheduled == pytest.approx(math.ceil(run.info.end_s * RATE), abs=2)
     assert len({number for _, number in logged}) == len(logged)
