@@ -26,6 +26,8 @@ def lost_requests(run: Examination) -> Iterator[Finding]:
     lost, scheduled = run.counts.unfinished, run.counts.scheduled
     if not (run.is_ours and run.info.status in ("interrupted", "failed") and lost and scheduled):
         return
+    if any(host.failure for host in run.info.hosts):
+        return  # the failure accounts for them, and nobody knows whether they had a reply
     oldest_ms = to_ms(run.selected.where(lambda group: group.outcome == Outcome.UNFINISHED).histogram().max)
     yield Finding(
         "lost_requests",

@@ -10,7 +10,7 @@ from ...load.replies.server_timing import name_number
 from ...model.run.records import HIT, MISS, NO_LABEL, TICK_NS, Outcome, Tally
 from ...model.run.reply_data import SERVER_TIMING
 from ...stats.histogram import Histogram
-from ...store.run.parts import HostPart, of_host
+from ...store.run.parts import BinnedPart, of_host
 from ...store.run.recorder import Recorder
 from .reply_labels import UNSETTLED, ReplyLabels
 from .standings import News, Standing, Standings
@@ -19,7 +19,7 @@ from .standings import News, Standing, Standings
 class HostReport(NamedTuple):
     """All that a host's workers have reported since the last one. It is one cut, so each request is in one place."""
 
-    part: HostPart
+    part: BinnedPart
     settled_ns: int  # nothing that was due before this is still to come
     standings: list[Standing]
     lost: list[int]  # workers that have died
@@ -62,7 +62,7 @@ class HostReader:
     def settle(self, oldest_ns: int, until_ns: int | None) -> int:
         return max(min([oldest_ns, *self._settled_ns.values()]), 0)
 
-    def _as_ours(self, host: int, report: HostReport) -> HostPart:
+    def _as_ours(self, host: int, report: HostReport) -> BinnedPart:
         part, numbers = report.part, self.labels.numbers(host, report.labels)
         part.tallies = [(tick, self._tally(host, tally, numbers)) for tick, tally in part.tallies]
         unknown = (part.rows["label"] == UNSETTLED).nonzero()[0]

@@ -17,7 +17,7 @@ from ...model.run.records import (
     Outcome,
     Tally,
 )
-from ...store.run.parts import KINDS_OF_TIME, HostPart
+from ...store.run.parts import KINDS_OF_TIME, BinnedPart
 from ...store.run.schema import MOST_TICKS
 from ..collecting.host_reader import HostReport
 from ..collecting.reply_labels import UNSETTLED
@@ -92,7 +92,7 @@ class HostChecker:
         }
         self._settled = report.settled_ns // TICK_NS
 
-    def _check_part(self, part: HostPart) -> None:
+    def _check_part(self, part: BinnedPart) -> None:
         _require(0 <= part.first_tick <= self._end - len(part.ticks), "the ticks")
         gauges = np.array([part.ticks[name] for name in _GAUGES])
         _require(not ((gauges < 0) | (gauges > _MOST)).any(), "a gauge")
@@ -142,7 +142,7 @@ class HostChecker:
         _require(rows["request"].max() < len(self._plan.requests), "a request")
         _require(rows["outcome"].max() < len(Outcome), "an outcome")
 
-    def _check_unsettled(self, rows: np.ndarray, part: HostPart) -> None:
+    def _check_unsettled(self, rows: np.ndarray, part: BinnedPart) -> None:
         if len(rows):
             self._check_rows(rows)
             ticks = rows["due_ns"] // TICK_NS - part.first_tick

@@ -13,7 +13,7 @@ from ...model import limits
 from ...model.run import reply_data
 from ...model.run.records import FIRST_LABELS, ROW, TICK, WORKER, Group, Outcome, Tally
 from ...stats.histogram import BIN_COUNT, Histogram, Ints
-from ...store.run.parts import HostPart
+from ...store.run.parts import BinnedPart
 from ...store.run.schema import COUNT_COLUMNS, KEY_COLUMNS
 from ..collecting.host_reader import HostReport
 from ..collecting.standings import News, Standing
@@ -101,7 +101,7 @@ def unpack(packed: PackedReport) -> HostReport:
             raise ValueError("a tally lacks histograms")
         tallies.append((tick, Tally(group, *counts, histograms=own)))
         start += size
-    part = HostPart(
+    part = BinnedPart(
         first_tick=packed.first_tick,
         ticks=np.frombuffer(bytearray(packed.ticks), TICK),
         times=dict(zip(times, histograms[: len(times)], strict=True)),

@@ -113,7 +113,7 @@ class SshLink:
 
     def how_to_install(self) -> str:
         host, wheel = shlex.quote(self.name), f"loadlens-{VERSION}-py3-none-any.whl"
-        folder = ".local/share/loadlens-relay"
+        folder = "loadlens-relay"
         return (
             f"To install this version, run `pip wheel --no-deps -w dist .` in its checkout, and then "
             f"`ssh {host} 'cat > {wheel} && python3 -m venv --clear {folder} && {folder}/bin/pip install {wheel}' "

@@ -22,7 +22,7 @@ _SUMS, _PEAKS = ("bytes_received", "in_flight", "backlog", "connections"), ("old
 
 
 @dataclass(slots=True)
-class HostPart:
+class BinnedPart:
     """All that is new since the last."""
 
     first_tick: int
@@ -50,10 +50,10 @@ class PartBinner(Intake):
     def add_rows(self, series: str, rows: np.ndarray) -> None:
         self._series[series].append(rows)
 
-    def take(self) -> HostPart:
+    def take(self) -> BinnedPart:
         rows = binning.joined(self._rows or [blank_rows(0)])
         changed = self._ticks[self._changed_from : self._used]
-        part = HostPart(
+        part = BinnedPart(
             first_tick=self._changed_from,
             ticks=changed.copy(),
             times=self._binned_times(),

@@ -29,7 +29,7 @@ from ...stats.histogram import Histogram, Ints
 from . import binning, lost_requests
 from .chunks import Chunk, slot_ticks
 from .intake import Intake, by_second, sample_of
-from .parts import HostPart, add_ticks, of_host
+from .parts import BinnedPart, add_ticks, of_host
 from .run_writer import RunWriter
 from .schema import MOST_TICKS
 from .tally_rows import Slot
@@ -62,7 +62,7 @@ class Recorder(Intake):
         self._changed_chunks: set[tuple[Series, int]] = set()
         self._writes = 0
 
-    def add_parts(self, parts: Sequence[HostPart]) -> None:
+    def add_parts(self, parts: Sequence[BinnedPart]) -> None:
         """Takes what hosts have binned, of ticks that are not settled yet."""
         times: dict[tuple[int, int], list[Histogram]] = {}
         for part in parts:

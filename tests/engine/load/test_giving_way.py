@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from loadlens.engine.runner.session import giving_way as module
+from loadlens.engine.runner.collecting import giving_way as module
 
 
 @pytest.mark.parametrize(("reported_ns", "rests"), [(0, 16), (-(10**9), 0)])

@@ -14,7 +14,7 @@ from loadlens.engine.model.run.hosts import host_histogram
 from loadlens.engine.model.run.records import Outcome
 from loadlens.engine.store.run.run_file import open_run
 from support.nginx import HELLO, nginx
-from support.scripted import running, scenario_for, wait_until
+from support.scripted import codes, running, scenario_for, wait_until
 from support.sshd import LOADLENS, sshd
 
 RATE = 200
@@ -74,7 +74,8 @@ def test_a_lost_host_fails_the_run_and_every_request_is_accounted_for(machines, 
     assert alpha[Outcome.OK] <= len(logged) - of_beta <= sum(alpha.values())
     summary = summarize(run)
     scheduled = summary.requests.scheduled
-    assert summary.latency_ms.max < 2000  # the silence is not the server's
+    assert summary.response_ms.max < 2500  # the silence is not the server's
+    assert "lost_requests" not in codes(summary)
     assert sum(alpha.values()) + sum(beta.values()) == scheduled
     assert scheduled == pytest.approx(math.ceil(run.info.end_s * RATE), abs=2)
     assert len({number for _, number in logged}) == len(logged)

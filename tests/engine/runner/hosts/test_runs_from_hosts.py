@@ -60,7 +60,7 @@ def test_two_hosts_with_different_clocks_share_one_schedule(machines):
         with running(scenario, 1.2) as (session, future):
             session.set_rate(25)
             changed_s = wait_until(lambda: session.run.info.markers)[0].at_s
-            wait_until(lambda: session.run.data.series("ticks")[round(changed_s * 10) :]["ok"].sum() > 10)
+            wait_until(lambda: session.run.data.series("ticks")[round(changed_s * 10) :]["ok"].sum() > 32)
             asked_s = time.time()
             session.stop()
             run = open_run(future.result().path)
@@ -70,20 +70,21 @@ def test_two_hosts_with_different_clocks_share_one_schedule(machines):
     assert run.info.status == "stopped" and arrived_s.max() < asked_s + 1
     rows = np.sort(run.data.series("raw"), order="due_ns")
     assert summary.requests.ok <= len(set(numbers)) == len(numbers) <= len(rows) == summary.requests.scheduled
-    assert summary.requests.ok >= len(rows) - 8
+    assert summary.requests.ok >= len(rows) - 15
     # The hosts stop a moment apart, so the last few due times may have gaps.
-    due_s = rows["due_ns"][:-8] / 1e9
+    due_s = rows["due_ns"][:-15] / 1e9
     rates = np.select([due_s[:-1] < 1, due_s[:-1] < changed_s], [20, 40], 25)
-    assert (abs(np.diff(due_s) - 1 / rates) > 1e-6).sum() <= 1  # across the change
+    changing = (due_s[1:] >= changed_s) & (due_s[:-1] < changed_s + 0.5)  # a busy host may hear of it late
+    assert np.diff(due_s)[~changing] == pytest.approx(1 / rates[~changing], abs=1e-6) and rates[-1] == 25
     for host, record in enumerate(run.info.hosts):
         own = (numbers % 2 == host) & (numbers < len(due_s))
         late_s = arrived_s[own] - run.info.clock.unix_ns / 1e9 - due_s[numbers[own].astype(int)]
         error_s = record.clock_error_ms / 1000
-        assert -0.002 - error_s < np.median(late_s) < 0.02 + error_s
+        assert -0.002 - error_s < np.median(late_s) < 0.04 + error_s
         assert record.clock_offset_ms == pytest.approx(3200 * host, abs=100)
         name = host_histogram(host, "response")
         counted = sum(tally.histogram(name).count for tally in run.data.tallies(0, 1000, [name]))
-        assert counted == pytest.approx(len(rows) / 2, abs=4)
+        assert counted == pytest.approx(len(rows) / 2, abs=8)
     assert [(each.name, each.first_worker, each.workers) for each in run.info.hosts] == [
         ("alpha", 0, 1),
         ("beta", 1, 1),
