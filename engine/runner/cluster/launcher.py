@@ -1,6 +1,7 @@
 """Starts a relay on each worker of a Dask cluster. Dask is imported only when that happens."""
 
 import asyncio
+import logging
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
@@ -12,6 +13,7 @@ from ..hosts.link import HostLink
 from .extra import require_dask
 
 _CLOSE_S = 4.0
+_THREAD = "loadlens-dask"
 
 
 class ClusterLauncher:
@@ -23,7 +25,7 @@ class ClusterLauncher:
         self._address, self._stopping = f"{scheduler.scheme}://{host}:{scheduler.port}", stopping
         self._links: Future[Sequence[HostLink]] = Future()
         self._closed: Future[None] = Future()
-        self._thread = threading.Thread(target=lambda: asyncio.run(self._serve()), name="dask", daemon=True)
+        self._thread = threading.Thread(target=lambda: asyncio.run(self._serve()), name=_THREAD, daemon=True)
 
     def launch(self) -> Sequence[HostLink]:
         require_dask(self._stopping)
@@ -50,6 +52,8 @@ class ClusterLauncher:
         try:
             from .membership import worker_links
 
+            for handler in logging.getLogger("distributed").handlers:
+                handler.addFilter(_is_not_ours)
             async with worker_links(self._address) as links:
                 self._links.set_result(links)
                 await asyncio.Event().wait()
@@ -57,3 +61,8 @@ class ClusterLauncher:
             if self._links.done():
                 raise
             self._links.set_exception(error)
+
+
+def _is_not_ours(record: logging.LogRecord) -> bool:
+    """Dask prints tracebacks of what the run's failure already says. Other clients in this process keep theirs."""
+    return record.threadName != _THREAD
