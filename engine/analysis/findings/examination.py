@@ -6,7 +6,7 @@ from functools import cached_property
 from ...model.run.finding import Finding
 from ...model.run.run import EnginePause
 from ..run.figures import main_figures
-from ..run.hosts import HostPart, host_parts
+from ..run.hosts import HostSelection, host_parts
 from ..run.patterns import Patterns
 from ..run.selection import Selected
 from ..run.stalls.effects import stalls_in
@@ -32,7 +32,7 @@ class Examination:
         return tuple(finding for finder in finders for finding in self._found[finder])
 
     @cached_property
-    def hosts(self) -> list[HostPart]:
+    def hosts(self) -> list[HostSelection]:
         return host_parts(self.selected)
 
     @property

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ...model.run.finding import Finding
 from ...model.run.records import Outcome
 from ...model.units import format_ms
-from ..run.hosts import HostPart
+from ..run.hosts import HostSelection
 from ..run.patterns import Patterns
 from .engine import fully_busy, listed
 from .examination import Examination
@@ -69,7 +69,7 @@ def odd_hosts(run: Examination) -> OddHosts | None:
     return None
 
 
-def _best_shared(parts: Sequence[HostPart]) -> tuple[int, int, Outcome] | None:
+def _best_shared(parts: Sequence[HostSelection]) -> tuple[int, int, Outcome] | None:
     """The stage and request of which every host has most replies. Hosts may have sent unlike mixes."""
     shared: Counter[tuple[int, int, Outcome]] | None = None
     for part in parts:
@@ -83,7 +83,7 @@ def _best_shared(parts: Sequence[HostPart]) -> tuple[int, int, Outcome] | None:
     )
 
 
-def _reading(part: HostPart, percent: float) -> _Reading:
+def _reading(part: HostSelection, percent: float) -> _Reading:
     service = part.histogram("service")
     spread = _SIGMAS * math.sqrt(percent * (100 - percent) / service.count)
     value_ms, least_ms, most_ms = (

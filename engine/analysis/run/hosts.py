@@ -26,7 +26,7 @@ class HostFigures(Struct, frozen=True):
 
 
 @dataclass(frozen=True, kw_only=True)
-class HostPart(Selected):
+class HostSelection(Selected):
     """Only its counts, its `HOST_METRICS` and its workers' readings are the host's own."""
 
     host: HostRecord
@@ -39,7 +39,7 @@ class HostPart(Selected):
         return rows[(rows["worker"] >= first) & (rows["worker"] < first + self.host.workers)]
 
 
-def host_parts(selected: Selected) -> list[HostPart]:
+def host_parts(selected: Selected) -> list[HostSelection]:
     """None if this machine sent the load itself."""
     run = selected.run
     if not (hosts := run.info.hosts):
@@ -47,7 +47,7 @@ def host_parts(selected: Selected) -> list[HostPart]:
     names = [host_histogram(number, metric) for number in range(len(hosts)) for metric in HOST_METRICS]
     tallies = select(run, selected.selection, names).tallies
     return [
-        HostPart(
+        HostSelection(
             run,
             selected.selection,
             selected.start_s,
@@ -59,7 +59,7 @@ def host_parts(selected: Selected) -> list[HostPart]:
     ]
 
 
-def host_figures(part: HostPart) -> HostFigures:
+def host_figures(part: HostSelection) -> HostFigures:
     host = part.host
     clock_ms = round(host.clock_offset_ms, 3), round(host.clock_error_ms, 3)
     return HostFigures(host.name, host.workers, part.count(), *worker_use(part), *clock_ms)

@@ -44,4 +44,6 @@ def test_connections_are_tested_after_consent_while_the_window_goes_on(qtbot, ss
     assert "`ssh stranger`" in shown.pop()
 
     type_into(window, engine__ssh="alpha")
-    assert not check.states
+    assert not check.states and window.form.pick.isVisible()
+    type_into(window, engine__watch_on="beta")
+    assert not window.form.pick.isVisible()

@@ -185,6 +185,7 @@ class SetupForm(QScrollArea):
         """The parts that follow from the fields."""
         tree = self._draft.items
         self.requests.fill()
+        self.pick.setVisible(not self._draft.text("engine.watch_on").strip())  # it lists this machine's
         self.page_link.setText(f"{tree.summary()}…")
         self.page_link.setVisible(not tree.is_plain)
         for title, members in fields.FOLDS.items():
