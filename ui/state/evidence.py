@@ -33,6 +33,8 @@ EVIDENCE: dict[str, Exhibit] = {
     "hit_ratio_uncertain": Exhibit("hit_ratio", "", "Show the hit ratio"),
     "engine_saturated": _CPU,
     "cpu_contention": _LAG,
+    "host_differs": Exhibit("details", "Hosts", "Show the figures of each host"),
+    "watch_lost": _CPU,
     "server_saturated": _IN_FLIGHT,
     "connections_exhausted": _IN_FLIGHT,
     "local_limit": _IN_FLIGHT,
