@@ -1,5 +1,6 @@
 """The server's CPU and memory, read on its own machine through a real sshd."""
 
+import os
 import subprocess
 import sys
 
@@ -48,14 +49,8 @@ def test_readings_land_on_the_runs_clock_and_a_lost_watch_does_not_end_the_run(m
     with running(watched(server)) as (session, future):
         wait_until(lambda: len(session.run.data.series("server")) >= 2)
         psutil.Process(int((machines.folder / "relay.pid").read_text())).kill()
-        wait_until(
-            lambda: (
-                not any(
-                    child.name() == "ssh" and child.status() != "zombie"
-                    for child in psutil.Process().children()
-                )
-            )
-        )
+        ours = {"name": "ssh", "ppid": os.getpid()}
+        wait_until(lambda: all(each.info != ours for each in psutil.process_iter(list(ours))))
         later_s = session.progress().elapsed_s + 0.5
         wait_until(lambda: session.progress().elapsed_s > later_s)
         session.stop()
