@@ -3,6 +3,7 @@
 import pytest
 
 from loadlens.engine.runner.hosts.fleet import Fleet
+from loadlens.engine.runner.hosts.messages import greeting
 from loadlens.engine.runner.hosts.ssh import SshLauncher
 
 
@@ -35,3 +36,13 @@ def test_each_failure_says_what_mends_it(machines):
     assert all("ssh " in each and "pip install" in each for each in (alpha, beta, gamma))
     assert "Connect once with `ssh stranger`" in stranger
     assert "`ssh-copy-id locked`" in locked
+
+
+def test_a_login_script_that_waits_or_prints_later_is_named(machines):
+    machines.before("alpha", "echo 'Update now?'; read answer")
+    machines.before("beta", f"printf '{greeting().decode()}You have mail'; read answer")
+    with Fleet(SshLauncher(["alpha", "beta"])) as fleet:
+        alpha, beta = fleet.contacts
+        fleet.shake_hands(lambda: bool(alpha.noise and beta.problem))
+    assert "“Update now?”. A login script" in alpha.problem
+    assert "“You have mail”). A login script" in beta.problem
