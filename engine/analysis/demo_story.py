@@ -20,15 +20,14 @@ from .run.stalls.stall import describe_stalls
 from .summary import Summary, summarize, summary_from
 
 Trials = list[Run]
+UNFINISHED = "The demo did not finish, or some of its runs are not here, so it draws no conclusion."
 
 
 def explain(name: str, runs: Sequence[Run]) -> list[str]:
     """A few short paragraphs, or one that says why there are none."""
     variants, story = _STORIES[name]
     groups = variant_groups([run for run in runs if run.info.status == "complete"])
-    if len(groups) < variants:
-        return ["The demo did not finish, so it draws no conclusion. The runs that were made are saved."]
-    return story(*groups)
+    return story(*groups) if len(groups) == variants else [UNFINISHED]
 
 
 def _setting(trials: Trials, key: str) -> Value:

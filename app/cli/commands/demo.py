@@ -10,9 +10,12 @@ from .shared import AsJson, Settings
 def command(
     name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Without it, lists the demos.")] = None,
     settings: Settings = None,
+    step: Annotated[
+        bool, typer.Option("--step", help="As a talk: set-up, question, run, lesson. Enter moves on.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Run a demo against its built-in server, save its runs and explain them."""
     from ..work.demo import execute
 
-    execute(name, settings, as_json)
+    execute(name, settings, step, as_json)

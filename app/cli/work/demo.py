@@ -1,28 +1,38 @@
 """`loadlens demo`."""
 
 from ....engine.analysis.compare.ranking import analyze_experiment
-from ....engine.analysis.demo_story import explain
+from ....engine.analysis.demo_story import UNFINISHED, explain
+from ....engine.model.errors import InputError
 from ....engine.runner.batches.demos import DEMOS, DemoRunner
 from ..terminal.drive import drive
-from ..terminal.output import console, print_json
+from ..terminal.output import console, messages, print_json
 from ..terminal.show_experiment import print_variants
 from ..terminal.show_summary import print_facts, print_summary
 from .batches import conclude, describe_batch, read_pairs
+from .demo_steps import step_through
 
 
-def execute(name: str | None, settings: list[str] | None, as_json: bool) -> None:
+def execute(name: str | None, settings: list[str] | None, step: bool, as_json: bool) -> None:
+    if name is None and step:
+        raise InputError("name the demo to step through; `loadlens demo` lists them", "--step")
     if name is None:
         _list(as_json)
         return
-    runner = DemoRunner(name, read_pairs(settings))
-    runs, interrupted = drive(
-        runner.execute, runner.stop, lambda: describe_batch(runner.progress(), runner.session)
-    )
+    runner = DemoRunner(name, read_pairs(settings), stepped=step)
+    if step:
+        runs, interrupted = step_through(runner, messages if as_json else console)
+    else:
+        runs, interrupted = drive(
+            runner.execute, runner.stop, lambda: describe_batch(runner.progress(), runner.session)
+        )
     result, story = analyze_experiment(runs), explain(runner.demo.name, runs)
     if as_json:
         print_json({"runs": result.runs, "comparisons": result.comparisons, "explanation": story})
     else:
-        console.print(runner.demo.title, style="bold")
+        if step and story != [UNFINISHED]:
+            console.print(f"\n{runner.script.lesson}", style="bold")
+        elif not step:
+            console.print(runner.demo.title, style="bold")
         if result.ranking:
             print_variants(result.ranking, ranked=False)
         elif result.runs:
@@ -46,4 +56,4 @@ def _list(as_json: bool) -> None:
         (name, f"{demo.blurb}\n  " + " ".join(f"{key}={value:g}" for key, value in defaults[name].items()))
         for name, demo in DEMOS.items()
     )
-    console.print("\nRun one with: loadlens demo NAME [--set KEY=VALUE]")
+    console.print("\nRun one with: loadlens demo NAME [--set KEY=VALUE] [--step]")

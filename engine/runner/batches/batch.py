@@ -66,6 +66,10 @@ class BatchRunner:
             self._server.control(name)
             session.mark(name)
 
+    def _await_turn(self) -> bool:
+        """Between the start of a run's server and its load. False if the run is not to be made."""
+        return True
+
     def _run(
         self, single: Scenario, variant: str | None, batch: Batch | None, out: Path | None = None
     ) -> Run | None:
@@ -78,6 +82,8 @@ class BatchRunner:
             if self.stopped:
                 return None
             raise
+        if not self._await_turn():
+            return None
         self.session = session = Session(
             single,
             out=out,

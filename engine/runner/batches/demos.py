@@ -1,19 +1,26 @@
 """The demos: experiments from `resources/demos`, with the settings that a user may change."""
 
 import difflib
+import time
 import tomllib
-from collections.abc import Mapping
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
 from importlib.resources import files
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from .... import resources
-from ...demo.settings import SERVERS, Control
+from ...demo.settings import SERVERS, Control, OmissionSettings
 from ...model.errors import InputError
+from ...model.run.run import Run
 from ...model.scenario.scenario import Scenario
 from ...model.scenario.tables import from_data, to_data
 from ...model.units import parse_duration, parse_quantity
 from ...store.library import Library
-from .experiment import ExperimentRunner
+from .demo_scripts import SCRIPTS, acts_of
+from .experiment import ExperimentRunner, plan_runs
+
+_TURN_S = 0.02
 
 
 class Knob(NamedTuple):
@@ -195,12 +202,72 @@ def demo_scenario(name: str, settings: Mapping[str, float | str] | None = None) 
     return from_data(data if slower == 1 else _in_slow_motion(data, slower))
 
 
+def settings_of(name: str, runs: Sequence[Run]) -> dict[str, float]:
+    """Those that were not the defaults when these runs were made."""
+    usual = {planned.variant: planned.scenario for planned in plan_runs(demo_scenario(name), demo=name)}
+    found: dict[str, float] = {}
+    for info in (run.info for run in runs):
+        if info.scenario and info.batch and info.variant in usual:
+            given, default = _knob_values(info.scenario), _knob_values(usual[info.variant])
+            given["repeat"], default["repeat"] = info.batch.trials, 0
+            found |= {key: value for key, value in given.items() if value != default.get(key)}
+    return {
+        knob.key: found[knob.key]
+        for knob in DEMOS[name].knobs
+        if found.get(knob.key, knob.default) != knob.default
+    }
+
+
 class DemoRunner(ExperimentRunner):
+    """If `stepped`, each act waits for `play_act` with its server up. `allowed` counts the runs let go so far."""
+
     def __init__(
-        self, name: str, settings: Mapping[str, float | str] | None = None, *, library: Library | None = None
+        self,
+        name: str,
+        settings: Mapping[str, float | str] | None = None,
+        *,
+        library: Library | None = None,
+        stepped: bool = False,
     ) -> None:
         self.demo = find_demo(name)
         super().__init__(demo_scenario(name, settings), library=library, demo=self.demo.name)
+        self.script = SCRIPTS[self.demo.name]
+        self.acts = acts_of(self.script, self.scenario, self.planned)
+        self.stepped, self.allowed = stepped, 0 if stepped else len(self.planned)
+        self._ends = list(accumulate(act.runs for act in self.acts))
+
+    def act_of(self, run_index: int) -> int:
+        return min(bisect_right(self._ends, run_index), len(self.acts) - 1)
+
+    def runs_through(self, act: int) -> int:
+        return self._ends[act]
+
+    def play_act(self) -> None:
+        self.allowed = self._ends[self.act_of(self.allowed)]
+
+    def _await_turn(self) -> bool:
+        while len(self.runs) >= self.allowed and not self._stop.wait(_TURN_S):
+            self._began_s = time.monotonic()  # a pause is no part of the time that runs take
+        return not self.stopped
+
+
+def _knob_values(single: Scenario) -> dict[str, float]:
+    """As they would be typed, so without the slow motion."""
+    load, fast_ms = single.load, single.vars.get("fast_ms")
+    slower = fast_ms / OmissionSettings().fast_ms if isinstance(fast_ms, int | float) and fast_ms > 0 else 1
+    values = {
+        **{key: value for key, value in single.vars.items() if isinstance(value, int | float)},
+        "rate": load.rate_per_s and load.rate_per_s * slower,
+        "ramp": load.ramp and load.ramp[1],
+        "concurrency": load.concurrency,
+        "duration": load.duration_s,
+        "slower": slower,
+    }
+    return {
+        key: round(value / slower if key.endswith("_ms") else value, 6)
+        for key, value in values.items()
+        if value is not None
+    }
 
 
 def _read(knob: Knob, given: float | str) -> float:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
+from ....engine.analysis.demo_measures import MEASURES
 from ....engine.analysis.plots.chart import ChartKind
 from ....engine.analysis.plots.charts.limits import limit_rules
 from ....engine.analysis.plots.charts.over_time import OVER_TIME
@@ -12,8 +13,6 @@ from ....engine.analysis.plots.charts.spread import SPREAD
 from ....engine.analysis.plots.run_view import RunView
 from ....engine.analysis.plots.scales import LATENCY_LINEAR, RATE
 from ....engine.analysis.plots.sides import Side
-from ....engine.analysis.summary import Summary
-from ....engine.model.units import format_bytes, format_ms, format_rate
 from ...look import theme
 from ...plots.plot import Plot, link
 from ...state.demo_reading import DemoReading
@@ -27,20 +26,6 @@ from .request_bars import request_bars
 from .stall_hunt import stall_hunt
 
 Rows = list[tuple[int, list[Card]]]  # a share of the height, or 0 for what it needs; and the cards
-_Measure = tuple[Callable[[Summary], float | None], Callable[[float | None], str]]
-_MEASURES: dict[str, _Measure] = {
-    "Throughput": (lambda summary: summary.rate.completed, format_rate),
-    "Bytes per reply": (lambda summary: summary.bytes.per_reply, format_bytes),
-    "Samples": (lambda summary: summary.response_ms.count, lambda count: f"{count or 0:,}"),
-    "Stalls": (lambda summary: summary.stalls.count if summary.stalls else 0, lambda count: f"{count:,}"),
-    "Mean": (lambda summary: summary.response_ms.mean, format_ms),
-    "Median": (lambda summary: summary.response_ms.p50, format_ms),
-    "Deviation": (lambda summary: summary.response_ms.stdev, format_ms),
-    "p90": (lambda summary: summary.response_ms.p90, format_ms),
-    "p95": (lambda summary: summary.response_ms.p95, format_ms),
-    "p99": (lambda summary: summary.response_ms.p99, format_ms),
-    "Max": (lambda summary: summary.response_ms.max, format_ms),
-}
 
 
 class DemoView(QWidget):
@@ -79,7 +64,7 @@ def _figures(reading: DemoReading, *names: str) -> Card:
     rows = [
         (
             Cell(view.info.title, dot=colour),
-            *(_MEASURES[name][1](_MEASURES[name][0](view.summary)) for name in names),
+            *(MEASURES[name].text_of(view.summary) for name in names),
         )
         for colour, view in enumerate(reading.views)
     ]
@@ -90,7 +75,7 @@ def _bars(reading: DemoReading, title: str, *names: str, alike: int = 1) -> Card
     """Each `alike` variants in a row share a colour."""
     table = BarTable(title)
     columns = [
-        Column(name, [_MEASURES[name][0](view.summary) for view in reading.views], _MEASURES[name][1])
+        Column(name, [MEASURES[name].of(view.summary) for view in reading.views], MEASURES[name].text)
         for name in names
     ]
     table.set_rows(
@@ -161,9 +146,9 @@ def _trend(reading: DemoReading) -> Rows:
 
 
 def _blocking(reading: DemoReading) -> Rows:
-    rate = demo_plots.by_users("Throughput by users", RATE, reading.views, _MEASURES["Throughput"][0])
+    rate = demo_plots.by_users("Throughput by users", RATE, reading.views, MEASURES["Throughput"].of)
     wait = demo_plots.by_users(
-        "p95 by users", LATENCY_LINEAR, reading.views, _MEASURES["p95"][0], *limit_rules(["p95<1s"])
+        "p95 by users", LATENCY_LINEAR, reading.views, MEASURES["p95"].of, *limit_rules(["p95<1s"])
     )
     bars = _bars(reading, "Throughput and latency", "Throughput", "p95", alike=3)
     return [(4, [rate, wait]), (3, [bars])]
