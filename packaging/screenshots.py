@@ -27,7 +27,7 @@ from PySide6.QtWidgets import QApplication, QDialog
 from loadlens.engine.demo.process import DemoServer
 from loadlens.engine.model.run.run import Run
 from loadlens.engine.model.scenario.scenario import Engine, Load, Request, Scenario
-from loadlens.engine.runner.batches.demos import DEMOS
+from loadlens.engine.runner.batches.demos import DEMOS, DemoRunner
 from loadlens.engine.store.scenario_file import parse_scenario
 from loadlens.ui.application import open_window
 from loadlens.ui.pages.demo.demo_page import DemoPage
@@ -87,7 +87,9 @@ class Studio:
         deadline, calm = time.monotonic() + PATIENCE_S, 0
         while calm < 4:
             self.wait(0.1)
-            busy = self.window.jobs.busy or any(work.busy for work in self.window.findChildren(Latest))
+            job = self.window.jobs.job
+            paused = isinstance(job, DemoRunner) and job.stepped and len(job.runs) == job.allowed
+            busy = (job and not paused) or any(work.busy for work in self.window.findChildren(Latest))
             calm = 0 if busy else calm + 1
             if time.monotonic() > deadline:
                 sys.exit("The window did not come to rest.")
@@ -252,6 +254,22 @@ def demo(name: str, studio: Studio) -> None:
     studio.shoot(f"demo-{name}")
 
 
+def talk(studio: Studio) -> None:
+    """Two demos are stepped through, and some of their steps are kept."""
+    for name, pictures in (
+        ("coordinated-omission", {1: "question", 5: "lesson"}),
+        ("caching", {5: "cache-question", 6: "cache-run"}),
+    ):
+        studio.window.run_demo(name, stepped=True)
+        stage = cast(DemoPage, studio.window.views.page("demo")).stage
+        assert stage
+        for step in range(1, max(pictures) + 1):
+            stage.turn(1)
+            studio.settle()
+            if step in pictures:
+                studio.shoot(f"talk-{pictures[step]}")
+
+
 SCENES: dict[str, Callable[[Studio], None]] = {
     "start": start,
     "stall": stall,
@@ -260,6 +278,7 @@ SCENES: dict[str, Callable[[Studio], None]] = {
     "library": library,
     "experiment": experiment,
     "capacity": capacity,
+    "talk": talk,
     **{f"demo-{name}": partial(demo, name) for name in DEMOS},
 }
 

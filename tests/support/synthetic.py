@@ -34,3 +34,22 @@ def make_run(latencies_ms, rate_per_s=100.0, *, folder=None, warmup_s=0.0, colum
     file = record_requests(path, described, rows_of(latencies_ms, rate_per_s, **columns or {}), raw=raw)
     file.finish(status=info.get("status", "complete"), headline=headline_of(Run(file)))
     return Run(file)
+
+
+def demo_runs(name, settings=None, folder=None):
+    """As a demo plans them, without sending anything. Each variant is 10 ms slower than the last."""
+    from loadlens.engine.runner.batches.demos import DemoRunner
+
+    return [
+        make_run(
+            np.linspace(20, 22, 100) + 10 * batch.position,
+            folder=folder,
+            raw=single.engine.raw,
+            name=name,
+            scenario=single,
+            loop=single.load.loop,
+            variant=variant,
+            batch=batch,
+        )
+        for single, variant, batch in DemoRunner(name, settings).planned
+    ]

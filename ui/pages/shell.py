@@ -75,8 +75,12 @@ class Shell(Protocol):
         """Asks where, and writes an HTML report of these sets of trials."""
         ...
 
-    def run_demo(self, name: str) -> None:
-        """With its usual settings. It ends on the Demo page."""
+    def run_demo(self, name: str, stepped: bool = False) -> None:
+        """With its usual settings, on the Demo page."""
+        ...
+
+    def set_bare(self, bare: bool) -> None:
+        """Gives the page in view the whole window, below the menus."""
         ...
 
     def show_page(self, page: Page) -> None: ...

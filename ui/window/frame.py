@@ -27,7 +27,8 @@ class WindowFrame(QWidget):
         """`start_screen` is called each time that it is to be shown."""
         super().__init__()
         self._url_bar, self._views, self._start_screen = url_bar, views, start_screen
-        self._busy = False
+        self._busy = self._bare = False
+        self._sidebar_wanted = True
         self._sidebar = QSplitter(Qt.Orientation.Vertical, handleWidth=1)
         self._sidebar.setObjectName("sidebar")
         for panel in sidebar:
@@ -67,18 +68,29 @@ class WindowFrame(QWidget):
 
     def show_busy(self, busy: bool) -> None:
         self._busy = busy
-        self._url_bar.setVisible(self.page != "start" or busy)
+        self._url_bar.setVisible(not self._bare and (self.page != "start" or busy))
+
+    def set_bare(self, bare: bool) -> None:
+        self._bare = bare
+        self._views.tabBar().setVisible(not bare)
+        self._sidebar.setVisible(self._sidebar_wanted and not bare)
+        self.show_busy(self._busy)
+
+    def run_page(self) -> bool:
+        """Starts what the page in view would run in place of the form, if it has anything."""
+        return self.page == "demo" and self._views.run_demo_again()
 
     def show_setup(self) -> None:
-        self.show_page(self._views.current)
+        self.show_page("run" if self._bare else self._views.current)
         self.show_sidebar(True)
 
     def show_sidebar(self, shown: bool) -> None:
-        self._sidebar.setVisible(shown)
+        self._sidebar_wanted = shown
+        self._sidebar.setVisible(shown and not self._bare)
         self.sidebar_toggled.emit(shown)
 
     def focus_on(self, field: QLineEdit) -> None:
-        self.show_page(self._views.current)
+        self.show_page("run" if self._bare else self._views.current)
         if self._sidebar.isAncestorOf(field):
             self.show_sidebar(True)
         field.setFocus()

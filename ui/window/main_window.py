@@ -160,7 +160,7 @@ class MainWindow(QMainWindow):
             frame,
         )
         menus.add_view_menu(bar, frame, self.url_bar.url, self.preferences)
-        menus.add_demos_menu(bar, self.run_demo, jobs, frame)
+        menus.add_demos_menu(bar, self.run_demo, frame)
         menus.add_help_menu(bar, frame)
         bar.refresh()
 
@@ -204,8 +204,11 @@ class MainWindow(QMainWindow):
     def compare(self, runs: Sequence[Run]) -> None:
         self.viewing.compare(runs)
 
-    def run_demo(self, name: str) -> None:
-        cast("DemoPage", self.views.page("demo")).start(name)
+    def run_demo(self, name: str, stepped: bool = False) -> None:
+        cast("DemoPage", self.views.page("demo")).start(name, stepped=stepped)
+
+    def set_bare(self, bare: bool) -> None:
+        self.frame.set_bare(bare)
 
     def show_page(self, page: Page) -> None:
         self.frame.show_page(page)

@@ -61,7 +61,7 @@ def add_run_menu(
     bar: MenuBar, launcher: Launcher, jobs: Jobs, url_bar: UrlBar, permits: Permits, frame: WindowFrame
 ) -> None:
     add = partial(bar.add, menu := bar.menu("&Run"))
-    add("&Run", launcher.run, "Ctrl+R", "F5", when=lambda: not jobs.busy)
+    add("&Run", lambda: frame.run_page() or launcher.run(), "Ctrl+R", "F5", when=lambda: not jobs.busy)
     add("&Stop", jobs.stop, "Esc", when=lambda: jobs.busy)
     add("Send &once", launcher.send_once, "Ctrl+Return", "Ctrl+Enter", when=lambda: not jobs.busy)
     menu.addSeparator()
@@ -153,19 +153,25 @@ def add_view_menu(bar: MenuBar, frame: WindowFrame, url: QLineEdit, preferences:
         action.setChecked(mode == preferences.theme)
 
 
-def add_demos_menu(bar: MenuBar, run_demo: Callable[[str], object], jobs: Jobs, frame: WindowFrame) -> None:
+def add_demos_menu(bar: MenuBar, run_demo: Callable[[str, bool], object], frame: WindowFrame) -> None:
     menu = bar.menu("&Demos")
 
     def fill() -> None:
         from ...engine.runner.batches.demos import DEMOS
 
-        menu.clear()
+        if not menu.isEmpty():
+            return
         menu.addAction("&Gallery").triggered.connect(lambda: frame.show_page("start"))
         menu.addSeparator()
+        talks = QMenu("&Step through", menu)
         for name, demo in DEMOS.items():
-            action = menu.addAction(plain_item(demo.title))
-            action.setEnabled(not jobs.busy)
-            action.triggered.connect(lambda _=False, name=name: run_demo(name))
+            for parent in (menu, talks):
+                start = partial(run_demo, name, parent is talks)
+                parent.addAction(plain_item(demo.title)).triggered.connect(
+                    lambda _=False, start=start: start()
+                )
+        menu.addSeparator()
+        menu.addMenu(talks)
 
     menu.aboutToShow.connect(fill)
 

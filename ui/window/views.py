@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QTabWidget, QVBoxLayout, QWidget
 
 from ...engine.model.run.run import Run
 from ..pages.shell import Page, Shell
-from ..workbench.viewing import Viewing
+from ..workbench.viewing import Viewing, demo_of
 
 if TYPE_CHECKING:
     from ..pages.compare.compare_page import ComparePage
@@ -44,7 +44,9 @@ class Views(QTabWidget):
         viewing.baseline_changed.connect(lambda: self._show("run"))
         viewing.sets_changed.connect(lambda: self._show("compare"))
         shell.library.page_asked.connect(lambda: self.turn_to("library"))
-        viewing.chosen.connect(lambda: self.current == "history" or self.turn_to("run"))
+
+        viewing.chosen.connect(self._turn_to_chosen)
+        viewing.shown_changed.connect(self._offer_demo)
 
     @property
     def current(self) -> Page:
@@ -70,6 +72,11 @@ class Views(QTabWidget):
         if self.current == "compare" and self._viewing.sets:
             return [runs for _, runs in self._viewing.sets]
         return [[shown]] if (shown := self._viewing.shown) else []
+
+    def run_demo_again(self) -> bool:
+        page = cast("DemoPage", self.page("demo"))
+        page.run_again()
+        return bool(page.demo)
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
@@ -123,7 +130,7 @@ class Views(QTabWidget):
         if name == "run" and (run_page := cast("RunPage | None", self.pages.get(name))):
             shown, baseline = self._viewing.shown, self._viewing.baseline
             # A demo's server has nothing to do with the user's.
-            related = baseline is not shown and _demo_of(baseline) == _demo_of(shown)
+            related = baseline is not shown and demo_of(baseline) == demo_of(shown)
             run_page.set_baseline(baseline if related else None)
             if run_page.run is not shown:
                 run_page.show_run(shown)
@@ -135,14 +142,25 @@ class Views(QTabWidget):
         self.turn_to("experiment")
         cast("ExperimentPage", self.page("experiment")).reopen(batch_id)
 
+    def _turn_to_chosen(self) -> None:
+        """A demo opens on its page, unless the user has gone from there to look at its single runs."""
+        shown, page = self._viewing.shown, cast("DemoPage | None", self.pages.get("demo"))
+        held = page and shown and any(run.info.id == shown.info.id for run in page.runs)
+        past = demo_of(shown) and not self._shell.jobs.busy and not (page and page.stage)
+        if self.current != "history":
+            self.turn_to("demo" if past and not (held and self.current == "run") else "run")
+
+    def _offer_demo(self) -> None:
+        if name := demo_of(self._viewing.shown):
+            self.setTabVisible(_TABS.index("demo"), True)
+            if self.current == "demo" and not self._shell.jobs.busy:
+                cast("DemoPage", self.page("demo")).reopen(name, self._viewing.batch_of_shown())
+
     def _turned(self) -> None:
         self.page(self.current)
+        self._offer_demo()
         self.changed.emit()
 
     def _show(self, name: Page) -> None:
         self._feed(name)
         self.changed.emit()
-
-
-def _demo_of(run: Run | None) -> str:
-    return run.info.batch.demo if run and run.info.batch else ""

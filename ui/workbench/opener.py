@@ -20,7 +20,7 @@ from ..state.draft import BLANK
 from ..state.pasted import with_load_of
 from .document import Document
 from .editor import Editor
-from .viewing import Viewing
+from .viewing import Viewing, demo_of
 
 if TYPE_CHECKING:
     from ...engine.formats.requests.listing import RequestListing, RequestSource
@@ -139,7 +139,9 @@ class Opener(QObject):
         self._notices.post(why if path.name in why else f"{path.name}: {why}", error=True)
 
     def _show(self, runs: list[Run]) -> None:
-        if len(runs) > 1:
+        if len({run.info.batch and run.info.batch.id for run in runs}) == 1 and demo_of(runs[0]):
+            self._viewing.show_demo(runs)
+        elif len(runs) > 1:
             # A file dialog or a drop gives its files in any order.
             self._viewing.compare(runs if self._in_order else sorted(runs, key=_age))
         elif runs:

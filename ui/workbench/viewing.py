@@ -49,6 +49,20 @@ class Viewing(QObject):
         self._select(run)
         self.page_asked.emit("run")
 
+    def show_demo(self, runs: Sequence[Run]) -> None:
+        """Runs of one demo, listed or not, on its page."""
+        self._shelf.hold(*runs)
+        self._select(runs[-1])
+        self.page_asked.emit("demo")
+
+    def batch_of_shown(self) -> list[Run]:
+        """The listed runs that were made together with the one shown, in the order that they began."""
+        batch = self.shown and self.shown.info.batch
+        infos = (entry.info for entry in self._shelf.entries)
+        own = [info for info in infos if batch and info.batch and info.batch.id == batch.id]
+        own.sort(key=lambda info: info.started.timestamp() if info.started else 0.0)
+        return [run for info in own if (run := self._open(info.id))]
+
     def show_live(self, run: Run) -> None:
         self._shelf.swap_in(run)
         if self.follows_live:
@@ -149,3 +163,12 @@ class Viewing(QObject):
             self.sets_changed.emit()
         self._list.baseline_id = self._preferences.baseline_id
         self._list.show_ticks()
+
+
+def demo_of(run: Run | None) -> str:
+    """Its name, if this version has that demo."""
+    if not (run and run.info.batch and run.info.batch.demo):
+        return ""
+    from ...engine.runner.batches.demos import DEMOS
+
+    return run.info.batch.demo if run.info.batch.demo in DEMOS else ""

@@ -9,12 +9,12 @@ from .experiment import PlannedRun
 
 
 class Actor(NamedTuple):
-    """A box in the picture of a set-up. `count` is how many users are drawn."""
+    """A box in the picture of a set-up. `users` is how many are drawn."""
 
     kind: Literal["users", "schedule", "cache", "server"]
     name: str
     does: str
-    count: int = 1
+    users: int = 1
 
 
 class Act(NamedTuple):
@@ -43,7 +43,7 @@ def _cached(does: str, behind: tuple[Actor, ...]) -> tuple[Actor, ...]:
 
 _FAST_THEN_SLOW = _server("{fast_replies} replies take {fast_ms},\nall later ones {slow_ms}")
 _FREEZING = _server("freezes for {freeze_ms}\nin every {period_s} s")
-_FIBONACCI = _server("computes Fibonacci numbers, the slow way", "One thread")
+_FIBONACCI = _server("computes Fibonacci numbers, slowly", "One thread")
 _ORIGIN = _server("renders one page at a time, in {origin_ms}", "Origin")
 _INSTANT = _server("replies at once")
 
@@ -79,7 +79,7 @@ SCRIPTS = {
             ),
         ),
         ("Samples", "p90"),
-        "A closed loop leaves out the requests that would be slow.",
+        "A closed loop never sends its slowest requests.",
         1,
     ),
     "stall": Script(
@@ -97,7 +97,7 @@ SCRIPTS = {
             Act("More users, no cache", "Do more users get more replies, or a longer wait?", _FIBONACCI),
             Act(
                 "A cold cache",
-                "There are only 30 different answers. Which gains more, the median or p99?",
+                "There are only 30 different answers. Will every request be fast?",
                 _cached("starts empty, and keeps each answer", _FIBONACCI),
             ),
             Act(
@@ -106,8 +106,8 @@ SCRIPTS = {
                 _cached("holds every answer", _FIBONACCI),
             ),
         ),
-        ("Throughput", "Median", "p99"),
-        "More users only queue. A cache removes the work, once it is warm.",
+        ("Throughput", "Mean", "p99"),
+        "More users only queue. A warm cache removes the work.",
         2,
     ),
     "cache-proxy": Script(

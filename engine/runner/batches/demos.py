@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from .... import resources
 from ...demo.settings import SERVERS, Control, OmissionSettings
 from ...model.errors import InputError
-from ...model.run.run import Run
+from ...model.run.run import RunInfo
 from ...model.scenario.scenario import Scenario
 from ...model.scenario.tables import from_data, to_data
 from ...model.units import parse_duration, parse_quantity
@@ -202,11 +202,11 @@ def demo_scenario(name: str, settings: Mapping[str, float | str] | None = None) 
     return from_data(data if slower == 1 else _in_slow_motion(data, slower))
 
 
-def settings_of(name: str, runs: Sequence[Run]) -> dict[str, float]:
+def settings_of(name: str, infos: Sequence[RunInfo]) -> dict[str, float]:
     """Those that were not the defaults when these runs were made."""
     usual = {planned.variant: planned.scenario for planned in plan_runs(demo_scenario(name), demo=name)}
     found: dict[str, float] = {}
-    for info in (run.info for run in runs):
+    for info in infos:
         if info.scenario and info.batch and info.variant in usual:
             given, default = _knob_values(info.scenario), _knob_values(usual[info.variant])
             given["repeat"], default["repeat"] = info.batch.trials, 0

@@ -10,8 +10,17 @@ def test_demos_are_listed_and_a_misspelt_one_is_named():
     assert "did you mean caching" in loadlens("demo", "cacheing", code=2).stderr
 
 
-def test_a_demo_prints_its_runs_and_explanation():
-    result = loadlens_json("demo", "same-statistics", "--set", "duration=200ms")
+def test_a_stepped_demo_waits_for_enter_and_runs_through_once_the_input_ends(home):
+    command = [*COMMAND, "demo", "same-statistics", "--set", "duration=200ms", "--step", "--json"]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(command, text=True, env=environment(), **pipes) as talk:
+        for coming, made in (("the question", 0), ("the run", 0), ("the next set-up", 1)):
+            assert next(line for line in talk.stderr if line.startswith("[")) == f"[Enter: {coming}]\n"
+            assert len(list(home.rglob("*.llrun"))) == made
+            print(file=talk.stdin, flush=True)
+        output, told = talk.communicate()
+    result = json.loads(output)
+    assert talk.returncode == 0 and "skewed:  Mean" in told
     assert [run["variant"] for run in result["runs"]] == ["two modes", "skewed"]
     assert len(result["comparisons"]) == 1 and "The means are" in result["explanation"][0]
 

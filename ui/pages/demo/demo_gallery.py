@@ -1,11 +1,15 @@
 """The demos as cards. One click runs one."""
 
+from collections.abc import Callable
+from functools import partial
+
 from PySide6.QtCore import QEvent, QRectF, QSize, Qt
 from PySide6.QtGui import QFontMetricsF, QKeyEvent, QPainter, QPaintEvent, QPen, QResizeEvent
 from PySide6.QtWidgets import QAbstractButton, QGridLayout, QHBoxLayout, QSizePolicy, QVBoxLayout, QWidget
 
 from ....engine.runner.batches.demos import DEMOS, Demo
 from ...look import theme
+from ...widgets.card import link_button
 from ...widgets.controls import plain_label
 from ..shell import Shell
 from .demo_sketches import SKETCHES, Sketch
@@ -18,7 +22,7 @@ _BLURB_SIZE = 0.94
 
 
 class DemoCard(QAbstractButton):
-    def __init__(self, demo: Demo) -> None:
+    def __init__(self, demo: Demo, step_through: Callable[[], object]) -> None:
         super().__init__()
         self.demo = demo
         self.setText(demo.title)
@@ -28,6 +32,12 @@ class DemoCard(QAbstractButton):
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.talk = link_button("Step through", step_through)
+        self.talk.setAccessibleName(f"Step through the demo: {demo.title}")
+        self.talk.setToolTip("As a talk, which a key or a clicker moves on")
+        corner = QVBoxLayout(self)
+        corner.setContentsMargins(0, 0, 4, 6)
+        corner.addWidget(self.talk, 0, Qt.AlignmentFlag.AlignBottom | Qt.AlignmentFlag.AlignRight)
 
     def sizeHint(self) -> QSize:
         line_px = self.fontMetrics().height()
@@ -69,20 +79,20 @@ class DemoCard(QAbstractButton):
             painter.drawText(
                 inside.adjusted(0, line_px * 1.3, 0, 0), Qt.TextFlag.TextWordWrap, self.demo.blurb
             )
-            inside.adjust(0, 0, 0, 3)
-            painter.drawText(
-                inside, Qt.AlignmentFlag.AlignBottom | Qt.AlignmentFlag.AlignRight, f"{self.demo.about_s} s"
-            )
             painter.setFont(theme.font(_BLURB_SIZE, bold=True))
             painter.setPen(theme.colour("accent"))
-            painter.drawText(inside, Qt.AlignmentFlag.AlignBottom, "Run demo →")
+            inside.setTop(self.talk.y())
+            inside.setHeight(self.talk.height())
+            painter.drawText(inside, Qt.AlignmentFlag.AlignVCenter, f"Run, {self.demo.about_s} s")
 
 
 class DemoGallery(QWidget):
     def __init__(self, shell: Shell) -> None:
         super().__init__()
         self._columns = 0
-        self.cards = {name: DemoCard(demo) for name, demo in DEMOS.items()}
+        self.cards = {
+            name: DemoCard(demo, partial(shell.run_demo, name, True)) for name, demo in DEMOS.items()
+        }
         head = QHBoxLayout()
         head.setSpacing(10)
         head.addWidget(plain_label("Or try a demo", "heading"), 0, Qt.AlignmentFlag.AlignBaseline)

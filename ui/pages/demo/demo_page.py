@@ -1,7 +1,7 @@
 """Runs a demo, and ends on the plots that make its point, beside what was measured and its settings."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from msgspec.structs import replace
@@ -14,6 +14,7 @@ from PySide6.QtWidgets import (
     QPushButton,
     QScrollArea,
     QSizePolicy,
+    QStackedLayout,
     QVBoxLayout,
     QWidget,
 )
@@ -21,7 +22,7 @@ from PySide6.QtWidgets import (
 from ....engine.analysis.compare.ranking import variant_groups
 from ....engine.model.errors import InputError
 from ....engine.model.run.run import Run
-from ....engine.runner.batches.demos import DEMOS, Demo, DemoRunner
+from ....engine.runner.batches.demos import DEMOS, Demo, DemoRunner, settings_of
 from ...look import theme
 from ...runtime.background import Latest
 from ...state.demo_reading import DemoReading, read_demo
@@ -29,6 +30,7 @@ from ...widgets.controls import Reason, plain_label, restyle
 from ...widgets.grid import GAP_PX
 from ..shell import Shell
 from .demo_views import DemoView
+from .stage import DemoStage
 
 _UNIT_SPACE = re.compile(r"(?<=\d) (?=([mµ]?s|[kM]?B)\b)")
 _STORY_LINES = 18  # the width of the column of words, in heights of a line
@@ -75,6 +77,7 @@ class DemoPage(QWidget):
         self.demo: Demo | None = None
         self.settings: DemoFields | None = None
         self.view: DemoView | None = None
+        self.stage: DemoStage | None = None
         self.runs: Sequence[Run] = ()
         self.heading, self.blurb = plain_label("Demo", "heading"), plain_label(style="quiet")
         self.blurb.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
@@ -85,7 +88,11 @@ class DemoPage(QWidget):
         self.again.setObjectName("primary")
         self.overlay.setToolTip("Show these runs on the Compare page")
         self.report, self.gallery = QPushButton("HTML report…"), QPushButton("All demos")
-        self.again.clicked.connect(self._run)
+        self.talk = QPushButton("Step through")
+        self.talk.setToolTip("As a talk, which a key or a clicker moves on")
+        self.again.setToolTip("Ctrl+R")
+        self.again.clicked.connect(lambda: self._run(False))
+        self.talk.clicked.connect(lambda: self._run(True))
         self.overlay.clicked.connect(lambda: shell.compare([run for runs in self.sets() for run in runs]))
         self.report.clicked.connect(lambda: shell.report(self.sets()))
         self.gallery.clicked.connect(lambda: shell.show_page("start"))
@@ -97,21 +104,41 @@ class DemoPage(QWidget):
     def sets(self) -> list[list[Run]]:
         return variant_groups(self.runs)
 
-    def start(self, name: str, settings: dict[str, str] | None = None) -> None:
-        """`settings` replace defaults, as if they had been typed."""
-        if self._shell.jobs.busy:
+    def start(self, name: str, settings: Mapping[str, str] | None = None, stepped: bool = False) -> None:
+        """`settings` replace defaults, as if they had been typed. A talk that is going on gives way."""
+        if self._may_start():
+            self._turn_to(DEMOS[name], settings or {})
+            self._run(stepped)
+
+    def run_again(self) -> None:
+        """A talk starts over as a talk."""
+        self._run(bool(self.stage and self.stage.job.stepped))
+
+    def reopen(self, name: str, runs: Sequence[Run]) -> None:
+        """The runs of a past demo, with the settings that they were made with."""
+        if not self.stage and {run.info.id for run in runs} != {run.info.id for run in self.runs}:
+            settings = settings_of(name, [run.info for run in runs])
+            self._turn_to(DEMOS[name], {key: f"{value:g}" for key, value in settings.items()})
+            self._read(name, runs)
+
+    def _may_start(self) -> bool:
+        jobs = self._shell.jobs
+        if self.stage and self.stage.job.stepped and jobs.job is self.stage.job:
+            jobs.finish()
+        if jobs.busy:
             self._shell.notify("A run is going on. Wait for it, or press Stop.")
-            return
-        self.demo = demo = DEMOS[name]
+        return not jobs.busy
+
+    def _turn_to(self, demo: Demo, settings: Mapping[str, str]) -> None:
+        self.demo = demo
         self.heading.setText(demo.title)
         self.blurb.setText(demo.blurb)
         _discard(self.settings)
         self.settings = DemoFields(demo)
         self._side.insertWidget(2, self.settings)
         for key, field in self.settings.fields.items():
-            field.setText((settings or {}).get(key, field.text()))
-            field.returnPressed.connect(self._run)
-        self._run()
+            field.setText(settings.get(key, field.text()))
+            field.returnPressed.connect(self.run_again)
 
     def _lay_out(self) -> None:
         head = QHBoxLayout()
@@ -134,11 +161,17 @@ class DemoPage(QWidget):
         self._side.setSpacing(GAP_PX)
         self._side.addWidget(plain_label("What was measured", "title"))
         self._side.addWidget(reader, 1)
-        self._side.addWidget(self.again)
+        starts = QHBoxLayout()
+        starts.addWidget(self.talk)
+        starts.addWidget(self.again)
+        self._side.addLayout(starts)
         self._body = QHBoxLayout()
         self._body.setSpacing(GAP_PX)
         self._body.addWidget(self._card, 0, Qt.AlignmentFlag.AlignRight)
-        column = QVBoxLayout(self)
+        results = QWidget()
+        self._screens = QStackedLayout(self)
+        self._screens.addWidget(results)
+        column = QVBoxLayout(results)
         column.setContentsMargins(*[GAP_PX] * 4)
         column.setSpacing(GAP_PX)
         column.addLayout(head)
@@ -151,49 +184,73 @@ class DemoPage(QWidget):
 
     def _enable(self) -> None:
         idle = not self._shell.jobs.busy
-        self.again.setEnabled(idle and bool(self.demo))
+        for button in (self.again, self.talk):
+            button.setEnabled(idle and bool(self.demo))
         for button in (self.overlay, self.report):
             button.setEnabled(idle and bool(self.runs))
 
-    def _run(self) -> None:
+    def _run(self, stepped: bool) -> None:
         demo, settings, shell = self.demo, self.settings, self._shell
         if not demo or not settings or shell.jobs.busy:
             return
         try:
-            job = DemoRunner(demo.name, settings.typed(), library=shell.runs.library)
+            job = DemoRunner(demo.name, settings.typed(), library=shell.runs.library, stepped=stepped)
         except InputError as error:
             settings.point_at(error)
             return
         settings.point_at(None)
-        again = partial(self.start, demo.name, settings.typed())
+        again = partial(self.start, demo.name, settings.typed(), stepped)
         # A demo profiles only the server that it starts, which takes no consent.
         shown = replace(job.scenario, engine=replace(job.scenario.engine, profile=False))
         if not shell.start(shown, lambda *_: job, self._end, again):
             return
-        shell.show_page("run")
         shell.set_live_actions(
             [(control.label, partial(job.control, control.name)) for control in demo.controls],
             f"Demo: {demo.title}",
         )
-        self._work.cancel()
-        _discard(self.view)
-        self.view, self.runs = None, ()
-        self.story.setText("The demo is running. Its live plots are on the Run page.")
+        self._read(demo.name, ())
+        self._strike()
+        self.stage = DemoStage(self, shell, job)
+        self.stage.left.connect(self._leave)
+        self._screens.setCurrentIndex(self._screens.addWidget(self.stage))
+        shell.show_page("demo")
 
     def _end(self, job: DemoRunner, _: object) -> None:
-        self.runs = runs = list(job.runs)
+        """A talk that has all its runs stays, for its lesson."""
+        self._read(job.demo.name, list(job.runs))
+        if not job.stepped or sum(run.info.status == "complete" for run in job.runs) < len(job.planned):
+            self._strike()
+
+    def _leave(self) -> None:
+        if self.stage and self._shell.jobs.job is self.stage.job:
+            self._shell.jobs.stop()
+        self._strike()
+
+    def _strike(self) -> None:
+        if stage := self.stage:
+            self.stage = None
+            if stage.hasFocus():  # or a plot would get it, and show its crosshair
+                self.setFocus()
+            self._screens.removeWidget(stage)
+            _discard(stage)
+
+    def _read(self, name: str, runs: Sequence[Run]) -> None:
+        self._work.cancel()
+        _discard(self.view)
+        self.view, self.runs = None, runs
         self._enable()
-        if not runs:
-            self.story.setText("The demo ended before its first run, so there is nothing to show.")
-            return
-        read = partial(read_demo, job.demo.name, runs)
-        self._work.run(read, self._show, lambda why: self._shell.notify(why, error=True))
+        self.story.setText(
+            "Reading the runs…" if runs else "No run has been made, so there is nothing to show."
+        )
+        if runs:
+            self._work.run(
+                partial(read_demo, name, runs), self._show, partial(self._shell.notify, error=True)
+            )
 
     def _show(self, reading: DemoReading) -> None:
         self.story.setText(_unbroken("\n\n".join(reading.story)))
         self.view = DemoView(reading)
         self._body.insertWidget(0, self.view, 1)
-        self._shell.show_page("demo")
 
 
 def _unbroken(text: str) -> str:

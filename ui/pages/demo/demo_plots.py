@@ -48,27 +48,26 @@ def size_against_speed(views: Sequence[RunView]) -> Plot:
     return plot_of("Throughput by bytes per reply", Chart(BYTES, rates, marks), help)
 
 
-def against_target(views: Sequence[RunView]) -> Plot:
+def against_target(views: Sequence[RunView]) -> Chart:
     asked = views[0].timeline.rates
-    ramp = asked.time_s <= (views[0].info.end_s or 0)
+    ramp = asked.time_s <= (views[0].info.end_s or np.inf)
     marks: list[Mark] = [
         Line("asked for", asked.time_s[ramp], asked.target_per_s[ramp], "text", width=1, stroke="dash")
     ]
     for colour, view in enumerate(views):
         rates = view.timeline.rates
-        sending = rates.time_s <= (view.info.end_s or 0)
+        sending = rates.time_s <= (view.info.end_s or np.inf)
         marks.append(
             Line(view.info.title, rates.time_s[sending], rates.ok_per_s[sending], colour, width=2, fill=0.08)
         )
-    return plot_of("Throughput", Chart(SECONDS, RATE, marks), "Good replies each second, against the ramp.")
+    return Chart(SECONDS, RATE, marks, title="Throughput")
 
 
-def engine_busy(views: Sequence[RunView]) -> Plot:
+def engine_busy(views: Sequence[RunView]) -> Chart:
     marks = [
         Line(view.info.title, worker.time_s[sending], worker.busy_percent[sending], colour, width=2)
         for colour, view in enumerate(views)
         for worker in view.timeline.workers
-        for sending in [worker.time_s <= (view.info.end_s or 0)]
+        for sending in [worker.time_s <= (view.info.end_s or np.inf)]
     ]
-    help = "The share of time that the worker had work to do. Near 100%, the engine is the limit."
-    return plot_of("Engine busy", Chart(SECONDS, PERCENT, marks), help)
+    return Chart(SECONDS, PERCENT, marks, title="Engine busy")

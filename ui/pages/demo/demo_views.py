@@ -162,7 +162,10 @@ def _compression(reading: DemoReading) -> Rows:
 
 
 def _engine_limit(reading: DemoReading) -> Rows:
-    rate, busy = demo_plots.against_target(reading.views), demo_plots.engine_busy(reading.views)
+    help = "Good replies each second, against the ramp."
+    rate = demo_plots.plot_of("Throughput", demo_plots.against_target(reading.views), help)
+    help = "The share of time that the worker had work to do. Near 100%, the engine is the limit."
+    busy = demo_plots.plot_of("Engine busy", demo_plots.engine_busy(reading.views), help)
     link((rate, busy))
     return [(3, [rate]), (2, [busy])]
 

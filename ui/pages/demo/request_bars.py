@@ -16,20 +16,26 @@ _THICKNESS = 0.75  # of the usual time between requests
 
 
 def request_bars(lanes: Sequence[RequestBars]) -> list[Plot]:
-    """A plot for each lane, all on the same axes."""
+    help = (
+        "A bar stands where its request was due, and is as tall as the wait for the reply. Drag to zoom in."
+    )
+    return [
+        plot_of(f"Each request of the {lane.run.info.title}", chart, help)
+        for lane, chart in zip(lanes, lane_charts(lanes), strict=True)
+    ]
+
+
+def lane_charts(lanes: Sequence[RequestBars]) -> list[Chart]:
+    """All on the same axes."""
     end_s = max((float(lane.start_s[-1]) for lane in lanes), default=0.0)
     slowest_ms = max((float((lane.end_s - lane.start_s).max()) * 1000 for lane in lanes), default=0.0)
     return [
-        plot_of(
-            f"Each request of the {lane.run.info.title}",
-            Chart(
-                SECONDS,
-                LATENCY_LINEAR,
-                _marks(lane, colour),
-                x_reach=(0.0, end_s),
-                y_reach=(0.0, slowest_ms * 1.16),
-            ),
-            "A bar stands where its request was due, and is as tall as the wait for the reply. Drag to zoom in.",
+        Chart(
+            SECONDS,
+            LATENCY_LINEAR,
+            _marks(lane, colour),
+            x_reach=(0.0, end_s),
+            y_reach=(0.0, slowest_ms * 1.16),
         )
         for colour, lane in enumerate(lanes)
     ]

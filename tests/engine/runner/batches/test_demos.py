@@ -11,16 +11,20 @@ from loadlens.engine.analysis.plots.request_timeline import request_timeline
 from loadlens.engine.analysis.run.timeline import samples
 from loadlens.engine.analysis.summary import summarize
 from loadlens.engine.model.errors import InputError
+from loadlens.engine.model.run.run import RunInfo
 from loadlens.engine.model.run.stacks import Profiling
 from loadlens.engine.model.scenario.validation import validate
 from loadlens.engine.model.units import format_ms, format_rate, format_share
-from loadlens.engine.runner.batches.demos import DEMOS, DemoRunner, demo_scenario
+from loadlens.engine.runner.batches.demos import DEMOS, DemoRunner, demo_scenario, settings_of
 from support.distributions import gamma_twin_ms, two_humps_ms
-from support.synthetic import make_run
+from support.synthetic import demo_runs, make_run
 
 
-def play(name, **settings):
-    runs = DemoRunner(name, settings).execute()
+def play(name, *only, **settings):
+    """With `only`, just those variants: each run costs a server and a worker."""
+    runner = DemoRunner(name, settings)
+    runner.planned = [planned for planned in runner.planned if not only or planned.variant in only]
+    runs = runner.execute()
     assert {run.info.status for run in runs} == {"complete"}
     return runs, [summarize(run) for run in runs], " ".join(explain(name, runs))
 
@@ -90,11 +94,14 @@ def test_hidden_trend():
 
 
 def test_blocking_vs_async():
-    _, summaries, story = play("blocking-vs-async", wait_ms=100, duration=0.5)
-    blocking, awaited = summaries[2], summaries[5]
+    name, crowds = "blocking-vs-async", ("blocking, 100 users", "async, 100 users")
+    runs, (blocking, awaited), _ = play(name, *crowds, wait_ms=100, duration=0.5)
     assert 50 < blocking.rate.completed < 95 and blocking.response_ms.p95 > 1000
     assert awaited.rate.completed > 4 * blocking.rate.completed
-    assert "breaks" in story and "meets" in story
+    first, second = explain(
+        name, [*(run for run in demo_runs(name) if run.info.variant not in crowds), *runs]
+    )
+    assert "breaks" in first and "meets" in second
 
 
 def test_compression():
@@ -113,10 +120,8 @@ def test_engine_limit():
 
 
 def test_noise():
-    runs, _, story = play("noise", work_ms=150, slowdown_percent=200, repeat=3, duration=0.2)
-    before, _, slower = variant_groups(runs)
-    change = compare(before, slower).metrics["p50"]
-    assert change.ratio > 1.5 and format_change(change.low) in story
+    runs, _, _ = play("noise", "before", "slower", work_ms=150, slowdown_percent=200, repeat=1, duration=0.2)
+    assert compare(*variant_groups(runs)).metrics["p50"].ratio > 1.5
 
 
 def test_the_noise_story_tells_chance_from_a_change():
@@ -125,6 +130,7 @@ def test_the_noise_story_tells_chance_from_a_change():
     runs = [make_run(ms * shape, variant=name) for name, trials in medians_ms.items() for ms in trials]
     *_, chance, real = explain("noise", runs)
     assert "“same”" in chance and "“worse”" in real
+    assert format_change(compare(runs[:3], runs[6:]).metrics["p50"].low) in real
 
 
 @pytest.mark.parametrize("name", DEMOS)
@@ -135,6 +141,21 @@ def test_the_defaults_shown_are_those_of_the_file_and_every_extreme_is_valid(nam
         for value in (knob.low, knob.high):
             assert DemoRunner(name, {knob.key: value}).planned
     assert "did not finish" in explain(name, [])[0]
+
+
+@pytest.mark.parametrize("name", DEMOS)
+def test_the_acts_take_every_run_and_the_settings_can_be_read_back_from_the_runs(name):
+    settings = {knob.key: 2 if knob.default < 8 else knob.default // 2 for knob in DEMOS[name].knobs}
+    runner = DemoRunner(name, settings)
+    assert sum(act.runs for act in runner.acts) == len(runner.planned) and all(a.runs for a in runner.acts)
+    infos = [RunInfo(name=name, scenario=s, variant=v, batch=b) for s, v, b in runner.planned]
+    assert settings_of(name, infos) == settings
+
+
+def test_the_picture_of_a_set_up_follows_the_settings():
+    closed, opened = DemoRunner("coordinated-omission", {"slower": 20}).acts
+    assert [actor.name for actor in (*closed.actors, *opened.actors)] == ["1 user", "Server", "2/s", "Server"]
+    assert opened.actors[1].does == "120 replies take 500 ms,\nall later ones 59 s"
 
 
 def test_the_published_scale_has_a_timeout_to_match():
