@@ -79,7 +79,7 @@ SCRIPTS = {
             ),
         ),
         ("Samples", "p90"),
-        "A closed loop never sends its slowest requests.",
+        "A closed loop skips the requests that would be slow.",
         1,
     ),
     "stall": Script(

@@ -216,9 +216,10 @@ class DemoPage(QWidget):
         shell.show_page("demo")
 
     def _end(self, job: DemoRunner, _: object) -> None:
-        """A talk that has all its runs stays, for its lesson."""
+        """A talk that has all its runs stays, for its lesson. Other stages stay until the runs have been read."""
         self._read(job.demo.name, list(job.runs))
-        if not job.stepped or sum(run.info.status == "complete" for run in job.runs) < len(job.planned):
+        complete = sum(run.info.status == "complete" for run in job.runs)
+        if complete < len(job.planned):
             self._strike()
 
     def _leave(self) -> None:
@@ -243,14 +244,18 @@ class DemoPage(QWidget):
             "Reading the runs…" if runs else "No run has been made, so there is nothing to show."
         )
         if runs:
-            self._work.run(
-                partial(read_demo, name, runs), self._show, partial(self._shell.notify, error=True)
-            )
+            self._work.run(partial(read_demo, name, runs), self._show, self._fail)
 
     def _show(self, reading: DemoReading) -> None:
         self.story.setText(_unbroken("\n\n".join(reading.story)))
         self.view = DemoView(reading)
         self._body.insertWidget(0, self.view, 1)
+        if self.stage and not self.stage.job.stepped:
+            self._strike()
+
+    def _fail(self, why: str) -> None:
+        self._strike()
+        self.story.setText(why)
 
 
 def _unbroken(text: str) -> str:

@@ -60,6 +60,9 @@ def _marks(lane: RequestBars, colour: int) -> list[Mark]:
         ]
         stems = _stems(lane.start_s[waits] + width_s / 2, took_ms[waits])
         marks.append(Line("", *stems, colour, width=2.4))
+    elif lane.run.info.loop == "closed":  # its few slow requests may be narrower than a pixel
+        slow = took_ms > max(took_ms.max() / 4, 10 * float(np.median(took_ms)))
+        marks.append(Line("", *_stems(lane.start_s[slow] + width_s / 2, took_ms[slow]), colour, width=2.4))
     return marks
 
 
