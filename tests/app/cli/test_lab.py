@@ -6,7 +6,7 @@ from support.cli import COMMAND, environment, loadlens, loadlens_json
 
 
 def test_demos_are_listed_and_a_misspelt_one_is_named():
-    assert len(loadlens_json("demo")) == 10
+    assert len(loadlens_json("demo")) == 11
     assert "did you mean caching" in loadlens("demo", "cacheing", code=2).stderr
 
 
