@@ -83,7 +83,6 @@ class LibraryPanel(QWidget):
         """While the full table is in view, the menu acts on its selection, and there is no second one."""
         self._stand_in = page
         self.setHidden(bool(page))
-        self.changed.emit()
 
     @property
     def folder(self) -> Path:
