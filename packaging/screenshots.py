@@ -213,7 +213,7 @@ def library(studio: Studio) -> None:
     page.workload.setCurrentIndex(page.workload.findText("500/s", Qt.MatchFlag.MatchContains))
     page.period.setCurrentText("Last week")
     page.table.sort_by([column.heading for column in COLUMNS].index("p99"))
-    page.table.setCurrentIndex(page.table.model().index(0, 0))
+    page.table.setCurrentIndex(page.table.model().index(1, 0))  # the first has errors
     window.reruns.edit(page.selected_rows()[0].info)
     page.buttons["Pin"].click()
     studio.shoot("library")

@@ -105,7 +105,7 @@ class LibraryPanel(QWidget):
         return [shelf.open(entry) for entry in self.selected() if entry.info.id in shelf.visitor_ids]
 
     def _relist(self) -> None:
-        self.rows = rows_of(self._shelf.entries, self._answers)
+        self.rows = rows_of(self._shelf.entries, self._answers, self.rows)
         self._fill()
         self.listed.emit()
         unread = [

@@ -23,7 +23,7 @@ from ...engine.store.library import Entry
 SEARCH_TIP = "Finds names, #tags, notes, commits, branches and URLs (Ctrl+F)"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class LibraryRow:
     key: str  # stays the same from one listing to the next
     title: str
@@ -39,7 +39,7 @@ class LibraryRow:
         """Of the newest run."""
         return self.entries[-1].info
 
-    @property
+    @cached_property
     def ids(self) -> tuple[str, ...]:
         return tuple(entry.info.id for entry in self.entries)
 
@@ -56,12 +56,12 @@ class LibraryRow:
         except (OverflowError, ValueError):  # a date at the edge of the calendar, from someone else's file
             return None
 
-    @property
+    @cached_property
     def when(self) -> str:
         if not (started := self.started):
             return ""
         year = f" {started.year}" * (started.year != datetime.now().year)
-        return f"{started.day} {started:%b}{year} {started:%H:%M}"
+        return f"{started.day} {started:%b}{year} {started.hour:02}:{started.minute:02}"
 
     @cached_property
     def load(self) -> str:
@@ -84,18 +84,18 @@ class LibraryRow:
         notes = dict.fromkeys(entry.info.note[:300] for entry in self.entries)
         return " ".join(" ".join((*tags, *notes)).split())
 
-    @property
+    @cached_property
     def figure(self) -> str:
         """The median response time, or a search's answer."""
         if self.is_search:
             return describe_range(self.answer) if self.answer else ""
         return "" if self.figures.p50_ms is None else format_ms(self.figures.p50_ms)
 
-    @property
+    @cached_property
     def tail(self) -> str:
         return "" if self.figures.p99_ms is None else f"p99 {format_ms(self.figures.p99_ms)}"
 
-    @property
+    @cached_property
     def trouble(self) -> str:
         return self.figures.trouble
 
@@ -103,7 +103,7 @@ class LibraryRow:
     def trouble_role(self) -> Role:
         return "failure" if self.figures.has_failures else "accent" if "running" in self.trouble else "muted"
 
-    @property
+    @cached_property
     def detail(self) -> str:
         name = self.info.name if self.whole_title != self.title else ""
         return " · ".join(filter(None, (self.when, self.load, name, self.note)))
@@ -124,10 +124,21 @@ class LibraryRow:
 
 
 def rows_of(
-    entries: Sequence[Entry], answers: Mapping[tuple[str, ...], CapacityRange | None]
+    entries: Sequence[Entry],
+    answers: Mapping[tuple[str, ...], CapacityRange | None],
+    before: Sequence[LibraryRow],
 ) -> list[LibraryRow]:
-    """`entries` come newest first. `answers` are of searches that had to be read, by their probes' ids."""
-    return [_group_row(key, tuple(group), answers) for key, group in grouped(entries).items()]
+    """`entries` come newest first. `answers` are of searches that had to be read, by their probes' ids.
+
+    The rows from `before` that have not changed are used again, with the texts that they have worked out.
+    """
+    known = {row.key: row for row in before if row.answer or not row.is_search}
+    return [
+        known[key]
+        if key in known and list(known[key].entries) == group
+        else _group_row(key, tuple(group), answers)
+        for key, group in grouped(entries).items()
+    ]
 
 
 def describe_requests(info: RunInfo) -> str:

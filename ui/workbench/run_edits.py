@@ -30,11 +30,11 @@ class RunEdits:
                 gone.append(entry.info.id)
         except LoadlensError as error:
             self._notices.post(str(error), error=True)
-        shelf.release(*gone)
         if trashed:
-            self.deleted.append(trashed)
+            self.deleted.append(trashed)  # before the menus are refreshed, or Ctrl+Z would stay off
             what = f"{len(trashed)} runs" if len(trashed) > 1 else entries[0].info.title
             self._notices.post(f"Deleted {what}.", ("Undo", self.undo), topic="deleted")
+        shelf.release(*gone)
 
     def undo(self) -> None:
         self._notices.clear("deleted")

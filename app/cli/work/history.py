@@ -12,7 +12,7 @@ from ....engine.store.library import Library
 from ..terminal.output import console, print_json
 from ..terminal.show_comparison import VERDICT_STYLES
 from ..terminal.show_summary import print_findings, print_table
-from .list import format_started
+from .list import format_started, short_name
 
 _SHOWN_CANARIES = ("empty_loop_ns", "loopback_ping_us")
 
@@ -36,7 +36,7 @@ def _row(history: History, index: int) -> list[str | Text]:
     run = history.runs[index]
     state = "mostly failed" if run.mostly_failed else run.status
     name = (run.variant or run.name) + ("" if run.is_evidence else f" ({state})")
-    cells: list[str | Text] = [str(index + 1), run.id[:8], format_started(run.started), name]
+    cells: list[str | Text] = [str(index + 1), run.id[:8], format_started(run.started), short_name(name)]
     cells += [describe_commit(run.commit, run.branch)] * history.has_commits
     for metric in TRACKED:
         figure = format_figure(metric, getattr(run, metric))

@@ -38,6 +38,11 @@ def format_started(started: datetime | None) -> str:
     return f"{started.astimezone():%Y-%m-%d %H:%M}" if started else NO_DATA
 
 
+def short_name(name: str) -> str:
+    """Cut in the middle, as reruns, variants and trials differ at the end."""
+    return name if len(name) <= 40 else f"{name[:15]}…{name[-24:]}"
+
+
 def _rows(infos: Sequence[RunInfo], answers: Answers, commits: bool) -> Iterator[list[str | Text]]:
     """A search has a line for its answer, above its last probe."""
     untold, numbered = (
@@ -50,7 +55,7 @@ def _rows(infos: Sequence[RunInfo], answers: Answers, commits: bool) -> Iterator
             yield [
                 "",
                 started,
-                info.name,
+                short_name(info.name),
                 *commit,
                 "capacity search",
                 "",
@@ -67,7 +72,7 @@ def _rows(infos: Sequence[RunInfo], answers: Answers, commits: bool) -> Iterator
         yield [
             info.id[:8],
             started,
-            name,
+            short_name(name),
             *commit,
             Text(load, "red" if figures.outcome and figures.has_failures else ""),
             format_ms(figures.p50_ms),

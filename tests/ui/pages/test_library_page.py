@@ -83,6 +83,11 @@ def test_last_weeks_best_is_found_pinned_noted_and_listed(qtbot, home):
     with answering(lambda dialog: (dialog.note.setPlainText("keep"), accept(dialog))):
         page.buttons["Note…"].click()
     until(qtbot, lambda: column(page, "Note") == ["keep"])
+    window.menus.items["Delete"].trigger()
+    assert column(page, "Name") == []
+    window.menus.items["Undo delete"].trigger()  # as by its key, with no menu opened
+    until(qtbot, lambda: column(page, "Name") == ["best"])
+    page.table.setCurrentIndex(page.table.model().index(0, 0))
     page.buttons["Open"].click()
     assert (window.page, window.shown_run().info.name, window.library.isHidden()) == ("run", "best", False)
     choose(window, "History page")

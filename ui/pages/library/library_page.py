@@ -33,7 +33,7 @@ class LibraryPage(QWidget):
         self._shell, self._panel = shell, shell.library
         self._workloads: list[Workload] = []
         self._stale = True
-        self.search = QLineEdit(placeholderText="Name, #tag, note, commit or URL", clearButtonEnabled=True)
+        self.search = QLineEdit(placeholderText="Name, note, commit or URL", clearButtonEnabled=True)
         self.search.setAccessibleName("Search the library")
         self.search.setToolTip(SEARCH_TIP)
         self.workload = choice_box([(None, _ALL)])
@@ -69,7 +69,7 @@ class LibraryPage(QWidget):
 
     def _lay_out(self) -> None:
         filters, foot = QHBoxLayout(), QHBoxLayout()
-        filters.addWidget(self.search, 3)
+        filters.addWidget(self.search, 2)
         for box, name in (
             (self.workload, "Requests and load"),
             (self.period, "When"),

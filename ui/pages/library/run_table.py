@@ -1,6 +1,7 @@
 """The table of runs, which a click on a heading sorts."""
 
 from collections.abc import Sequence
+from weakref import WeakKeyDictionary
 
 from PySide6.QtCore import QEvent, QItemSelectionModel, Qt, Signal
 from PySide6.QtGui import (
@@ -52,6 +53,7 @@ class RunTable(QTreeWidget):
         self.baseline_id = self.empty_text = ""
         self._listed: Sequence[LibraryRow] = ()
         self._items: dict[str, QTreeWidgetItem] = {}
+        self._texts: WeakKeyDictionary[LibraryRow, list[str]] = WeakKeyDictionary()
         self._widths = [0] * len(COLUMNS)
         self._sorted_by, self._descending = _PLACES["Started"], True
         self.setObjectName("runs")
@@ -150,7 +152,9 @@ class RunTable(QTreeWidget):
         return self.rows[item.data(0, _KEY)]
 
     def _item(self, row: LibraryRow) -> QTreeWidgetItem:
-        item = QTreeWidgetItem([column.text(row) for column in COLUMNS])
+        if row not in self._texts:
+            self._texts[row] = [column.text(row) for column in COLUMNS]
+        item = QTreeWidgetItem(self._texts[row])
         item.setData(0, _KEY, row.key)
         self.rows[row.key], self._items[row.key] = row, item
         if row.children:
@@ -161,10 +165,11 @@ class RunTable(QTreeWidget):
         """Only the longest texts: measuring all of a large library would be slow."""
         font = theme.font(_SIZE, tabular=True)
         self.header().setFont(font)
+        texts = [self._texts[row] for row in self.rows.values()]
         for place, column in enumerate(COLUMNS):
             arrow = (" ↓" if self._descending else " ↑") * (place == self._sorted_by)
             self.headerItem().setText(place, column.heading + arrow)
-            longest = sorted({item.text(place) for item in self._items.values()}, key=len)[-12:]
+            longest = sorted({cells[place] for cells in texts}, key=len)[-12:]
             widths = map(QFontMetrics(font).horizontalAdvance, (f" {column.heading} ↓ ", *longest))
             self._widths[place] = max(widths) + _PADDING_PX
             if place == _COMMIT:
