@@ -1,4 +1,5 @@
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
 from msgspec.structs import replace
@@ -19,7 +20,7 @@ from support.synthetic import make_run
 from support.window import accept, answering, choose, make_window, until
 
 HEADINGS = [column.heading for column in COLUMNS]
-NOON = datetime.combine(date.today(), datetime.min.time().replace(hour=12, minute=34)).astimezone()
+NOON = datetime(2026, 7, 16, 12, 34).astimezone()
 LAST_WEDNESDAY = NOON - timedelta(days=NOON.weekday() + 5)
 
 
@@ -41,7 +42,9 @@ def library_page(qtbot, count):
     return window, window.views.page("library")
 
 
-def test_last_weeks_best_is_found_pinned_noted_and_listed(qtbot, home):
+def test_last_weeks_best_is_found_pinned_noted_and_listed(qtbot, home, monkeypatch):
+    monkeypatch.setattr("loadlens.ui.pages.library.library_page.date", SimpleNamespace(today=NOON.date))
+
     def make(name, ms, days=0, rate=100, **more):
         started = LAST_WEDNESDAY + timedelta(days=days)
         return make_run([ms] * 100, rate, folder=home, name=name, started=started, **more)

@@ -180,6 +180,8 @@ class RunTable(QTreeWidget):
     def _share_width(self) -> None:
         """Figures stay whole. Name and note share the rest."""
         widths = [0 if self.isColumnHidden(place) else width for place, width in enumerate(self._widths)]
+        air_px = min(max(self.viewport().width() - sum(widths), 0) // len(widths), 2 * _PADDING_PX)
+        widths = [width and width + air_px for width in widths]
         room = max(self.viewport().width() - sum(widths) + widths[_NAME] + widths[_NOTE], 220)
         widths[_NAME] = min(widths[_NAME], max(room * 3 // 5, room - widths[_NOTE]))
         widths[_NOTE] = room - widths[_NAME]
