@@ -22,6 +22,7 @@ from .run_meta import WriterState
 T = TypeVar("T")
 
 _EDIT_WAIT_S = 0.25  # readers are kept out meanwhile
+_CLOSE_WAIT_S = 5
 _LOOK_EVERY_S = 0.02
 
 
@@ -40,7 +41,17 @@ class RunFile:
 
     def _use(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self._close = weakref.finalize(self, db.close)
+        lock = self._lock
+
+        def close() -> None:
+            # At exit a background thread may still be reading, and closing under it crashes the process.
+            if lock.acquire(timeout=_CLOSE_WAIT_S):
+                try:
+                    db.close()
+                finally:
+                    lock.release()
+
+        self._close = weakref.finalize(self, close)
 
     @property
     def info(self) -> RunInfo:
