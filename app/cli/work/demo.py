@@ -48,7 +48,8 @@ def _list(as_json: bool) -> None:
         print_json(
             [
                 {"name": d.name, "title": d.title, "about": d.blurb, "settings": defaults[d.name]}
-                for d in DEMOS.values()
+                # Programs may pick one by its place, so the newest comes last here.
+                for d in sorted(DEMOS.values(), key=lambda demo: demo.name == "find-the-stall")
             ]
         )
         return
