@@ -121,6 +121,9 @@ NOT_PAUSING = {
     "every 200th is slow": Server(around(3), slow_in_turn=(1, 200)),
     "5 in a row of each 100 are slow": Server(around(3), slow_in_turn=(5, 100)),
     "step up": Server(by_time(lambda at_s: 5 if at_s < 15 else 200)),
+    "step up, widely spread": Server(
+        lambda draw, at_s: around(5 if at_s < 12 else 20, 0.5)(draw, at_s), options={"rate_per_s": 100}
+    ),
     "step up and back": Server(by_time(lambda at_s: 200 if 8 < at_s < 11 else 5)),
     "leak": Server(by_time(lambda at_s: 10 + 20 * at_s)),
     "cold start": Server(by_time(lambda at_s: 5 + 400 * 0.1**at_s)),

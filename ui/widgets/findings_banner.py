@@ -79,15 +79,17 @@ class FindingList(QWidget):
     ) -> None:
         """`instead` is said, with this severity, when there are none."""
         self.findings = findings
-        said = findings or [Finding("", severity, instead)] * bool(instead)
+        said: list[tuple[str, Severity, str]] = [
+            (each.message, each.severity, self.evidence.get(each.code, "")) for each in findings
+        ] or [(instead, severity, "")] * bool(instead)
         while len(self.lines) < len(said):
             self.lines.append(line := FindingLine())
             line.followed.connect(self._follow)
             self._column.addWidget(line)
         for place, line in enumerate(self.lines):
             line.setVisible(place < len(said))
-        for line, finding in zip(self.lines, said, strict=False):
-            line.say(finding.message, finding.severity, self.evidence.get(finding.code, ""))
+            if place < len(said):
+                line.say(*said[place])
 
     def _follow(self) -> None:
         place = next(place for place, line in enumerate(self.lines) if line is self.sender())

@@ -55,13 +55,22 @@ def figures_of(stalls: Sequence[Stall]) -> StallFigures | None:
 
 def describe_stalls(figures: StallFigures) -> str:
     """`300 ms every 3.0 s, 6 times`, to the two digits that they are good for."""
-    duration = format_ms(float(f"{figures.duration_ms:.2g}"), keep_zeros=False)
+    duration = _about(figures.duration_ms)
+    each_ms = [1000 * (end_s - start_s) for start_s, end_s in figures.windows_s]
+    longest = f", once for {_about(max(each_ms))}" * (max(each_ms) > 2 * figures.duration_ms)
     if period_s := figures.period_s:
         period = f"{period_s:.1f} s" if 0.995 <= period_s < 9.95 else format_seconds(float(f"{period_s:.2g}"))
-        return f"{duration} every {period}, {figures.count:,} times"
+        return f"{duration} every {period}, {figures.count:,} times{longest}"
     if figures.count > 2:
-        return f"{duration}, {figures.count:,} times at irregular intervals"
-    return f"{duration} at {' and at '.join(format_seconds(round(start_s, 1)) for start_s, _ in figures.windows_s)}"
+        return f"{duration}, {figures.count:,} times at irregular intervals{longest}"
+    starts = [format_seconds(round(start_s, 1)) for start_s, _ in figures.windows_s]
+    if max(each_ms) > 1.3 * min(each_ms):  # the median of two would be neither's
+        return " and ".join(f"{_about(ms)} at {start}" for ms, start in zip(each_ms, starts, strict=True))
+    return f"{duration} at {' and at '.join(starts)}"
+
+
+def _about(duration_ms: float) -> str:
+    return format_ms(float(f"{duration_ms:.2g}"), keep_zeros=False)
 
 
 def rhythm_of(starts_s: Floats) -> tuple[float, np.ndarray]:

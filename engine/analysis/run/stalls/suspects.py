@@ -20,6 +20,7 @@ from .stretch import Stretch
 LEAST_SURPRISE = 4.0
 _LEVELS = (0.25, 0.5, 0.75)  # shares of the longest wait, from which a request counts as held
 _MOST_HOT = 0.45  # of the ticks around: with more, such waits are this server's ordinary ones
+_SLACK_S = 0.5
 _CROWD = 15  # requests
 _LEAST_BEFORE = 3  # slots
 
@@ -141,6 +142,8 @@ def _suspect(stretch: Stretch, leader: int, episodes: list[_Episode]) -> Suspect
     surprise = 0.0
     for episode in episodes:
         part = _requests_of(stretch, episode)
+        if _outlasts(stretch.expected_s[part], stall):
+            continue
         held = part.start + np.flatnonzero(stretch.late_s[part] >= episode.level_s)
         count, expected = len(held), episode.expected * (episode.end - episode.first)
         if stretch.thinned and episode is _middle(episodes):
@@ -160,6 +163,13 @@ def _suspect(stretch: Stretch, leader: int, episodes: list[_Episode]) -> Suspect
     if lost_s > stall.duration_s / 2 or stall.duration_s - lost_s < 0.75 * SHORTEST_S:
         surprise = 0.0
     return Suspect(stall, surprise, machine_noise_s(stretch))
+
+
+def _outlasts(expected_s: Floats, stall: Stall) -> bool:
+    """Then the crowd is a slower level's, as after a step, and this is only its slowest request."""
+    felt_s = stall.recovered_s if stall.whole else min(stall.recovered_s, stall.end_s + 5 * stall.duration_s)
+    slack_s = max(_SLACK_S, stall.duration_s)
+    return bool(expected_s[0] < stall.start_s - slack_s or expected_s[-1] > felt_s + slack_s)
 
 
 def _middle(episodes: list[_Episode]) -> _Episode:

@@ -121,7 +121,7 @@ def test_the_cap_is_blamed_after_our_own_pause_only_if_it_is_too_low_anyway(cap,
 @pytest.mark.parametrize("duration_s", [6.9, 7.2, 7.6])
 def test_a_server_that_has_caught_up_after_a_freeze_is_not_called_saturated(duration_s):
     summary = summary_of("freezes", rate_per_s=200.0, duration_s=duration_s)
-    assert (summary.limited_by, messages(summary)) == (None, {})
+    assert (summary.limited_by, list(messages(summary))) == (None, ["stalls"])
 
 
 def test_a_closed_loop_is_told_what_it_omitted_unless_we_were_the_ones_who_paused():

@@ -60,7 +60,9 @@ def test_traits_that_both_modes_share_explain_nothing():
 
 
 def test_modes_that_come_in_stretches_are_told_by_their_time():
-    assert "from 4 s to 4.6 s" in found(two_speeds(slow=(TIMES_S > 4) & (TIMES_S < 4.6)))["multimodal"]
+    spell = (TIMES_S > 4) & (TIMES_S < 4.6)
+    assert "from 4 s to 4.6 s" in found(two_speeds(4, 30, spell))["multimodal"]
+    assert list(found(two_speeds(4, 60, spell))) == ["stalls"]
     assert "stretches of time" in found(two_speeds(slow=TIMES_S % 2 > 1.6))["multimodal"]
 
 
@@ -68,7 +70,7 @@ def test_connections_opened_because_of_a_slow_spell_are_not_its_cause():
     slow = (TIMES_S > 4) & (TIMES_S < 4.6)
     assert (
         "from 4 s to 4.6 s"
-        in found(two_speeds(4, 900, slow), {"connect_ns": np.where(slow, 1e5, -1)})["multimodal"]
+        in found(two_speeds(4, 30, slow), {"connect_ns": np.where(slow, 1e5, -1)})["multimodal"]
     )
 
 
@@ -106,7 +108,7 @@ def test_latencies_spread_by_a_stall_are_no_mode(stalls, arrival):
         )
 
     summary = summarize(simulate(work_s, rate_per_s=200, duration_s=10.0, arrival=arrival))
-    assert ([mode.center_ms < 20 for mode in summary.modes], summary.findings) == ([True], ())
+    assert ([mode.center_ms < 20 for mode in summary.modes], list(messages(summary))) == ([True], ["stalls"])
 
 
 @pytest.mark.parametrize("length_s", [0.15, 0.8])

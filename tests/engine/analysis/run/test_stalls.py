@@ -4,11 +4,11 @@ import pytest
 from loadlens.engine.analysis.run.selection import Selection
 from loadlens.engine.analysis.run.stalls import search
 from loadlens.engine.analysis.run.stalls.search import stalls_of
-from loadlens.engine.analysis.run.stalls.stall import figures_of, rhythm_of
+from loadlens.engine.analysis.run.stalls.stall import Stall, describe_stalls, figures_of, rhythm_of
 from loadlens.engine.analysis.summary import summarize
 from loadlens.engine.formats.results.importing import import_results
 from loadlens.engine.model.run.run import EnginePause
-from loadlens.engine.store.run import recorder
+from loadlens.engine.store.run import intake
 from support.live import LiveRun
 from support.stalling import NOT_PAUSING, PAUSING, Server, around, every
 from support.synthetic import make_run, rows_of
@@ -42,7 +42,7 @@ def test_nothing_else_is_a_stall(name):
 
 @pytest.mark.parametrize("load", [{"rate_per_s": 200}, {"concurrency": 8}])
 def test_few_samples_are_enough_as_after_the_first_five_minutes(monkeypatch, load):
-    monkeypatch.setattr(recorder, "_SAMPLES_EARLY", 25)
+    monkeypatch.setattr(intake, "_SAMPLES_EARLY", 25)
     run, pauses_s = Server(around(4), every(2, 0.05, 10)).run(
         duration_s=10.0, info={"fine_ticks": 0, "transport": "fast"}, **load
     )
@@ -121,3 +121,15 @@ def test_an_imported_open_loop_shows_stalls_unless_its_tool_paused(tmp_path, too
 )
 def test_a_rhythm(starts_s, period_s):
     assert rhythm_of(np.array(starts_s, float))[0] == pytest.approx(period_s, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("windows_s", "words"),
+    [
+        ([(2, 2.3), (5, 7)], "300 ms at 2 s and 2 s at 5 s"),
+        ([(2, 2.3), (5, 5.3)], "300 ms at 2 s and at 5 s"),
+        ([(1, 1.1), (2, 2.1), (7, 9)], "100 ms, 3 times at irregular intervals, once for 2 s"),
+    ],
+)
+def test_a_median_hides_no_long_stall(windows_s, words):
+    assert describe_stalls(figures_of([Stall(*each, *each, True) for each in windows_s])) == words
