@@ -10,7 +10,7 @@ from msgspec import Struct
 from ...host.canaries import CANARIES
 from ...model.run.finding import Finding, worst_first
 from ...model.run.run import MOSTLY_FAILED, RunInfo, Status, describe_commit
-from ...stats.change_points import MIN_SEGMENT, find_change_points
+from ...stats.change_points import MIN_SEGMENT, find_change_points, suspect_step
 from ...store.library import Entry
 from .differences import canary_of, differences_between, moved_canaries
 from .trial_groups import Explanation, explain_noise, format_figure, same_work
@@ -89,7 +89,8 @@ def history_of(info: RunInfo, entries: Sequence[Entry]) -> History:
         steps = list(_changes(metric, values, infos))
         changes += steps
         findings += [_step_finding(step, runs) for step in steps]
-        findings += _creep(metric, values, steps, infos)
+        creep = _creep(metric, values, steps, infos)
+        findings += creep if creep or steps else _unproven(metric, values, runs)
     if failed := [f"{n} ({run.id[:8]})" for n, run in enumerate(runs, 1) if run.mostly_failed]:
         listed = ", ".join(failed[-5:]) + f" and {len(failed) - 5} earlier" * (len(failed) > 5)
         message = f"Most requests failed in run {listed}, which says nothing of speed and is left out."
@@ -170,6 +171,17 @@ def _step_finding(change: Change, runs: Sequence[HistoryRun]) -> Finding:
         return Finding("environment_changed", "warning", message)
     advice = "no canary accounts for it, so look at the server" if run.canaries else "see what changed then"
     return Finding("change_point", "warning" if change.verdict == "worse" else "info", f"{step}; {advice}.")
+
+
+def _unproven(metric: Tracked, values: list[float], runs: Sequence[HistoryRun]) -> list[Finding]:
+    """Finding no step is no proof that there is none."""
+    if not (step := suspect_step(values, 2 * _LEAST_STEP[metric])):
+        return []
+    message = (
+        f"{metric} may have changed at run {step.index + 1} ({runs[step.index].id[:8]}), from "
+        f"{_levels(metric, step.before, step.after)}, but runs that vary this much are too few to tell; add more."
+    )
+    return [Finding("few_samples", "info", message)]
 
 
 def _creep(metric: Tracked, values: list[float], steps: list[Change], infos: list[RunInfo]) -> list[Finding]:

@@ -30,6 +30,10 @@ def test_steps_are_placed(levels, expected):
     assert sum(indexes(levels, seed) == expected for seed in range(50)) >= 40
 
 
+def test_a_step_among_few_values_does_not_pass_for_noise():
+    assert sum(indexes([128] * 3 + [44] * 3, seed, 0.15) == [3] for seed in range(50)) >= 40
+
+
 def test_levels_and_the_least_change():
     (step,) = find_change_points([10] * 5 + [12] * 5)
     assert (step.before, step.after) == pytest.approx((10, 12))

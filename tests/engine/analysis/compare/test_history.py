@@ -41,6 +41,14 @@ def test_a_step_in_the_server_is_told_from_one_in_the_machine():
     assert codes[:2] == ["change_point", "environment_changed"]
 
 
+def test_a_step_that_noise_leaves_unproven_is_not_called_steady():
+    for medians_ms in ([128, 210, 90, 44, 70, 30], [128, 40, 150, 44, 60, 42]):
+        result, codes = history(entries(medians_ms))
+        assert (result.changes, codes) == ((), ["few_samples"])
+        assert "p50 may have changed at run 4" in result.findings[0].message
+    assert history(entries([10, 14, 11, 13, 10, 12]))[1] == []
+
+
 def test_small_regressions_add_up():
     assert "creep" in history(entries(10 * 1.015 ** np.arange(20)))[1]
     assert history(entries([10] * 10 + [14] * 10))[1] == ["change_point"]
