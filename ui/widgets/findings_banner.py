@@ -167,7 +167,7 @@ class FindingsBanner(QWidget):
         needed_px = max(
             sum(line.heightForWidth(self._pane.width()) for line in lines), self.more.sizeHint().height()
         )
-        most_px = _MOST_LINES * (self.fontMetrics().lineSpacing() + 2)
+        most_px = max(_MOST_LINES * (self.fontMetrics().lineSpacing() + 2), self.window().height() // 6)
         self._pane.setVerticalScrollBarPolicy(
             Qt.ScrollBarPolicy.ScrollBarAsNeeded
             if needed_px > most_px

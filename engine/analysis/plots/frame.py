@@ -134,6 +134,10 @@ def frame_of(chart: Chart, ranges: Ranges, size: tuple[float, float], lettering:
     frame = Frame(box, chart.x, chart.y, ranges.x, ranges.y, *ticks)
     while _crowded(frame, lettering):
         frame = replace(frame, x_ticks=frame.x_ticks[::2])
+    while any(
+        frame.y_px(low) - frame.y_px(high) < 0.85 * line_px for (low, _), (high, _) in pairwise(frame.y_ticks)
+    ):
+        frame = replace(frame, y_ticks=frame.y_ticks[::2])
     return frame
 
 

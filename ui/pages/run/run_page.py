@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import msgspec
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
@@ -54,7 +54,7 @@ class RunPage(QWidget):
 
         self.bar, self.tiles, self.banner = SelectionBar(), Tiles(HELP), FindingsBanner()
         self.skip_start = link_button("", self._leave_out_start)
-        self.banner.row.insertWidget(1, self.skip_start, 0, Qt.AlignmentFlag.AlignTop)
+        self.bar.row.insertWidget(self.bar.row.indexOf(self.bar.zoom), self.skip_start)
         self.banner.list.followed.connect(self._show_evidence)
         self.plots = {
             name: Plot(kind, _LEAST_HEIGHTS_PX.get(name, _LEAST_HEIGHT_PX))

@@ -35,7 +35,7 @@ class SelectionBar(QWidget):
         self.request = Picker("The request that the figures cover")
         self.outcome = Picker("The outcome that the figures cover")
         self.label = Picker("The replies that the figures cover")
-        row = QHBoxLayout(self)
+        self.row = row = QHBoxLayout(self)
         row.setContentsMargins(2, 0, 0, 0)
         row.setSpacing(6)
         for label in (self.title, self.about):
