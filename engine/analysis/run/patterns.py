@@ -18,7 +18,6 @@ from .figures import PERCENTILES
 from .selection import Selected
 from .stalls.effects import felt
 from .stalls.search import stalls_of
-from .stalls.stall import figures_of
 from .step_growth import medians_by_request, mix_settled_s
 from .timeline import median_line
 
@@ -123,10 +122,6 @@ class Patterns:
         medians = _steady_medians(selected) if has_answers(selected) else (np.empty(0), np.empty(0))
         if stalls := stalls_of(selected.run):  # what a stall does to the median is no step or drift
             calm = ~felt(stalls, medians[0] - TICK_S / 2, medians[0] + TICK_S / 2)
-            figures = figures_of(stalls)
-            if figures and figures.period_s and stalls[0].start_s - figures.period_s < 5 * TICK_S:
-                # One in the first moments has no calm before it to be found by, and is no slow start.
-                calm &= medians[0] > stalls[0].recovered_s - figures.period_s + TICK_S
             medians = medians[0][calm], medians[1][calm]
         if not selected.run.info.journeys or selected.selection.request is not None:
             return medians

@@ -11,13 +11,14 @@ from ....model.run.records import TICK_S
 from ....model.run.run import Recording, Run, RunInfo
 from ....store.run.recorder import MOST_FINE_REQUESTS
 from .extent import SHORTEST_S
-from .stall import Stall, rhythm_of
+from .stall import Stall, figures_of, rhythm_of
 from .stretch import Stretch
 from .suspects import LEAST_SURPRISE, Suspect, suspects_in
 
 _BLOCK_TICKS, _MARGIN_TICKS = 300, 40
 _LONGEST_TICKS = 3000  # how far past its block a stall is followed
 _UNSAVED_TICKS = 20
+_OPENING_S = 0.5
 _FALSE_ALARMS = 0.002  # for each run, among slow requests that have nothing to do with each other
 _ALIKE = 1.5  # the factor by which the durations of stalls with one cause may differ from their median
 
@@ -49,9 +50,32 @@ def stalls_of(run: Run) -> tuple[Stall, ...]:
                 known.blocks[first] = found
         suspects += found
     stalls = _believed(sorted(suspects), len(ticks))
+    stalls = (*_opening(run, stalls), *stalls)
     if not live:
         known.blocks, known.final = {}, stalls
     return stalls
+
+
+def _opening(run: Run, stalls: Sequence[Stall]) -> list[Stall]:
+    """One in the first moments, as of a cache that has expired, has no calm before it. It counts if it keeps the rhythm."""
+    figures = figures_of(stalls)
+    if not (figures and figures.period_s and stalls[0].start_s - figures.period_s < _OPENING_S):
+        return []
+    first, duration_s = stalls[0], figures.duration_ms / 1000
+    beat_s, slack_s = first.start_s - figures.period_s, max(duration_s / 2, TICK_S / 2)
+    rows = run.data.series("samples", 0.0, first.held_from_s)
+    rows = rows[(rows["due_ns"] < (beat_s + slack_s) * 1e9) & (rows["due_ns"] > (beat_s - slack_s) * 1e9)]
+    if not len(rows):
+        return []
+    sent_s, done_s = rows["sent_ns"] / 1e9, rows["done_ns"] / 1e9
+    held = done_s - sent_s >= duration_s / _ALIKE
+    if not held.any():
+        return []
+    start_s, end_s = round(float(sent_s[held].min()), 3), round(float(done_s[held].min()), 3)
+    paused = any(each.start_s < end_s and each.duration_s > duration_s / 2 for each in run.info.pauses)
+    if paused or start_s < 0 or end_s - start_s > _ALIKE * duration_s or end_s >= first.held_from_s:
+        return []
+    return [Stall(start_s, end_s, start_s, round(end_s + first.recovered_s - first.end_s, 3), first.whole)]
 
 
 def _has_whole_seconds(info: RunInfo) -> bool:

@@ -133,3 +133,9 @@ def test_a_rhythm(starts_s, period_s):
 )
 def test_a_median_hides_no_long_stall(windows_s, words):
     assert describe_stalls(figures_of([Stall(*each, *each, True) for each in windows_s])) == words
+
+
+@pytest.mark.parametrize(("first_s", "count"), [(0.3, 5), (0.0, 4), (0.06, 4), (0.6, 4)])
+def test_a_pause_in_the_first_moments_counts_if_it_is_like_the_others(first_s, count):
+    found = stalls_of(make_run(held_ms([(0, first_s), *every(2, 0.3, 10, first_s=2)], 10), 200))
+    assert len(found) == count and found[0][:2] == pytest.approx((10 - 2 * count, 10.3 - 2 * count), abs=0.01)
