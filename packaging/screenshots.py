@@ -161,7 +161,6 @@ def tuning(studio: Studio) -> None:
             runs.append(studio.run(name, server.origin + "/pages/{{zipf 1 20}}", load))
     studio.window.viewing.pin(runs[2].info.id)
     studio.shoot("window-light", "light")
-    studio.shoot("window-dark", "dark")
     studio.window.compare(runs[2:])
     studio.shoot("compare")
 
@@ -287,7 +286,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    listed = f"{', '.join(SCENES)}; stall makes stall-light and stall-dark, and window makes window-light, window-dark and compare"
+    listed = f"{', '.join(SCENES)}; stall makes stall-light and stall-dark, and window makes window-light and compare"
     parser.add_argument("names", nargs="*", metavar="NAME", help=listed)
     parser.add_argument("--out", type=Path, default=IMAGES, help="the folder for the pictures")
     parser.add_argument("--theme", choices=("light", "dark"), default="light")
