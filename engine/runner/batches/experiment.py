@@ -50,8 +50,9 @@ def plan_runs(scenario: Scenario, after: Sequence[Run] = (), demo: str = "") -> 
     earlier = [run.info for run in after]
     if not variants and experiment.repeat == 1 and not earlier and not demo:
         return [PlannedRun(apply_variant(scenario, None), None, None)]
-    name = default_name(scenario)
-    singles = [replace(apply_variant(scenario, variant), name=name) for variant in variants or (None,)]
+    singles = [apply_variant(scenario, variant) for variant in variants or (None,)]
+    name = _shared_name(scenario, singles)
+    singles = [replace(single, name=name) for single in singles]
     names = [variant.name for variant in variants] or [earlier[0].variant if earlier else None]
     varied, values = _varied(scenario, singles, names)
     kind = "demo" if demo else "experiment"
@@ -165,6 +166,13 @@ class ExperimentRunner(BatchRunner):
                 " if the server has changed since, remove the older ones."
             )
         return folder / f"trial-{planned.batch.trial}-{planned.batch.id[:8]}.llrun"
+
+
+def _shared_name(scenario: Scenario, singles: Sequence[Scenario]) -> str:
+    """It names no server that only some of the runs go to, or none."""
+    bases = {single.defaults.base_url for single in singles}
+    base_url = bases.pop() if len(bases) == 1 else ""
+    return default_name(replace(scenario, defaults=replace(scenario.defaults, base_url=base_url))) or "/"
 
 
 def _varied(

@@ -21,6 +21,14 @@ def scenario(**tables):
     return from_data({"request": request, "server": {"demo": "slots", "restart": False}} | tables)
 
 
+def test_a_varied_base_url_is_no_part_of_the_name():
+    data = {"defaults": {"base_url": "http://127.0.0.1:1"}, "request": [{"url": "/a"}]}
+    varied = {"vary": "base_url=http://127.0.0.1:2,http://127.0.0.1:3"}
+    for experiment, name in ((varied, "/a"), ({"repeat": 2}, "127.0.0.1:1/a")):
+        planned = plan_runs(from_data(data | {"experiment": experiment}))
+        assert [each.scenario.name for each in planned] == [name, name]
+
+
 def during_the_first_run(runner, action):
     def act():
         deadline = time.monotonic() + 30
