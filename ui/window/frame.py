@@ -16,38 +16,37 @@ _SIDEBAR_PX = 300
 class WindowFrame(QWidget):
     sidebar_toggled = Signal(bool)
 
-    def __init__(
-        self,
-        url_bar: QWidget,
-        notices: QWidget,
-        sidebar: tuple[QWidget, QWidget],
-        views: Views,
-        start_screen: Callable[[], QWidget],
-    ) -> None:
+    def __init__(self, start_screen: Callable[[], QWidget]) -> None:
         """`start_screen` is called each time that it is to be shown."""
         super().__init__()
-        self._url_bar, self._views, self._start_screen = url_bar, views, start_screen
+        self._start_screen = start_screen
         self._busy = self._bare = False
         self._sidebar_wanted = True
         self._sidebar = QSplitter(Qt.Orientation.Vertical, handleWidth=1)
         self._sidebar.setObjectName("sidebar")
-        for panel in sidebar:
-            self._sidebar.addWidget(panel)
-        self._sidebar.setSizes([620, 380])
         self._columns = QSplitter(childrenCollapsible=False, handleWidth=1)
         self._columns.setObjectName("columns")
         self._columns.addWidget(self._sidebar)
+        self._screens = QStackedWidget()
+        self._screens.addWidget(self._columns)
+        self._column = QVBoxLayout(self)
+        self._column.setContentsMargins(0, 0, 0, 0)
+        self._column.setSpacing(0)
+        self._column.addWidget(self._screens, 1)
+
+    def fill(
+        self, url_bar: QWidget, notices: QWidget, sidebar: tuple[QWidget, QWidget], views: Views
+    ) -> None:
+        """Once the frame is in its window: Qt styles all that a widget holds anew whenever it gets a parent."""
+        self._url_bar, self._views = url_bar, views
+        self._column.insertWidget(0, url_bar)
+        self._column.insertWidget(1, notices)
+        for panel in sidebar:
+            self._sidebar.addWidget(panel)
+        self._sidebar.setSizes([620, 380])
         self._columns.addWidget(views)
         self._columns.setStretchFactor(1, 1)
         self._columns.setSizes([_SIDEBAR_PX, 1000])
-        self._screens = QStackedWidget()
-        self._screens.addWidget(self._columns)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(0)
-        column.addWidget(url_bar)
-        column.addWidget(notices)
-        column.addWidget(self._screens, 1)
 
     @property
     def page(self) -> Page:

@@ -86,9 +86,9 @@ class MainWindow(QMainWindow):
         self.library = LibraryPanel(self.runs)
         self.viewing = Viewing(self.runs, self.library.list, self.preferences, self.notices)
         self.views = Views(self, self.viewing)
-        sidebar = (self.form, self.library)
-        self.frame = WindowFrame(self.url_bar, self.notices, sidebar, self.views, self._fresh_start_screen)
+        self.frame = WindowFrame(self._fresh_start_screen)
         self.setCentralWidget(self.frame)
+        self.frame.fill(self.url_bar, self.notices, (self.form, self.library), self.views)
 
     def _make_workbench(self) -> None:
         notices, shelf = self.notices, self.runs

@@ -60,6 +60,7 @@ class SetupForm(QScrollArea):
         content = QWidget()
         content.setObjectName("clear")
         column = QVBoxLayout(content)
+        self.setWidget(content)  # while it is empty, or Qt would style every field twice
         column.setContentsMargins(12, 10, 12, 8)
         column.setSpacing(5)
         self.reason = Reason(None)
@@ -73,7 +74,6 @@ class SetupForm(QScrollArea):
         column.addWidget(self.page_link)
         self._add_folds(column)
         column.addStretch()
-        self.setWidget(content)
         shared.changed.connect(self._fill)
         shared.typed.connect(self._refresh)
         shared.judged.connect(self._mark)
@@ -128,19 +128,19 @@ class SetupForm(QScrollArea):
         self.requests = RequestList(self._shared)
         folds = QVBoxLayout()
         folds.setSpacing(0)
+        column.addLayout(folds)
         for title, members in fields.FOLDS.items():
             self.folds[title] = fold = Fold(title)
+            folds.addWidget(fold)
             if members is fields.MIX:
                 fold.rows.addWidget(self.requests)
             for field in members:
                 fold.rows.addWidget(self._row(field))
-            folds.addWidget(fold)
         self.connections = ConnectionCheck(self._shared)
         self.connections.answered.connect(
             lambda: QTimer.singleShot(50, self, lambda: self.ensureWidgetVisible(self.connections, 0, 8))
         )
         self.folds[MACHINES].rows.addWidget(self.connections)
-        column.addLayout(folds)
         self.pick = action = QAction("Pick processes (Alt+Down)", self)
         action.setShortcut("Alt+Down")
         action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
