@@ -76,7 +76,7 @@ def _cookie(name: str) -> _Finder:
     wanted = name.encode()
 
     def find(reply: Reply, body: bytes) -> bytes:
-        for line in reversed(reply.header(b"set-cookie")):  # the last one stands
+        for line in reversed(reply.cookies_set()):  # the last one stands
             found, value = name_and_value(line)
             if found == wanted:
                 return value

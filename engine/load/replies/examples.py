@@ -30,11 +30,12 @@ def telling_headers(reply: Reply) -> dict[str, str]:
 
 def secrets_in_headers(reply: Reply) -> list[str]:
     """What the server has just made, such as a session's cookie, and may repeat in the body."""
-    values = [
-        value.partition(b";")[0].partition(b"=")[2] if name.lower() == b"set-cookie" else value
+    values = [line.partition(b";")[0].partition(b"=")[2] for line in reply.cookies_set()]
+    values += (
+        value
         for name, value in reply.fields()
-        if is_secret_name(name.decode(errors="replace"))
-    ]
+        if name.lower() != b"set-cookie" and is_secret_name(name.decode(errors="replace"))
+    )
     return [value.strip(b'" ').decode(errors="replace") for value in values if len(value) >= 8][
         :_MOST_SECRETS
     ]

@@ -24,6 +24,10 @@ class Reply:
         """The value of each line with this name, which is given in lower case."""
         raise NotImplementedError
 
+    def cookies_set(self) -> tuple[bytes, ...]:
+        """Each Set-Cookie line, after those of the redirects that led to this reply."""
+        return self.header(b"set-cookie")
+
 
 class Receiver(Protocol):
     """The channel on which a reply comes. `body` is what a listener has kept of it."""

@@ -43,10 +43,7 @@ class SentRequest:
     cause: str = ""  # why it failed, if it did
     example: str = ""
     captured: dict[str, str] = field(default_factory=dict)
-
-    @property
-    def cookie_values(self) -> list[bytes]:
-        return [name_and_value(value)[1] for name, value in self.headers if name.lower() == b"set-cookie"]
+    cookie_values: list[bytes] = field(default_factory=list)
 
 
 @dataclass
@@ -117,6 +114,7 @@ class SingleSender:
                 list(reply.fields()),
             )
             sent.body = decoded(reply, channel.body)
+            sent.cookie_values = [name_and_value(line)[1] for line in reply.cookies_set()]
             if jar and not keeps_cookies:
                 jar.receive(reply, origin, path)
             _capture(request, reply, channel.body, sent)

@@ -110,13 +110,16 @@ def test_cookies_that_a_redirect_sets_stay_with_their_journey():
         return 200, [], {"id": logged.path.rpartition("/")[2]}
 
     with orders(fault=redirecting) as shop:
-        steps, connection = [CREATE, {"url": "/pay?order={{captured order}}"}], {"follow_redirects": True}
+        create = CREATE | {"capture": {"order": "$.id", "sid": "cookie:sid"}}
+        steps = [create, {"url": "/pay?order={{captured order}}&sid={{captured sid}}"}]
+        connection = {"follow_redirects": True}
         summary = summarize(
             made(shop.scenario(steps, {"concurrency": 4, "requests": 8}, connection=connection))
         )
     assert counted(summary) == [(8, 8, 0)]
     assert [each.headers["cookie"] for each in shop.read.values()] == [f"sid=s{order}" for order in shop.read]
     assert all(each.headers["cookie"] == f"sid=s{each.query['order']}" for each in shop.to("/pay"))
+    assert all(each.query["sid"] == f"s{each.query['order']}" for each in shop.to("/pay"))
 
 
 @pytest.mark.parametrize("load", [{"rate": 50}, {"concurrency": 9}], ids=["open", "closed"])

@@ -23,7 +23,7 @@ from ...replies.reply import Reply
 from ...requests.requests import Builder, Outgoing, RequestKind
 from ..dialer import Dialer, new_socket
 from ..pool import Channel, Pool, raise_faults
-from .redirects import MOST_REDIRECTS, NOWHERE, Hop, location_of, next_hop
+from .redirects import MOST_REDIRECTS, NOWHERE, Hop, RedirectedReply, location_of, next_hop
 from .socket_handler import SocketHandler, header_text
 
 
@@ -53,6 +53,7 @@ class _Session(Channel):
         self._task: asyncio.Task[None] | None = None
         self._handler: SocketHandler | None = None
         self._reply: Reply | None = None
+        self._cookies_set: tuple[bytes, ...] = ()  # by the redirects of the present request
         settings = pool.dialer.connection
         self._follows = settings.follow_redirects
         self._session = aiohttp.ClientSession(
@@ -72,14 +73,14 @@ class _Session(Channel):
         self.kind, hop, self.tail = outgoing
         self.due_ns, self.queued = due_ns, queued
         self._written = self.received = self.first_ns = 0
-        self.body = b""
+        self.body, self._cookies_set = b"", ()
         self.sent_ns = perf_counter_ns()
         self._task = asyncio.get_running_loop().create_task(self._exchange(hop))
         self._task.add_done_callback(raise_faults)
 
     def reply(self) -> Reply:
         assert self._reply
-        return self._reply
+        return RedirectedReply(self._reply, self._cookies_set) if self._cookies_set else self._reply
 
     def close(self) -> None:
         if self.open:
@@ -172,6 +173,7 @@ class _Session(Channel):
                 self._reply, done_ns = await self._fetch(hop, at_home=hop.url.raw_host == first.url.raw_host)
                 if not (self._follows and location_of(self._reply)):
                     break
+                self._cookies_set += self._reply.cookies_set()
                 hop = next_hop(first, hop, self._reply)
             else:
                 raise BadReplyError(Cause(NOWHERE, f"there were more than {MOST_REDIRECTS}"))

@@ -6,7 +6,7 @@ from urllib.parse import quote
 from yarl import URL
 
 from ...replies.causes import BadReplyError, Cause
-from ...replies.reply import Reply
+from ...replies.reply import Fields, Reply
 
 MOST_REDIRECTS = 50
 NOWHERE = "redirects lead nowhere"
@@ -18,6 +18,27 @@ class Hop(NamedTuple):
     url: URL
     headers: list[tuple[str, str]]
     body: bytes
+
+
+class RedirectedReply(Reply):
+    """The last reply, with the cookies that were set on the way: a login often sets its own in a redirect."""
+
+    __slots__ = ("_earlier", "_last")
+
+    def __init__(self, last: Reply, earlier: tuple[bytes, ...]) -> None:
+        self.status, self._last, self._earlier = last.status, last, earlier
+
+    def line(self) -> str:
+        return self._last.line()
+
+    def fields(self) -> Fields:
+        return self._last.fields()
+
+    def header(self, name: bytes) -> tuple[bytes, ...]:
+        return self._last.header(name)
+
+    def cookies_set(self) -> tuple[bytes, ...]:
+        return self._earlier + self._last.cookies_set()
 
 
 def location_of(reply: Reply) -> bytes:
