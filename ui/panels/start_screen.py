@@ -66,7 +66,9 @@ class StartScreen(QScrollArea):
         others = QHBoxLayout()
         others.addWidget(self.plan, 1)
         others.addWidget(
-            icon_button("folder", "Open a run, scenario or HAR file", self.open_asked.emit, labelled=True)
+            icon_button(
+                "folder", "Open a run, scenario or API description", self.open_asked.emit, labelled=True
+            )
         )
         others.addWidget(self.setup)
         self._page = page = QWidget()

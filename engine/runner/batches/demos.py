@@ -147,14 +147,14 @@ DEMOS = {
         ),
         Demo(
             "compression",
-            "The price of compression",
+            "Cost of compression",
             "gzip, Brotli and zstd trade throughput for bytes, unless the result is cached.",
             22,
             (Knob("level", "Level", 9, 1, 9), _users(8), _duration(3)),
         ),
         Demo(
             "engine-limit",
-            "When the tool is the limit",
+            "The tool's own limit",
             "A saturated load generator measures itself. This one says so.",
             25,
             (Knob("ramp", "Ramp up to", 20_000, 1000, 200_000, "/s", "load"), _duration(10)),
