@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
+from loadlens.engine.analysis.compare.by_request import RequestChange, describe_requests
 from loadlens.engine.analysis.compare.comparison import compare
+from loadlens.engine.analysis.compare.verdicts import MetricChange
 from loadlens.engine.analysis.run.selection import Selection
 from loadlens.engine.analysis.run.timeline import timeline
 from loadlens.engine.formats.exports.markdown import comparison_markdown
@@ -40,6 +42,19 @@ def test_one_request_got_faster_another_slower_and_a_third_fails(before, after):
     assert pay.error_share == (0, pytest.approx(0.7, abs=0.1))
     assert all(
         said in result.conclusion for said in ("cart is worse (p50", "search is better", "pay fails more")
+    )
+
+
+@pytest.mark.parametrize(("events_per_s", "verdict"), [(0.0, "worse"), (10.0, "inconclusive")])
+def test_a_stream_that_fell_silent_is_worse_and_one_with_less_weight_is_not(events_per_s, verdict):
+    metrics = {
+        "p50": MetricChange(400, 400, 1, 0.8, 1.25, "inconclusive"),
+        "events_per_s": MetricChange(100, events_per_s, events_per_s / 100, 0, 0.2, "worse"),
+    }
+    change = RequestChange("chat", metrics, (30, 30), (0, 0), fails_more=False)
+    assert change.verdict == verdict
+    assert describe_requests([change]) == "By request, chat is worse (events_per_s 100% lower)." * (
+        verdict == "worse"
     )
 
 
