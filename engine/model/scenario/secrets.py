@@ -39,6 +39,7 @@ class SecretHider:
     def __init__(self, texts: Iterable[str]) -> None:
         self.found: dict[str, str] = {}
         self.columns: set[str] = set()  # of data files, that stand in a secret's place
+        self.captured: set[str] = set()  # the names of captured values that do
         self.passes: tuple[Callable[[Any, ScenarioKey], Any], ...] = (
             self._in_setting,
             self._in_vars,
@@ -119,6 +120,7 @@ class SecretHider:
         fields = fields_in(value)
         self._secret_vars.update(field.argument for field in fields if field.kind == "var")
         self.columns.update(field.argument for field in fields if field.kind == "data")
+        self.captured.update(field.argument for field in fields if field.kind == "captured")
         spelled_out = any(field.kind == "bytes" for field in fields)
         if fields and not spelled_out and not _SCHEME_OR_NAME.sub("", FIELD.sub("\0", value)):
             return value  # nothing but templates
@@ -141,6 +143,13 @@ def split_secrets(scenario: Scenario) -> tuple[Scenario, dict[str, str]]:
     """The scenario with `{{secret NAME}}` in place of each secret, and the values taken out."""
     hider = SecretHider(text for text, _ in texts_of(scenario))
     return hidden_by(hider, scenario), hider.found
+
+
+def captured_secrets(scenario: Scenario) -> set[str]:
+    """The names of the captured values that are sent in a secret's place, as `access` is in a `bearer`."""
+    hider = SecretHider(())
+    hidden_by(hider, scenario)
+    return hider.captured
 
 
 def split_values(listed: str) -> list[str]:

@@ -4,7 +4,7 @@ import base64
 import html
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from urllib.parse import quote, quote_plus
@@ -79,9 +79,10 @@ class RequestCompiler:
         secrets: Mapping[str, str],
         uploads: dict[Path, bytes] | None = None,
         data: DataColumns | None = None,
+        captured_secrets: Collection[str] = (),
     ) -> None:
         """`uploads` and `data` keep files, so that each is read once however many requests send it."""
-        self._data = data or DataColumns()
+        self._data, self._captured_secrets = data or DataColumns(), captured_secrets
         self._effective, self._request, self._path = effective, effective.request, effective.field
         self._uploads = {} if uploads is None else uploads
         self._values, self._secrets = values, secrets
@@ -281,7 +282,7 @@ class RequestCompiler:
         for name, text in captures_of(self._request).items():
             kind, expression = parse_capture(text)
             source = re.split(r"[^\w-]+", expression.rstrip("]'\""))[-1] if kind != "regex" else ""
-            named = is_secret_name(name) or is_secret_name(source)
+            named = is_secret_name(name) or is_secret_name(source) or name in self._captured_secrets
             yield CapturePlan(
                 name, kind, expression, named or kind == "cookie" or isinstance(self._request, SetupStep)
             )

@@ -18,7 +18,7 @@ from ...model.scenario.address import Origin, is_loopback, parse_url, redirected
 from ...model.scenario.effective import EffectiveRequest, all_requests, measured_requests, setup_requests
 from ...model.scenario.naming import journey_names, request_titles, setup_titles
 from ...model.scenario.scenario import Connection, Scenario, Value
-from ...model.scenario.secrets import fill_secrets
+from ...model.scenario.secrets import captured_secrets, fill_secrets
 from ...model.scenario.span import lay_out
 from ...model.scenario.validation import parse_cpus, transport_for, validate
 from ...model.scenario.variants import apply_variant, variants_of
@@ -109,6 +109,7 @@ class _Planner:
             _check_machine(connection.bind, self._cpus)
         self._uploads: dict[Path, bytes] = {}
         self._data = DataColumns()
+        self._captured_secrets = captured_secrets(scenario) if scenario.journeys else set()
         titles = (*request_titles(scenario), *setup_titles(scenario))
         self._titles = {each.field: title for each, title in zip(all_requests(scenario), titles, strict=True)}
 
@@ -119,7 +120,9 @@ class _Planner:
         origins: dict[Origin, int] = {}
         connection, plans = self._connection, []
         for each in requests:
-            compiler = RequestCompiler(each, self._values, self._secrets, self._uploads, self._data)
+            compiler = RequestCompiler(
+                each, self._values, self._secrets, self._uploads, self._data, self._captured_secrets
+            )
             target = origins.setdefault(compiler.url.origin, len(origins)) if each.share else 0
             plans.append(compiler.compile(connection, target, self._titles[each.field], self._on_note))
         if (

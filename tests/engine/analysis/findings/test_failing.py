@@ -172,8 +172,8 @@ def test_a_journey_s_own_secret_is_not_kept_when_a_reply_repeats_it():
     }
     with paged("fast", pages) as server:
         steps = [
-            {"url": server.url + "in", "capture": {"token": "$.t"}},
-            {"url": server.url + "use", "bearer": "{{captured token}}"},
+            {"url": server.url + "in", "capture": {"access": "$.t"}},
+            {"url": server.url + "use", "bearer": "{{captured access}}"},
         ]
         journeys = [
             {"name": "a", "step": steps},

@@ -199,10 +199,27 @@ def test_a_fault_is_named_where_it_was_written(old, new, message, tmp_path):
     assert str(caught.value).startswith(message)
 
 
+@pytest.mark.parametrize(
+    ("defaults", "step", "secret"),
+    [
+        ({"headers": ["Authorization: Token {{captured v}}"]}, {}, True),
+        ({}, {"headers": ["X-API-Key: {{captured v}}"]}, True),
+        ({}, {"url": "/?access_token={{captured v}}"}, True),
+        ({}, {"json": {"refresh_token": "{{captured v}}"}}, True),
+        ({}, {"form": {"csrf_token": "{{captured v}}"}}, True),
+        ({}, {"url": "/{{captured v}}", "json": {"id": "{{captured v}}"}}, False),
+    ],
+)
+def test_a_captured_value_is_a_secret_where_it_is_sent_as_one(defaults, step, secret):
+    steps = [{"url": "/", "capture": {"v": "$.key"}}, {"url": "/"} | step]
+    data = {"defaults": {"base_url": BASE} | defaults, "journey": [{"name": "j", "step": steps}]}
+    assert [each.secret for each in make_plan(from_data(data), {}, {}).requests[0].captures] == [secret]
+
+
 def test_a_captured_value_is_planned_for_where_it_lands():
     value = "{{captured v}}"
     steps = [
-        {"url": f"/{value}", "capture": {"v": "$.id", "s": "cookie:sid", "t": "$.data.token"}},
+        {"url": f"/{value}", "capture": {"v": "$.id", "s": "cookie:sid", "t": "$.data.token", "n": "$.n"}},
         {"url": f"/{value}?q={value}", "headers": [f"A: {value}"], "cookie": [f"c={value}"]}
         | {"json": f'{{"a\\"": {value}, "b": "x{value}"}}'},
         {"url": "/", "form": {"a": value}},
@@ -215,7 +232,7 @@ def test_a_captured_value_is_planned_for_where_it_lands():
     assert [slot.encoding for each in slots[1:] for slot in each] == [
         *("path", "query", "header", "cookie", "json_value", "json_string", "form")
     ]
-    assert [capture.secret for capture in plan.requests[0].captures] == [False, True, True]
+    assert [capture.secret for capture in plan.requests[0].captures] == [True, True, True, False]
     assert [(journey.name, journey.steps) for journey in plan.journeys] == [("j", (0, 1, 2))]
 
 
