@@ -184,7 +184,7 @@ class Connection(Settings, frozen=True, kw_only=True):
     http10: Annotated[bool, Option("HTTP/1.0", "Send HTTP/1.0, as ab does.")] = False
     follow_redirects: Annotated[bool, Option(
         "Follow redirects",
-        "Follow up to 10 redirects, timed as one request. Uses the slower aiohttp transport.")] = False
+        "Follow up to 50 redirects, timed as one request. Uses the slower aiohttp transport.")] = False
     cookie_jar: Annotated[bool, Option(
         "Keep cookies from replies",
         "Send back the cookies that the server sets. Uses the slower aiohttp transport.")] = False
