@@ -42,16 +42,13 @@ class OnceSender(QObject):
         return self._work is not None
 
     def send(self, scenario: Scenario, secrets: Mapping[str, str]) -> None:
-        """The selected item, after all that it needs. For the defaults, the first request or journey."""
+        """The selected item, after all that it needs."""
         self._abandon()
         tree = self._draft.items
-        places, item = tree.places(), tree.selected
-        if item is tree.defaults:
-            item = (tree.requests or tree.journeys or tree.setup[-1:])[0]
         self.failure, self._work = "", Latest(self)
-        items = {place: each for each, place in places.items()}
+        items = {place: each for each, place in tree.places().items()}
         self._work.run(
-            partial(_walked, scenario, places[item], secrets), partial(self._end, items), self._fail
+            partial(_walked, scenario, tree.place_to_send(), secrets), partial(self._end, items), self._fail
         )
         self.changed.emit()
 

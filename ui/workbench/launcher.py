@@ -53,8 +53,10 @@ class Launcher(QObject):
             self.run_scenario(scenario, partial(self._conclude, scenario))
 
     def send_once(self) -> None:
-        scenario = self._editor.to_send_once()
-        if scenario and (secrets := self._permits.secrets(scenario)) is not None:
+        if not (scenario := self._editor.to_send_once()):
+            return
+        place = self._editor.shared.draft.items.place_to_send()
+        if (secrets := self._permits.secrets(scenario, place)) is not None:
             self.page_asked.emit("scenario")
             self.walk_asked.emit(scenario, secrets)
 
@@ -140,9 +142,15 @@ class Launcher(QObject):
                 topic=_WORKERS_TOPIC,
             )
         if profiled:
-            start = partial(self.run_scenario, _as_typed(run, typed, profiled), lambda _: None)
-            text = "The server stalled. A profile shows which function it was in."
+            start = partial(self._run_profiled, typed, _as_typed(run, typed, profiled))
+            text = "The server stalled. A profile shows which function it was in, and stays on for the next runs."
             self._notices.post(text, ("Run again with a profile", start), topic=_PROFILE_TOPIC)
+
+    def _run_profiled(self, typed: Scenario, profiled: Scenario) -> None:
+        """The run after the fix needs a profile too, or the two are not alike."""
+        if self.run_scenario(profiled, lambda _: None) and self._editor.holds(typed):
+            self._editor.shared.draft.set("engine.profile", True)
+            self._editor.shared.note_change()
 
     def _follow_up(self, run: Run, typed: Scenario, scenario: Scenario) -> bool:
         scenario = _as_typed(run, typed, scenario)

@@ -120,6 +120,8 @@ class Opener(QObject):
         else:
             self._editor.replace(with_secrets(scenario, picker.listing.secrets))
             self._editor.setup_asked.emit()
+        if len(scenario.requests) > 1:
+            self._editor.shared.page_asked.emit()
 
     def _save(self, mix: "ImportedMix", imported: Path) -> None:
         """Its paths need a file, and that goes beside the scenario's."""

@@ -36,14 +36,14 @@ class Permits:
         self._in_use: set[str] = set()
         editor.replaced.connect(self._forget_scenario)
 
-    def secrets(self, scenario: Scenario) -> dict[str, str] | None:
-        """None if the user would not give them."""
+    def secrets(self, scenario: Scenario, place: str = "") -> dict[str, str] | None:
+        """None if the user would not give them. To send one `place`, those of the others are not asked for."""
         # A secret typed for one server must not go to another that asks by the same name.
         origins = {_PATH.sub(r"\1", each.request.url) for each in all_requests(scenario)}
         destination = (origins, scenario.connection, scenario.vars)
         if destination != self._secrets_for:
             self._secrets, self._secrets_for = {}, destination
-        if names := missing_secrets(scenario, self._secrets):
+        if names := missing_secrets(scenario, self._secrets, place):
             if (given := ask_secrets(self._parent, names)) is None:
                 return None
             self._secrets |= given

@@ -4,6 +4,7 @@ from pathlib import PurePath
 
 from rich.text import Text
 
+from ....engine.analysis.profile.difference import is_chance
 from ....engine.analysis.profile.listing import ListedFunction, ProfileListing
 from ....engine.model.plain_text import plain
 from ....engine.model.units import NO_DATA, format_ms, format_share
@@ -40,14 +41,16 @@ def print_profile(listing: ProfileListing, name: str, baseline: str | None = Non
         ]
     else:
         shown = [each for each in listing.functions if each.self_share or each.baseline_share]
-        shown = sorted(shown, key=lambda each: -abs(_change_ms(each) or 0))[:_MOST_ROWS]
+        by_chance = _by_chance(listing)
+        shown = sorted(shown, key=lambda each: (each in by_chance, -abs(_change_ms(each) or 0)))[:_MOST_ROWS]
         headings = ["self", "was", "self a request", "was", "change"]
-        rows = [_compared(each) for each in shown]
+        rows = [_compared(each, each in by_chance) for each in shown]
     print_table(
         ["Function", "", *headings], ([*_place(f), *row] for f, row in zip(shown, rows, strict=True)), 2
     )
     more = f"; --json lists all {len(listing.functions):,}" * (len(listing.functions) > len(shown))
-    console.print(f"* your code{more}", style="dim")
+    chance = "; ~ within chance, for so few samples" * (baseline is not None)
+    console.print(f"* your code{chance}{more}", style="dim")
 
 
 def _place(function: ListedFunction) -> list[str | Text]:
@@ -58,14 +61,23 @@ def _place(function: ListedFunction) -> list[str | Text]:
     ]
 
 
-def _compared(function: ListedFunction) -> list[str]:
-    change_ms = _change_ms(function)
+def _by_chance(listing: ProfileListing) -> set[ListedFunction]:
+    times_ms = {
+        each: (_baseline_ms(each) or 0.0, each.self_ms_per_request or 0.0) for each in listing.functions
+    }
+    counts = listing.baseline_samples or 1, listing.samples or 1
+    sample_ms = [sum(pair[side] for pair in times_ms.values()) / counts[side] for side in (0, 1)]
+    return {each for each, pair in times_ms.items() if is_chance(*pair, *sample_ms)}
+
+
+def _compared(function: ListedFunction, by_chance: bool) -> list[str]:
+    change_ms, mark = _change_ms(function), "~ " * by_chance
     return [
         format_share(function.self_share),
         format_share(function.baseline_share or 0.0),
         _time(function.self_ms_per_request),
         _time(_baseline_ms(function)),
-        ("+" if change_ms > 0 else "−") + _time(abs(change_ms)) if change_ms else _time(change_ms),
+        mark + ("+" if change_ms > 0 else "−") + _time(abs(change_ms)) if change_ms else _time(change_ms),
     ]
 
 

@@ -30,11 +30,12 @@ class RequestChange(Struct, frozen=True):
     fails_more: bool  # the candidate does, by more than chance
 
     def leading(self, verdict: str) -> Figure | None:
-        """The first time with this verdict. A request's rates only follow its weight and the mix's.
+        """A time with this verdict, if possible one that the table shows.
 
+        A request's rates only follow its weight and the mix's.
         A stream that fell silent has no times left to judge, so there its rate of events counts.
         """
-        for name, change in self.metrics.items():
+        for name, change in sorted(self.metrics.items(), key=lambda each: each[0] not in IN_BRIEF):
             fell_silent = name == "events_per_s" and change.candidate == 0 and all(self.requests)
             if change.verdict == verdict and (fell_silent or not is_rate(name)):
                 return name

@@ -7,6 +7,10 @@ from ...model.scenario.span import describe_load
 from ...model.units import format_ms, format_share
 from ...stats.trials import MAX_TRIALS
 from ..run.patterns import describe_modes, describe_steps, notable_modes
+from ..run.stalls.effects import stalls_in
+from ..run.stalls.search import can_show_stalls
+from ..run.stalls.stall import StallFigures, describe_stalls
+from ..run.stalls.stall import figures_of as stall_figures
 from .differences import CanaryChange, Difference
 from .floors import FLOORS
 from .trial_groups import Figure, TrialSet, figures_of, loads_of
@@ -129,6 +133,28 @@ def evidence(
             else f"even {MAX_TRIALS} trials a side may not settle that, so run for longer or widen the margin"
         )
         yield Finding("more_trials", "info", f"There is no verdict on {', '.join(unsettled)}; {advice}.")
+
+
+def stall_changes(baseline: TrialSet, candidate: TrialSet) -> Iterator[Finding]:
+    """Only where both sides have the times of their requests, in which to look."""
+    sides = baseline, candidate
+    if not all(can_show_stalls(trial.info) for side in sides for trial in side.trials):
+        return
+    before, after = (
+        [found for trial in side.trials if (found := stall_figures(stalls_in(trial.selected)))]
+        for side in sides
+    )
+    if before or after:
+        message = f"In {_stalls(baseline, before)}; in {_stalls(candidate, after)}."
+        yield Finding("stalls", "info" if before else "warning", message)
+
+
+def _stalls(side: TrialSet, found: Sequence[StallFigures]) -> str:
+    if not found:
+        return f"{side.name} no stall was found"
+    trials = f"{len(found)} of {len(side.trials)} trials of " * (len(side.trials) > 1)
+    typical = sorted(found, key=lambda each: each.count)[len(found) // 2]
+    return f"{trials}{side.name} the server paused{', typically' * (len(found) > 1)} for about {describe_stalls(typical)}"
 
 
 def pattern_changes(baseline: TrialSet, candidate: TrialSet, shape_gap: float | None) -> Iterator[Finding]:

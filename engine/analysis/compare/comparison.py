@@ -129,6 +129,7 @@ def compare_sets(
         *caveats.one_side_profiled(baseline, candidate),
         *caveats.failures(baseline, candidate),
         *caveats.environment_changed(differences, canaries, metrics),
+        *([] if no_evidence else caveats.stall_changes(baseline, candidate)),
         *noise[0].findings,
         *noise[1].findings,
         *([] if no_evidence or withheld else caveats.evidence(basis, metrics, more_trials)),

@@ -1,6 +1,5 @@
 """A flame graph's boxes and its table of functions: of one profile, or of one against another."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +8,7 @@ from typing import NamedTuple
 
 from ...model.run.run import Run
 from ...model.units import format_ms, format_seconds
-from ..profile.difference import CallChange, ProfileDifference, difference_of
+from ..profile.difference import CallChange, ProfileDifference, difference_of, is_chance
 from ..profile.profile import Call, Function, Profile, Window, has_profile, profile_of, window_of
 from ..run.selection import Selection
 from ..run.stalls.effects import stored_window
@@ -249,12 +248,8 @@ class _Changed(Flame):
 
 
 def _change_tint(difference: ProfileDifference, was_s: float, is_s: float) -> Tint:
-    """Samples are counts, so n of them are known to about √n."""
-    variance = sum(
-        time_s * side.total_s / max(side.samples, 1) / side.requests
-        for time_s, side in ((was_s, difference.baseline), (is_s, difference.profile))
-    )
-    if abs(is_s - was_s) <= 2 * math.sqrt(variance):
+    sides = difference.baseline, difference.profile
+    if is_chance(was_s, is_s, *(side.total_s / max(side.samples, 1) / side.requests for side in sides)):
         return Tint(_LIBRARY, 0.22)
     return Tint(_MORE if is_s > was_s else _LESS, 0.14 + 0.42 * abs(is_s - was_s) / (is_s + was_s))
 

@@ -1,5 +1,6 @@
 """One profile against a baseline's, in time per request, so that runs of any length or rate can be compared."""
 
+import math
 from collections import Counter
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -93,3 +94,8 @@ def _moved(now: set[Function], baseline: set[Function]) -> dict[Function, Functi
         counts = Counter(keys.values())
         sides.append({key: function for function, key in keys.items() if counts[key] == 1})
     return {function: sides[1][key] for key, function in sides[0].items() if key in sides[1]}
+
+
+def is_chance(was: float, now: float, baseline_sample: float, sample: float) -> bool:
+    """Samples are counts, so n of them are known to about √n. The last two are the time that one stands for."""
+    return abs(now - was) <= 2 * math.sqrt(was * baseline_sample + now * sample)

@@ -13,6 +13,7 @@ from .selection import Selected, select
 
 REST, REST_AT_LEAST, WHOLE_RESPONSE = "(unexplained)", "(unexplained, at least)", "(response)"
 _MOST_MISFITS = 0.05
+_NEARLY_ALL = 0.95
 _MOST_CURVES = 6
 _WHOLE_SHARE = 1.02  # with room for rounding
 
@@ -87,6 +88,10 @@ def breakdown_of(entries: dict[str, Distribution], unexplained: Unexplained | No
         )
     if least and sum(each.share or 0 for each in rows[: len(entries) + 1]) > _WHOLE_SHARE:
         note = f"Entries overlap, so the shares add up to more than 100%. {note}"
+    if any((each.count or 0) < _NEARLY_ALL * (unexplained.response.count or 0) for each in entries.values()):
+        note += (
+            " An entry's times are of the replies that have it; the shares are of all that have the header."
+        )
     return Breakdown([*rows, row("Response", unexplained.response)], note)
 
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from ..errors import InputError
 from . import template
 from .keys import ScenarioKey, keys_of, with_texts
 from .scenario import Defaults, JourneyStep, Request, Scenario, SetupStep
@@ -69,6 +70,19 @@ def setup_requests(scenario: Scenario) -> tuple[EffectiveRequest, ...]:
 
 def all_requests(scenario: Scenario) -> tuple[EffectiveRequest, ...]:
     return (*measured_requests(scenario), *setup_requests(scenario))
+
+
+def leading_to(scenario: Scenario, place: str) -> list[EffectiveRequest]:
+    """What one walk sends: all that leads up to `place`, or without one all that a run would. Raises InputError."""
+    setup, measured = setup_requests(scenario), measured_requests(scenario)
+    if not place:
+        return [*setup, *(each for each in measured if each.share)]
+    whole = place.partition(".")[0]
+    steps = [*setup, *(each for each in measured if each.field.partition(".")[0] == whole)]
+    ends = [n for n, each in enumerate(steps, 1) if place in (each.field, each.field.partition(".")[0])]
+    if not ends:
+        raise InputError("there is nothing here to send", place)
+    return steps[: ends[-1]]
 
 
 def work_of(scenario: Scenario) -> tuple[object, ...]:

@@ -14,7 +14,7 @@ from ..secrecy import places
 from ..secrecy.names import is_secret_name, is_switch
 from ..secrecy.places import Place
 from ..secrecy.scrubber import REMOVED, Scrubber
-from .effective import all_requests
+from .effective import all_requests, leading_to
 from .form import upload_in
 from .keys import OPTIONS, VARS, ScenarioKey, texts_of, with_texts
 from .scenario import Defaults, Scenario, Value
@@ -161,9 +161,12 @@ def without_secrets(scenario: Scenario) -> Scenario:
     return split_secrets(scenario)[0]
 
 
-def missing_secrets(scenario: Scenario, given: Mapping[str, str] | None = None) -> list[str]:
-    """Names of `{{secret NAME}}` and `{{env NAME}}` fields that neither `given` nor the environment has."""
-    fields = (field for field, _ in _fields(scenario))
+def missing_secrets(scenario: Scenario, given: Mapping[str, str] | None = None, place: str = "") -> list[str]:
+    """Names of `{{secret NAME}}` and `{{env NAME}}` fields that neither `given` nor the environment has.
+
+    With a `place`, only those that it takes to send that once.
+    """
+    fields = (field for field, _ in _fields(scenario, place))
     return list(dict.fromkeys(f.argument for f in fields if _lookup(f.kind, f.argument, given or {}) is None))
 
 
@@ -245,9 +248,10 @@ def _replaced(text: str, found: Sequence[Place], stand_in: Callable[[str, str], 
     return "".join((*pieces, text[position:]))
 
 
-def _fields(scenario: Scenario) -> Iterator[tuple[Placeholder, ScenarioKey]]:
+def _fields(scenario: Scenario, place: str = "") -> Iterator[tuple[Placeholder, ScenarioKey]]:
     """The `env` and `secret` fields that a run fills."""
-    tables = [(each.request, each.request.templates is not False) for each in all_requests(scenario)]
+    sent = leading_to(scenario, place) if place else all_requests(scenario)
+    tables = [(each.request, each.request.templates is not False) for each in sent]
     rest = replace(scenario, defaults=Defaults(), setup=(), requests=(), journeys=())
     for table, templated in (*tables, (rest, True)):
         for text, key in texts_of(table):

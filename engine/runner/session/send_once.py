@@ -10,7 +10,7 @@ from ...load.captures.cookies import CookieJar
 from ...load.protocol import Plan, RequestPlan
 from ...load.worker.single_sender import SentRequest, SingleSender
 from ...model.errors import InputError, RunError
-from ...model.scenario.effective import EffectiveRequest, measured_requests, setup_requests
+from ...model.scenario.effective import EffectiveRequest, leading_to
 from ...model.scenario.scenario import Request, Scenario
 from ...model.scenario.variants import apply_variant, variants_of
 from ..planning.run_plan import plan_walk
@@ -53,7 +53,7 @@ def walk(
     single = apply_variant(scenario, next(iter(variants_of(scenario)), None))
     if single.server and not single.server.port:
         raise InputError("sending once starts no server; start it yourself and give its port", "server.port")
-    chosen = _leading_to(single, place)
+    chosen = leading_to(single, place)
     if single.setup and all(each.field.startswith("setup") for each in chosen):
         # The requests may be yet to be written.
         single = replace(single, requests=(Request(url="localhost"),), require=())
@@ -68,18 +68,6 @@ def send_once(scenario: Scenario, request: int = 0, secrets: Mapping[str, str] |
     if walked.failure:
         raise RunError(walked.failure)
     return walked.steps[-1]
-
-
-def _leading_to(scenario: Scenario, place: str) -> list[EffectiveRequest]:
-    setup, measured = setup_requests(scenario), measured_requests(scenario)
-    if not place:
-        return [*setup, *(each for each in measured if each.share)]
-    whole = place.partition(".")[0]
-    steps = [*setup, *(each for each in measured if each.field.partition(".")[0] == whole)]
-    ends = [n for n, each in enumerate(steps, 1) if place in (each.field, each.field.partition(".")[0])]
-    if not ends:
-        raise InputError("there is nothing here to send", place)
-    return steps[: ends[-1]]
 
 
 async def _walk(plan: Plan, chosen: list[EffectiveRequest], shown_bytes: int) -> Walk:

@@ -46,7 +46,8 @@ def test_against_a_baseline_a_function_that_is_gone_is_listed(runs):
     gone = functions[2]
     assert (gone["self_share"], gone["baseline_share"]) == pytest.approx((0, 0.9 / 4.54), abs=0.005)
     assert gone["baseline_self_ms_per_request"] == pytest.approx(0.45, rel=0.01)
-    assert "−450 µs" in loadlens("profile", "after", "--against", "before").stdout.splitlines()[4]
+    real, *rest = loadlens("profile", "after", "--against", "before").stdout.splitlines()[4:-1]
+    assert "−450 µs" in real and "~" not in real and any("~ " in line for line in rest)
 
 
 def test_what_has_no_profile_says_why(runs, home):

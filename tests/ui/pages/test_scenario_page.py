@@ -1,5 +1,6 @@
 import tomllib
 from collections import Counter
+from urllib.request import urlopen
 
 import pytest
 from PySide6.QtCore import QPoint, Qt
@@ -379,3 +380,36 @@ def test_typing_in_a_thousand_requests_reads_none_of_them(qtbot, window, page, m
     write(page, "weight", "heavy")
     assert not read
     until(qtbot, page.form.rows["request.weight"].reason.isVisible)
+
+
+def test_an_imported_login_is_sent_without_the_token_that_it_is_to_get(
+    qtbot, window, server, tmp_path, monkeypatch
+):
+    origin, description = server[0].removesuffix("/api"), tmp_path / "openapi.json"
+    with urlopen(f"{origin}/openapi.json") as reply:
+        description.write_bytes(reply.read())
+
+    def pick(dialog):
+        dialog.base_url.setText(origin)
+        dialog.writes.click()
+        dialog.accept()
+
+    monkeypatch.setattr("loadlens.ui.dialogs.waiting._QUIET_MS", 10**6)
+    window.show_page("run")
+    with answering(pick):
+        window.opener.open([description])
+        until(qtbot, lambda: window.page == "scenario")
+    tree = window.draft.items
+    login, search = (
+        next(each for each in tree.requests if tree.path(each).startswith(path))
+        for path in ("/api/login", "/api/search")
+    )
+    assert (tree.title(login), tree.short_title(login)) == ("POST /api/login", "/api/login")
+    window.shared.select(login)
+    with answering():
+        window.launcher.send_once()
+        until(qtbot, lambda: login in window.once.replies)
+    assert window.once.replies[login].exchange.status == 401  # the example's password is wrong
+    window.shared.select(search)
+    with answering(refuse):
+        window.launcher.send_once()

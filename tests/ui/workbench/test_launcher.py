@@ -317,6 +317,17 @@ def test_a_stall_is_followed_by_the_offer_of_a_profile(qtbot, window, monkeypatc
     monkeypatch.setattr(window.permits, "for_load", asked.append)
     press(window, "Run again with a profile")
     assert [(each.engine.profile, each.requests[0].bearer) for each in asked] == [(True, "typed-secret")]
+    assert not window.editor.scenario().engine.profile  # it was refused
+
+
+def test_a_profile_that_was_taken_up_stays_on_for_the_run_after_the_fix(qtbot, window, monkeypatch):
+    monkeypatch.setattr("loadlens.engine.analysis.findings.stalls.needs_profile", lambda run: True)
+    type_into(window, load__duration="0.1s")
+    run_and_wait(qtbot, window)
+    until(qtbot, lambda: "The server stalled" in said(window))
+    monkeypatch.setattr(window.launcher, "run_scenario", lambda *_: True)
+    press(window, "Run again with a profile")
+    assert window.editor.scenario().engine.profile and window.form.rows["engine.profile"].editor.isChecked()
 
 
 def test_a_saturated_engine_is_followed_by_the_offer_of_more_workers(qtbot, window, server, monkeypatch):

@@ -133,7 +133,7 @@ class _RowPainter(QStyledItemDelegate):
                 write(format_share(self._rows.shares[item]), "muted", 0.9, right=True)
             if item.is_sent:
                 write(tree.method(item)[:7], "muted", 0.8, bold=True)
-            title = tree.path(item) if item.is_sent and not item.table.get("name") else tree.title(item)
+            title = tree.short_title(item)
             write(title, "failure" if item in self._rows.faults else "text", bold=item.kind == "journey")
         painter.restore()
 

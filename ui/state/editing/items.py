@@ -122,6 +122,13 @@ class ItemTree:
                     places[step] = f"{place}.step[{count}]"
         return places
 
+    def place_to_send(self) -> str:
+        """The selected item's. For the defaults, that of the first request or journey."""
+        item = self.selected
+        if item is self.defaults:
+            item = (self.requests or self.journeys or self.setup[-1:])[0]
+        return self.places()[item]
+
     def at(self, field: str) -> Item | None:
         if not (place := _PLACE.match(field)):
             return None
@@ -158,6 +165,10 @@ class ItemTree:
         if item.kind == "journey":
             return f"journey {self.journeys.index(item) + 1}"
         return f"{self.method(item)} {self.path(item)}"
+
+    def short_title(self, item: Item) -> str:
+        """For a row that shows the method already, with which an imported name begins."""
+        return self.title(item).removeprefix(f"{self.method(item)} " * item.is_sent)
 
     def whole_title(self, item: Item) -> str:
         journey = item.kind == "step" and self.journey_of(item)

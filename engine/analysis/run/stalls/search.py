@@ -35,7 +35,7 @@ _known: WeakKeyDictionary[Recording, _Known] = WeakKeyDictionary()
 def stalls_of(run: Run) -> tuple[Stall, ...]:
     """In order, the warm-up's too. One that is still going on in a live run comes once it has ended."""
     info = run.info  # first, so that a run seen as ended is seen whole
-    if info.reported or _has_whole_seconds(info):
+    if not can_show_stalls(info):
         return ()
     known, live = _known.setdefault(run.data, _Known()), info.status == "running"
     if known.final is not None:
@@ -76,6 +76,10 @@ def _opening(run: Run, stalls: Sequence[Stall]) -> list[Stall]:
     if paused or start_s < 0 or end_s - start_s > _ALIKE * duration_s or end_s >= first.held_from_s:
         return []
     return [Stall(start_s, end_s, start_s, round(end_s + first.recovered_s - first.end_s, 3), first.whole)]
+
+
+def can_show_stalls(info: RunInfo) -> bool:
+    return not (info.reported or _has_whole_seconds(info))
 
 
 def _has_whole_seconds(info: RunInfo) -> bool:

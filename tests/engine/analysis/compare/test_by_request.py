@@ -129,3 +129,9 @@ def test_the_commands_show_each_request(home, tmp_path):
         20, 0.1
     )
     assert "there are home, search" in loadlens("report", "before", "--request", "x", code=2).stderr
+
+
+def test_a_verdict_names_a_figure_that_the_table_shows():
+    same, better = MetricChange(1, 1, 1, 0.5, 2, "inconclusive"), MetricChange(9, 1, 0.1, 0.05, 0.2, "better")
+    change = RequestChange("home", {"p50": same, "p90": better, "p99": better}, (9, 9), (0, 0), False)
+    assert change.cells()[-1] == "p99 better"

@@ -9,6 +9,7 @@ from loadlens.engine.model.run.records import Outcome
 from loadlens.engine.model.run.run import Batch, Reported
 from loadlens.engine.store.library import Library
 from support.distributions import gamma_twin_ms, two_humps_ms
+from support.stalling import Server, around, every
 from support.synthetic import make_run
 
 SHAPE = np.random.default_rng(0).lognormal(0, 0.1, 300)
@@ -163,3 +164,25 @@ def test_the_host_explains_the_noise():
     assert report.metrics["p50"].noise == pytest.approx(3.2 / 11.5, rel=0.01)
     assert [(found.by, found.metric) for found in report.anova if found.p_value < 0.01] == [("host", "p50")]
     assert "the host explains it" in messages(report)["noisy"]
+
+
+def test_a_comparison_says_that_a_stall_has_gone_or_come():
+    stalling, healthy = (
+        Server(around(5), pauses_s).run(duration_s=8.0, rate_per_s=100)[0]
+        for pauses_s in (every(2, 0.3, 7), [])
+    )
+
+    def said(before, after):
+        return [
+            (each.severity, each.message) for each in compare(before, after).findings if each.code == "stalls"
+        ]
+
+    [(severity, message)] = said(stalling, healthy)
+    assert (
+        severity == "info"
+        and "every 2.0 s, 3 times; in" in message
+        and message.endswith("no stall was found.")
+    )
+    [(severity, message)] = said(healthy, [stalling, healthy])
+    assert severity == "warning" and "no stall was found; in 1 of 2 trials of" in message
+    assert said(healthy, healthy) == []

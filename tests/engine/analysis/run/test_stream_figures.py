@@ -112,3 +112,12 @@ def test_a_total_leaves_one_rest_and_says_that_shares_overlap():
         "more than 100%"
         not in breakdown_of({"total": entries["total"]}, Unexplained(response, rest, rest)).note
     )
+
+
+def test_an_entry_that_only_some_replies_have_says_why_the_means_do_not_add_up():
+    response, rest = Distribution(count=10, mean=10.0), Distribution(count=10, mean=6.0)
+    for count, said in ((5, True), (10, False)):
+        entries = {"db": Distribution(count=count, mean=40 / count)}
+        assert (
+            "replies that have it" in breakdown_of(entries, Unexplained(response, rest, rest)).note
+        ) == said
