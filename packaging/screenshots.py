@@ -10,6 +10,8 @@ All of them take about seven minutes, and want a quiet machine. Without a displa
 
 import argparse
 import os
+import socket
+import subprocess
 import sys
 import tempfile
 import time
@@ -18,6 +20,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import cast
+from urllib.request import urlopen
 
 import numpy as np
 from PySide6.QtCore import QEventLoop, Qt, QTimer
@@ -30,10 +33,12 @@ from loadlens.engine.model.scenario.scenario import Engine, Load, Request, Scena
 from loadlens.engine.runner.batches.demos import DEMOS, DemoRunner
 from loadlens.engine.store.scenario_file import parse_scenario
 from loadlens.ui.application import open_window
+from loadlens.ui.dialogs.request_picker import RequestPicker
 from loadlens.ui.pages.demo.demo_page import DemoPage
 from loadlens.ui.pages.experiment.experiment_page import CAPACITY, ExperimentPage
 from loadlens.ui.pages.library.library_page import LibraryPage
 from loadlens.ui.pages.run.run_page import RunPage
+from loadlens.ui.pages.scenario.capture_bar import CaptureBar
 from loadlens.ui.pages.scenario.scenario_page import ScenarioPage
 from loadlens.ui.runtime.background import Latest
 from loadlens.ui.state.library_table import COLUMNS
@@ -199,6 +204,85 @@ def scenario(studio: Studio) -> None:
     studio.shoot("scenario")
 
 
+@contextmanager
+def _books(folder: Path, source: str, port: int = 0) -> Iterator[int]:
+    """Commits this source, serves it, and gives the port."""
+    (folder / "books.py").write_text(source)
+    git = ["git", "-c", "user.name=Books", "-c", "user.email=books@example.com"]
+    for words in (["init", "-b", "main"], ["add", "books.py"], ["commit", "-m", "Change the service"]):
+        subprocess.run([*git, *words], cwd=folder, check=True, capture_output=True)
+    with socket.create_server(
+        ("127.0.0.1", port)
+    ) as listener:  # closed here, or the window would count as the server
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        port, fd = listener.getsockname()[1], listener.fileno()
+        serve = [sys.executable, "-m", "uvicorn", "books:app", "--fd", str(fd), "--log-level", "error"]
+        server = subprocess.Popen(serve, cwd=folder, pass_fds=[fd])
+    with server:
+        try:
+            with urlopen(f"http://127.0.0.1:{port}/openapi.json") as reply:
+                (folder / "openapi.json").write_bytes(reply.read())
+            yield port
+        finally:
+            server.kill()
+
+
+def walk_through(studio: Studio) -> None:
+    """The steps of docs/tuning.md."""
+    window, source = studio.window, Path(__file__).with_name("books.py").read_text()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        with _books(folder, source) as port:
+            _log_in(studio, folder / "openapi.json", f"127.0.0.1:{port}")
+            before = _profiled(studio, "before")
+            page = cast(RunPage, window.views.page("run"))
+            assert page.view
+            page.plots["latency"].clicked.emit(page.view.stalls[1].start_s, 0)
+            studio.shoot("tuning-stall")
+        with _books(
+            folder, source.replace("= fetch_rates()", "= await asyncio.to_thread(fetch_rates)"), port
+        ):
+            window.compare([before, _profiled(studio, "after")])
+    studio.shoot("tuning-proof")
+
+
+def _log_in(studio: Studio, description: Path, base_url: str) -> None:
+    def pick() -> None:
+        picker = cast(RequestPicker, QApplication.activeModalWidget())
+        if hasattr(picker, "base_url"):  # and not the wait for the file
+            picker.base_url.setText(base_url)
+            picker.writes.setChecked(True)
+            picker.accept()
+
+    window, looking = studio.window, QTimer(interval=100)
+    looking.timeout.connect(pick)
+    looking.start()
+    window.opener.open([description])
+    studio.settle()
+    looking.stop()
+    window.launcher.send_once()
+    studio.settle()
+    page = cast(ScenarioPage, window.views.page("scenario"))
+    values = (line.value for line in page.replies.reply.lines if line.value)
+    page.replies.reply.picked.emit(next(value for value in values if value.source == "$.access_token"))
+    studio.shoot("tuning-login")
+    page.findChildren(CaptureBar)[0].buttons["Send as Authorization header"].click()
+    window.shared.select(window.draft.items.requests[1])
+
+
+def _profiled(studio: Studio, name: str) -> Run:
+    window = studio.window
+    window.draft.set("name", name)
+    window.draft.set("engine.profile", True)
+    window.shared.note_change()
+    QTimer.singleShot(0, _agree)
+    window.url_bar.run.click()
+    studio.settle()
+    run = window.shown_run()
+    assert run
+    return run
+
+
 def library(studio: Studio) -> None:
     """200 made-up runs, narrowed to one request of last week and sorted by p99."""
     from support.filled_library import fill_library
@@ -274,6 +358,7 @@ SCENES: dict[str, Callable[[Studio], None]] = {
     "stall": stall,
     "window": tuning,
     "scenario": scenario,
+    "tuning": walk_through,
     "library": library,
     "experiment": experiment,
     "capacity": capacity,
@@ -286,7 +371,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    listed = f"{', '.join(SCENES)}; stall makes stall-light and stall-dark, and window makes window-light and compare"
+    listed = f"{', '.join(SCENES)}; tuning makes three, stall makes stall-light and stall-dark, and window makes window-light and compare"
     parser.add_argument("names", nargs="*", metavar="NAME", help=listed)
     parser.add_argument("--out", type=Path, default=IMAGES, help="the folder for the pictures")
     parser.add_argument("--theme", choices=("light", "dark"), default="light")
