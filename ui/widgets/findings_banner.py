@@ -16,6 +16,7 @@ _COLOURS: dict[Severity, Role] = {"info": "accent", "warning": "warning", "error
 _TINTS: dict[Severity, Colour] = {**_COLOURS, "warning": 1}  # a pale brown would look soiled
 _PLAIN_TINTS: dict[Severity, Colour] = {**_TINTS, "info": "faint"}
 _MOST_LINES = 7  # more scroll, so that the plots keep their room
+_FLAG = re.compile(r" \(--[a-z-]+(?: [\d.]+s?)?\)")  # how to do it on the command line
 _LONG_WORD = re.compile(r"\S{30}(?=\S{10})")
 
 
@@ -40,7 +41,7 @@ class FindingLine(QWidget):
 
     def say(self, sentence: str, severity: Severity, evidence: str = "") -> None:
         """`evidence` says what the link shows."""
-        self.severity = severity
+        self.severity, sentence = severity, _FLAG.sub("", sentence)
         self.label.setContentsMargins(self.fontMetrics().height() + 6, 3, 0, 2)
         self.label.setText(_LONG_WORD.sub("\\g<0>\N{ZERO WIDTH SPACE}", sentence))  # so that a URL wraps too
         self.label.setAccessibleName(sentence)

@@ -92,6 +92,11 @@ def add_library_menu(
         return any(entry.info.scenario for entry in selected()[-1:]) and not jobs.busy
 
     add("&Run again", lambda: reruns.run_again(selected()[-1].info), "Ctrl+Shift+R", when=repeatable)
+    add(
+        "Run again &with a profile",
+        lambda: reruns.run_again(selected()[-1].info, profile=True),
+        when=lambda: repeatable() and reruns.can_profile(selected()[-1].info),
+    )
     add("&Edit its scenario", lambda: reruns.edit(selected()[-1].info), when=repeatable)
     add("Re&name, tag or note…", lambda: descriptions.edit(panel.own()), "F2", when=panel.own)
     pin = add("&Pin as baseline", lambda: viewing.toggle_pin(selected()), "Ctrl+B", when=selected)

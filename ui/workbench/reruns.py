@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 from PySide6.QtWidgets import QWidget
 
-from ...engine.model.run.follow_ups import again
+from ...engine.model.run.follow_ups import again, with_profile
 from ...engine.model.run.run import Run, RunInfo
 from ...engine.model.scenario.scenario import Scenario
 from ..panels.notices import Notices
@@ -32,14 +32,20 @@ class Reruns:
         self._editor.replace(_for_form(info))
         self._editor.setup_asked.emit()
 
-    def run_again(self, info: RunInfo) -> None:
+    def can_profile(self, info: RunInfo) -> bool:
+        return with_profile(info) is not None
+
+    def run_again(self, info: RunInfo, *, profile: bool = False) -> None:
+        scenario = _for_form(info)
+        if profile:
+            scenario = replace(scenario, engine=replace(scenario.engine, profile=True))
+        self._editor.replace(scenario)
         if self._is_foreign(info):
             # Someone else's scenario may name files and variables of this machine.
-            self.edit(info)
+            self._editor.setup_asked.emit()
             text = "This scenario came from elsewhere. Check what it sends, and where, before you run it."
             self._notices.post(text, ("Run", self._launcher.run), topic="scenario")
         else:
-            self._editor.replace(_for_form(info))
             self._launcher.run()
 
     def more_trials(self, sets: Sequence[Sequence[Run]], trials: int) -> None:

@@ -85,3 +85,9 @@ def test_only_errors_that_offer_a_remedy_outlast_a_run(qtbot):
     notices.post("Not saved.", ("Save elsewhere…", list), error=True)
     notices.clear_errors()
     assert [notice.text for notice in notices.shown] == ["Not saved."]
+
+
+def test_the_window_does_not_advise_flags(show):
+    page = show(None)
+    page.banner.set_findings((), "Leave that (0.4 s) out (--from 0.4s), or take a profile (--profile).")
+    assert page.banner.list.lines[0].label.text() == "Leave that (0.4 s) out, or take a profile."

@@ -318,6 +318,8 @@ def test_a_stall_is_followed_by_the_offer_of_a_profile(qtbot, window, monkeypatc
     press(window, "Run again with a profile")
     assert [(each.engine.profile, each.requests[0].bearer) for each in asked] == [(True, "typed-secret")]
     assert not window.editor.scenario().engine.profile  # it was refused
+    choose(window, "Run again with a profile")  # as for a run of another day
+    assert [each.engine.profile for each in asked] == [True, True]
 
 
 def test_a_profile_that_was_taken_up_stays_on_for_the_run_after_the_fix(qtbot, window, monkeypatch):
