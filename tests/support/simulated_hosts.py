@@ -26,6 +26,7 @@ def simulate_hosts(
     draw_ms=None,
     own_requests=False,
     address="10.0.0.9:80",
+    pacing="precise",
     seed=0,
     names=string.ascii_lowercase,
     path=None,
@@ -38,7 +39,7 @@ def simulate_hosts(
         {
             "request": {"url": "http://127.0.0.1:9/"},
             "load": load,
-            "engine": {"ssh": [f"h{n}" for n in range(count)]},
+            "engine": {"ssh": [f"h{n}" for n in range(count)], "pacing": pacing},
         }
     )
     alike = {"workers": 1, "cores": 4, "addresses": (address,), "clock_error_ms": 0.1}

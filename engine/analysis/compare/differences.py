@@ -97,12 +97,12 @@ def _load(info: RunInfo) -> str:
 
 def differences_between(baseline: RunInfo, candidate: RunInfo) -> tuple[Difference, ...]:
     """An area that one side did not record, as in an imported run, is left out."""
-    found = []
+    found, with_facts = [], not (baseline.only_followed or candidate.only_followed)
     areas: tuple[tuple[Area, Any, str], ...] = (
         ("server", _server, "none"),
         ("scenario", _scenario, "default"),
         ("engine", _engine, "unknown"),
-        ("machine", _machine, "unknown"),
+        ("machine", lambda info: _machine(info, with_facts), "unknown"),
     )
     for area, describe, absent in areas:
         before, after = describe(baseline), describe(candidate)
@@ -137,7 +137,7 @@ def moved_canaries(baseline: Sequence[RunInfo], candidate: Sequence[RunInfo]) ->
 
 
 def canary_of(info: RunInfo, key: str) -> float | None:
-    value = info.environment.canaries.get(key, 0) if info.environment else 0
+    value = info.environment.canaries.get(key, 0) if info.environment and not info.only_followed else 0
     return value if value > 0 else None
 
 
@@ -173,11 +173,10 @@ def _engine(info: RunInfo) -> dict[str, str]:
     return {key: value for key, value in facts.items() if value}
 
 
-def _machine(info: RunInfo) -> dict[str, str] | None:
+def _machine(info: RunInfo, with_facts: bool) -> dict[str, str] | None:
     if not info.environment:
         return None
-    senders = ", ".join(host.name for host in info.hosts)
-    return {"host": senders or info.environment.host} | info.environment.facts
+    return {"host": info.sent_from} | (info.environment.facts if with_facts else {})
 
 
 def _short(text: str) -> str:

@@ -319,7 +319,11 @@ def explain_noise(name: Figure, results: Sequence[tuple[RunInfo, float | None]])
     for by in get_args(Grouping):
         groups: dict[object, list[float]] = {}
         for info, value in results:
-            keys = {"tag": frozenset(info.tags), "batch": info.batch and info.batch.id, "host": _host(info)}
+            keys = {
+                "tag": frozenset(info.tags),
+                "batch": info.batch and info.batch.id,
+                "host": info.sent_from,
+            }
             if value is not None:
                 groups.setdefault(keys[by], []).append(value)
         if anova := one_way_anova(list(groups.values())):
@@ -330,15 +334,16 @@ def format_figure(name: str, value: float | None) -> str:
     return format_rate(value) if is_rate(name) else format_ms(value)
 
 
-def _host(info: RunInfo) -> str:
-    return info.environment.host if info.environment else ""
-
-
 def _same_setup(first: RunInfo, second: RunInfo) -> bool:
     a, b = first.scenario, second.scenario
     if not (a and b and same_work(first, second)):
         return False
-    return (a.connection, a.server, a.vars, _host(first)) == (b.connection, b.server, b.vars, _host(second))
+    return (a.connection, a.server, a.vars, first.sent_from) == (
+        b.connection,
+        b.server,
+        b.vars,
+        second.sent_from,
+    )
 
 
 def _noisy(trials: TrialSet, name: Figure, spread: Spread, anova: tuple[Explanation, ...]) -> Finding:

@@ -98,11 +98,12 @@ def cpu_contention(run: Examination) -> Iterator[Finding]:
     )
     if worst:
         engine, rivals = f"The engine on {worst.host.name}", _rivals_on(worst.host)
+    gentle = bool(run.info.scenario and run.info.scenario.engine.pacing == "gentle")
     yield Finding(
         "cpu_contention",
         "warning" if waiting >= 20 else "info",
         f"{engine} spent {waiting:.0f}% of the time waiting for a core held by {rivals}, which adds"
-        " to response times; pin it to a core of its own, or use gentle pacing.",
+        f" to response times; pin it to a core of its own{'' if gentle else ', or use gentle pacing'}.",
     )
 
 

@@ -215,6 +215,18 @@ class RunInfo(Struct, frozen=True, kw_only=True):
         return [n for journey in self.journeys for n in numbers[journey.first + 1 : journey.last + 1]]
 
     @property
+    def sent_from(self) -> str:
+        """The names of the machines that sent the load."""
+        own = self.environment.host if self.environment else ""
+        return ", ".join(sorted(host.name for host in self.hosts)) or own
+
+    @property
+    def only_followed(self) -> bool:
+        """The machine that `environment` describes is not known to have sent or served, so it explains no result."""
+        served = self.server_name and not (self.scenario and self.scenario.engine.watch_on)
+        return bool(self.hosts) and not (served or any(host.is_this_machine for host in self.hosts))
+
+    @property
     def title(self) -> str:
         """What legends and tables call this run."""
         return self.variant or self.name

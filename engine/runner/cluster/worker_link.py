@@ -60,7 +60,8 @@ class WorkerLink:
         wheel = f"loadlens-{VERSION}-py3-none-any.whl"
         install = shlex.join([self._python, "-m", "pip", "install"])
         return (
-            f"To install this version, run `python -m build` in its checkout, copy dist/{wheel} to the worker, run "
+            f"To install this version, run `pip wheel --no-deps -w dist .` in its checkout, "
+            f"copy dist/{wheel} to the worker, run "
             f"`{install} {wheel} && {install} --force-reinstall --no-deps {wheel}` there, and restart the worker"
         )
 

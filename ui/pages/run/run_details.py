@@ -255,7 +255,11 @@ def _environment(view: RunView) -> Table:
         "File": view.summary.file,
     }
     if machine:
-        facts["Host"] = machine.host
+        facts |= (
+            {"Sent from": info.sent_from, "Followed on": machine.host}
+            if info.hosts
+            else {"Host": machine.host}
+        )
         facts |= {
             key.replace("_", " ").capitalize().replace("Cpu", "CPU"): text
             for key, text in machine.facts.items()

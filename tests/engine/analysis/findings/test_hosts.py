@@ -4,11 +4,14 @@ import json
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
+from loadlens.engine.analysis.compare.differences import differences_between, moved_canaries
 from loadlens.engine.analysis.run.selection import Selection
 from loadlens.engine.analysis.run.timeline import timeline
 from loadlens.engine.analysis.summary import summarize
 from loadlens.engine.model.json_text import json_bytes
+from loadlens.engine.model.run.environment import Environment
 from loadlens.engine.model.run.run import EnginePause
 from support.simulated import messages
 from support.simulated_hosts import simulate_hosts
@@ -94,3 +97,31 @@ def test_only_a_host_that_has_the_server_is_said_to_share_cores_with_it(address,
         f"The engine on b spent 25% of the time waiting for a core held by {rivals}"
     )
     assert "on c was paused" in said["engine_stalled"] and "this machine" not in said["engine_stalled"]
+
+
+@pytest.mark.parametrize(
+    ("is_host", "server_name", "watch_on", "blamed"),
+    [(False, "", "", False), (False, "app", "web", False), (False, "app", "", True), (True, "", "", True)],
+)
+def test_a_machine_that_only_followed_a_run_explains_no_change(is_host, server_name, watch_on, blamed):
+    info = simulate_hosts([2, 2], server_name=server_name).info
+    scenario = replace(info.scenario, engine=replace(info.scenario.engine, watch_on=watch_on))
+    hosts = (replace(info.hosts[0], is_this_machine=is_host), info.hosts[1])
+    before, after = (
+        replace(
+            info,
+            scenario=scenario,
+            hosts=hosts[::order],
+            environment=Environment(host=power, facts={"power": power}, canaries={"empty_loop_ns": loop_ns}),
+        )
+        for order, power, loop_ns in ((1, "mains", 20), (-1, "battery", 40))
+    )
+    assert len(moved_canaries([before], [after])) == blamed
+    assert [each.key for each in differences_between(before, after)] == ["power"] * blamed
+    assert (before.sent_from, replace(before, hosts=()).sent_from) == ("a, b", "mains")
+
+
+@pytest.mark.parametrize("pacing", ["precise", "gentle"])
+def test_gentle_pacing_is_advised_only_to_a_run_without_it(pacing):
+    run = simulate_hosts([2, 2], waiting=[0, 25], pacing=pacing)
+    assert ("gentle" in messages(summarize(run))["cpu_contention"]) == (pacing == "precise")
