@@ -6,14 +6,13 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack, nullcontext
 from itertools import chain
 from pathlib import Path
-from typing import Literal, NamedTuple, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 from msgspec.structs import replace
 
 from ...analysis.summary import headline_of
 from ...host.environment import describe_machine
 from ...load.protocol import (
-    Address,
     Failed,
     Plan,
     Reached,
@@ -25,20 +24,16 @@ from ...load.protocol import (
 )
 from ...model import limits
 from ...model.errors import InputError, RunError
-from ...model.run.environment import Environment
 from ...model.run.hosts import HostRecord
-from ...model.run.run import Batch, ClockAnchor, JourneyRange, Marker, Run, RunInfo, Status
-from ...model.scenario.address import is_loopback
+from ...model.run.run import Batch, ClockAnchor, Marker, Run, Status
 from ...model.scenario.effective import all_requests
-from ...model.scenario.naming import default_name, request_names
+from ...model.scenario.naming import default_name
 from ...model.scenario.scenario import Scenario, Value
-from ...model.scenario.secrets import without_secrets
 from ...model.secrecy.scrubber import Scrubber
 from ...model.units import format_rate
 from ...store.library import Library
 from ...store.run.recorder import Recorder
 from ...store.run.run_writer import RunWriter
-from ...version import VERSION
 from ..collecting.collector import Collector
 from ..collecting.giving_way import giving_way
 from ..collecting.host_reader import HostReport
@@ -51,16 +46,17 @@ from ..probes.probe import ServerProbe
 from ..probes.profiler import ServerProfiler
 from ..probes.remote_watch import RemoteWatch
 from ..probes.server_watch import ServerWatch
+from .description import describe_run
 from .destination import Destination
 from .host_senders import HostSenders
 from .launchers import launcher_for
+from .progress import RunProgress, progress_of
 from .senders import LocalSenders, Senders
 from .setup_keeper import SetupKeeper
 
 __all__ = ["RunProgress", "RunningServer", "Session", "StoppedEarly", "default_name", "remote_hosts"]
 
 T = TypeVar("T")
-Phase = Literal["reading", "starting", "warm-up", "running", "draining", "done"]
 
 _START_S = 60.0
 _STOP_S = 3.0  # then a worker that does not answer is killed
@@ -78,15 +74,6 @@ class RunningServer(Protocol):
     def pid(self) -> int | None: ...
 
     def death(self) -> str | None: ...
-
-
-class RunProgress(NamedTuple):
-    phase: Phase
-    elapsed_s: float = 0.0
-    total_s: float | None = None
-    fraction: float | None = None
-    pending: int = 0
-    thinking: int = 0  # journeys between two steps
 
 
 class StoppedEarly(RunError):
@@ -150,18 +137,9 @@ class Session:
         run, collector = self.run, self._collector
         if not run or not collector:
             return RunProgress("done" if self._done else "reading" if self._reading else "starting")
-        info, elapsed_s = run.info, self._elapsed_s()
         if self._done:
-            return RunProgress("done", info.end_s or 0.0, info.end_s, 1.0)
-        end_s = collector.schedule.end_ns / 1e9 if collector.schedule else info.spans[-1].end_s
-        total_s = end_s if end_s < limits.RUN_S else None
-        fraction = min(elapsed_s / total_s, 1.0) if total_s else None
-        if (count := self.scenario.load.requests) and not collector.schedule:
-            measured = run.data.series("ticks")[round(info.warmup_s * 10) :]
-            arrivals = int(measured["sent"].sum()) - int(measured["later_steps"].sum())
-            fraction = max(min(arrivals / count, 1.0), fraction or 0.0)
-        phase = "warm-up" if elapsed_s < info.warmup_s else "running" if elapsed_s < end_s else "draining"
-        return RunProgress(phase, elapsed_s, total_s, fraction, collector.pending, collector.thinking)
+            return RunProgress("done", run.info.end_s or 0.0, run.info.end_s, 1.0)
+        return progress_of(run, collector, self._elapsed_s(), self.scenario.load.requests)
 
     def execute(self) -> Run:
         """Raises InputError or RunError if no load could be sent. After that it always returns the run."""
@@ -187,7 +165,11 @@ class Session:
                 for probe in probes:
                     stack.callback(probe.close)
                     probe.prepare(reached[0])
-                file = self._create_file(plan, list(chain(*reached)), environment, senders.hosts())
+                info = describe_run(
+                    self.scenario, plan, list(chain(*reached)), environment, senders.hosts(), self._data_notes
+                )
+                info = replace(info, variant=self._variant, batch=self._batch)
+                file = RunWriter(self._out or self._library.path_for(info), info)
                 recorder = Recorder(file, raw=self.scenario.engine.raw)
                 self._start_ns = time.perf_counter_ns() + senders.lead_ns
                 reader = senders.start(self._start_ns, recorder, self._scrub)
@@ -251,36 +233,6 @@ class Session:
         if self._stopping:
             raise StoppedEarly
         raise RunError(f"A worker process did not start in {_START_S:g} s")
-
-    def _create_file(
-        self,
-        plan: Plan,
-        addresses: Sequence[Address],
-        environment: Environment,
-        hosts: tuple[HostRecord, ...],
-    ) -> RunWriter:
-        info = RunInfo(
-            name=default_name(self.scenario),
-            variant=self._variant,
-            batch=self._batch,
-            tags=without_secrets(self.scenario).tags,
-            version=VERSION,
-            loop=self.scenario.load.loop,
-            scenario=self.scenario,
-            spans=plan.spans,
-            request_names=request_names(self.scenario),
-            journeys=tuple(JourneyRange(each.name, each.steps[0], each.steps[-1]) for each in plan.journeys),
-            data_notes=tuple(dict.fromkeys(self._data_notes)),
-            split_header=plan.split_header,
-            transport=plan.transport,
-            workers=plan.workers,
-            hosts=hosts,
-            connection_cap=plan.connection_cap,
-            addresses=tuple(dict.fromkeys(map(str, addresses))),
-            local_target=any(not address.port or is_loopback(address.host) for address in addresses),
-            environment=environment,
-        )
-        return RunWriter(self._out or self._library.path_for(info), info)
 
     def _record(
         self,
