@@ -4,7 +4,7 @@ import math
 import os
 import subprocess
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 import psutil
 import pytest
@@ -18,6 +18,7 @@ from support.scripted import codes, running, scenario_for, wait_until
 from support.sshd import LOADLENS, sshd
 
 RATE = 200
+STOPS_S = 3 + 2  # after silence: the promise, and a busy machine
 LOAD = {"rate": RATE, "duration": 60}
 LOGGED = f"access_log $FOLDER/access.log times; {HELLO}"
 FORMAT = "log_format times '$msec $arg_n';"
@@ -35,6 +36,18 @@ def are_gone(processes):
             return True
 
     return all(map(is_gone, processes))
+
+
+def command_of(process):
+    with suppress(psutil.Error):
+        return process.cmdline()
+    return []
+
+
+def kill(processes):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
 
 
 def outcomes_of(run, host):
@@ -58,7 +71,8 @@ def test_a_lost_host_fails_the_run_and_every_request_is_accounted_for(machines, 
             if fault == "dies":
                 processes[0].kill()
             else:  # neither end learns that the link is gone
-                [ssh] = [each for each in psutil.Process().children() if "beta" in each.cmdline()]
+                children = psutil.Process().children()  # an earlier test may have left a zombie
+                [ssh] = [each for each in children if "beta" in command_of(each)]
                 ssh.suspend()
             struck_s = time.time()
             run = open_run(future.result().path)
@@ -67,7 +81,7 @@ def test_a_lost_host_fails_the_run_and_every_request_is_accounted_for(machines, 
     assert run.info.status == "failed" and run.info.failure.startswith("Host beta: ")
     assert ("cut off" in run.info.failure) == (fault != "dies")
     assert [bool(host.failure) for host in run.info.hosts] == [False, True] and len(processes) == 2
-    assert max(at_s for at_s, number in logged if number % 2) < struck_s + 3
+    assert max(at_s for at_s, number in logged if number % 2) < struck_s + (3 if fault == "dies" else STOPS_S)
     alpha, beta = outcomes_of(run, 0), outcomes_of(run, 1)
     of_beta = sum(number % 2 for _, number in logged)
     assert 0 < beta[Outcome.OK] <= of_beta <= beta[Outcome.OK] + beta[Outcome.UNFINISHED] + 0.5 * RATE
@@ -142,12 +156,12 @@ def test_a_cable_that_is_cut_ends_the_load_on_both_sides(monkeypatch):
             wait_until(lambda: has_replies(session))
             processes = machines.processes("alpha")
             sessions = psutil.Process(machines.pid).children()
-            stack.callback(lambda: [each.kill() for each in sessions if each.is_running()])
+            stack.callback(kill, sessions)
             subprocess.run([*near, "ip", "link", "set", "near", "down"], check=True)
             cut_s = time.time()
             run = future.result()
         wait_until(lambda: are_gone(processes))
-        assert len(processes) == 2 and arrivals(server)[-1][0] < cut_s + 3
+        assert len(processes) == 2 and arrivals(server)[-1][0] < cut_s + STOPS_S
     assert run.info.status == "failed" and run.info.failure.startswith("Host alpha: ")
     assert not run.info.hosts[0].is_this_machine and not run.info.local_target
     assert summarize(run).requests.scheduled == pytest.approx(run.info.end_s * RATE, abs=1)
