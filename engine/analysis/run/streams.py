@@ -140,7 +140,6 @@ def _first_events(selected: Selected, tallies: list[Tally]) -> Censored:
 
 def _time_taken_s(selected: Selected, first: Histogram) -> float:
     """Streams outlast the sending, and dividing by its duration alone would give a rate that never was."""
-    late = event_counts(selected, selected.end_s) if _is_open_ended(selected) else ()
-    if not len(late):
+    if not _is_open_ended(selected) or not len(late := event_counts(selected, selected.end_s)):
         return selected.duration_s
     return max(selected.duration_s, float(late[-1]["at_s"]) - selected.start_s - (first.min or 0) / 1e9)

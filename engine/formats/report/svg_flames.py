@@ -31,7 +31,7 @@ class SvgFlames:
     graph: FlameGraph
     size: tuple[int, int]
     flames: list[SvgFlame]
-    functions: list[tuple[str, str, object, Sequence[str]]]  # name, place, colour and figures
+    functions: Sequence[tuple[str, str, object, Sequence[str]]]  # name, place, colour and figures
 
 
 def flames_of_run(view: RunView) -> Iterator[SvgFlames]:

@@ -132,7 +132,7 @@ def test_a_past_demo_reopens_from_the_library_and_ctrl_r_runs_it_with_the_settin
 
     def pick(run):
         window.library.list.chosen.emit(
-            next(r for r in rows_of(window.runs.entries, {}) if run.info.id in r.ids)
+            next(r for r in rows_of(window.runs.entries, {}, ()) if run.info.id in r.ids)
         )
         return window.page
 

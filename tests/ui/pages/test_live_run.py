@@ -20,7 +20,8 @@ def reached_s(page):
 
 def test_each_report_is_drawn_without_reading_the_figures_again(qtbot, monkeypatch):
     monkeypatch.setattr(live_feed, "_FIGURES_S", 1000)
-    live, page, figures = LiveRun(rows_of(np.full(3000, 5.0))), shown(qtbot, RunPage()), []
+    rows = rows_of(np.full(3000, 2.0), 400)  # at a low rate, a point pools several reports
+    live, page, figures = LiveRun(rows), shown(qtbot, RunPage()), []
     live.report(10)
     page.show_run(live.run)
     settle(qtbot, page).drawn.connect(lambda: figures.append(page.view))
@@ -32,7 +33,7 @@ def test_each_report_is_drawn_without_reading_the_figures_again(qtbot, monkeypat
     live.recorder.write_all()
     live.recorder.file.finish(status="stopped", end_s=1.8)
     until(qtbot, lambda: figures)
-    assert (page.view.info.status, page.view.summary.requests.ok) == ("stopped", 180)
+    assert (page.view.info.status, page.view.summary.requests.ok) == ("stopped", 720)
 
 
 def test_a_run_that_the_command_line_records_moves_and_ends(qtbot, home):

@@ -105,8 +105,9 @@ class ItemPanel(Card):
         tree = self._tree
         places: list[tuple[str, Destination]] = [("Set-up", "setup"), ("Requests", "request")]
         places += ((f"The journey {tree.title(each)[:60]}", each) for each in tree.journeys)
+        places.append(("A new journey", "journey"))
         self.moving.clear()
-        for label, where in (*places, ("A new journey", "journey")):
+        for label, where in places:
             action = self.moving.addAction(plain_item(label))
             action.setEnabled(where not in (tree.selected.kind, tree.journey_of(tree.selected)))
             action.triggered.connect(lambda _=False, where=where: self._move(where))

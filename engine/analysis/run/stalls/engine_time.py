@@ -63,4 +63,4 @@ def _stopped_sending(stretch: Stretch, stall: Stall) -> bool:
         (stretch.sent_s > stall.start_s) & (stretch.sent_s < stall.end_s - stall.duration_s / 10)
     )
     usual = len(stretch.sent_s) / (stretch.end_s - stretch.start_s) * stall.duration_s
-    return usual >= 4 and sent < usual / 5
+    return usual >= 4 and int(sent) < usual / 5
