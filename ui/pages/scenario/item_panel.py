@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import cast
 
 from PySide6.QtCore import QEvent, QObject, QPoint, Qt, Signal
 from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
@@ -110,7 +111,7 @@ class ItemPanel(Card):
         for label, where in places:
             action = self.moving.addAction(plain_item(label))
             action.setEnabled(where not in (tree.selected.kind, tree.journey_of(tree.selected)))
-            action.triggered.connect(lambda _=False, where=where: self._move(where))
+            action.triggered.connect(lambda _=False, where=where: self._move(cast(Destination, where)))
 
     def _pop_up(self, point: QPoint) -> None:
         menu = QMenu(self)
