@@ -1,11 +1,12 @@
 """Load from other hosts: what one controller can follow, and what a relay costs its worker.
 
-    python tests/benchmarks/bench_hosts.py [follow] [relay] [--hosts 50] [--kinds 1] [--rounds 5]
+    python tests/benchmarks/bench_hosts.py [follow] [relay] [dask] [--hosts 50] [--kinds 1] [--rounds 5]
 
 follow  is simulated. Made-up replies, 100,000 a second from four workers on each host, go through the real relay's
         binning beforehand. The messages are then played in real time to a real session on one core, which saves the run.
 relay   is real: a closed loop of 64 users from one worker, locally and through sshd on loopback, in turns. nginx
         has CPU 0. CPU 1 has all else: the worker, the relay, sshd, ssh and the controller.
+dask    is the same through a Dask scheduler and worker with TLS, which are on CPU 1 too.
 """
 
 import argparse
@@ -18,7 +19,7 @@ import sys
 import tempfile
 import time
 from collections import deque
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -33,6 +34,7 @@ from loadlens.engine.runner.hosts.messages import ORDERS, Hello, Ping, Pong, gre
 from loadlens.engine.runner.session.session import Session
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
+from support.dask_cluster import dask_cluster
 from support.nginx import nginx
 from support.relayed import Relayed, reports_of, rows_at
 from support.sshd import LOADLENS, sshd
@@ -120,31 +122,44 @@ def follow(hosts, kinds, rounds):
     )
 
 
-def relay(rounds):
+@contextmanager
+def over_ssh():
+    with sshd() as machines:
+        yield ["--ssh", "alpha"], {"PATH": machines.path}
+
+
+@contextmanager
+def on_dask():
+    with tempfile.TemporaryDirectory() as folder, dask_cluster(Path(folder), ["north"]) as cluster:
+        yield ["--cluster", cluster.address], cluster.variables
+
+
+def against_local(name, way, rounds):
     os.sched_setaffinity(0, {1})
-    with sshd() as machines, nginx() as server, tempfile.TemporaryDirectory() as home:
+    with way() as (flags, needed), nginx() as server, tempfile.TemporaryDirectory() as home:
         os.sched_setaffinity(server.pid, {0})
 
         def rate_per_s(*more):
             words = [LOADLENS, "run", server.url, "--concurrency", "64", "--duration", "3s", "--json", *more]
-            variables = os.environ | {"PATH": machines.path, "LOADLENS_HOME": home}
+            variables = os.environ | needed | {"LOADLENS_HOME": home}
             summary = json.loads(subprocess.run(words, env=variables, capture_output=True, check=True).stdout)
             return summary["requests"]["ok"] / 3
 
-        pairs = [(rate_per_s(), rate_per_s("--ssh", "alpha")) for _ in range(rounds)]
+        pairs = [(rate_per_s(), rate_per_s(*flags)) for _ in range(rounds)]
     ratios = [remote / local for local, remote in pairs]
     local, remote = map(statistics.median, zip(*pairs, strict=True))
-    print(f"relay: {remote:,.0f}/s against {local:,.0f}/s locally")
+    print(f"{name}: {remote:,.0f}/s against {local:,.0f}/s locally")
     print(f"  {statistics.median(ratios):.2f} times ({min(ratios):.2f} to {max(ratios):.2f})")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("parts", nargs="*", default=["follow", "relay"])
+    parser.add_argument("parts", nargs="*", default=["follow", "relay", "dask"])
     for flag, default in (("--hosts", 50), ("--kinds", 1), ("--rounds", 5)):
         parser.add_argument(flag, type=int, default=default)
     options = parser.parse_args()
     if "follow" in options.parts:
         follow(options.hosts, options.kinds, options.rounds)
-    if "relay" in options.parts:
-        relay(options.rounds)
+    for name, way in (("relay", over_ssh), ("dask", on_dask)):
+        if name in options.parts:
+            against_local(name, way, options.rounds)
