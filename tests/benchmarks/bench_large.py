@@ -19,8 +19,9 @@ from loadlens.engine.analysis.compare.comparison import compare_sets
 from loadlens.engine.analysis.compare.history import history_of
 from loadlens.engine.analysis.compare.trial_groups import trial_set
 from loadlens.engine.analysis.run import distributions
+from loadlens.engine.analysis.run.samples import samples
 from loadlens.engine.analysis.run.selection import WHOLE, Selection, select
-from loadlens.engine.analysis.run.timeline import samples, timeline
+from loadlens.engine.analysis.run.timeline import timeline
 from loadlens.engine.analysis.summary import summary_of
 from loadlens.engine.model.run.run import RunInfo, new_id
 from loadlens.engine.model.scenario.scenario import Load, Request, Scenario

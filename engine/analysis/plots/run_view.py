@@ -15,12 +15,13 @@ from ..findings.failing import failing_now
 from ..run import distributions
 from ..run.distributions import Bars, Curve, Heatmap
 from ..run.patterns import cache_parts
+from ..run.samples import Samples, samples
 from ..run.selection import WHOLE, Selection, select
 from ..run.server_timing import timing_curves
 from ..run.stalls.search import stalls_of
 from ..run.stalls.stall import Stall
 from ..run.stream_timeline import StreamSeries, stream_series
-from ..run.timeline import GrowingTimeline, Samples, Timeline, samples, timeline
+from ..run.timeline import GrowingTimeline, Timeline, timeline
 from ..summary import Summary, summary_from
 from .scales import Range
 

@@ -14,7 +14,8 @@ import numpy as np
 import psutil
 import pytest
 
-from loadlens.engine.analysis.run.timeline import samples, timeline
+from loadlens.engine.analysis.run.samples import samples
+from loadlens.engine.analysis.run.timeline import timeline
 from loadlens.engine.analysis.summary import summarize
 from loadlens.engine.runner.session.session import Session
 from support.nginx import nginx

@@ -6,8 +6,9 @@ from contextlib import suppress
 import numpy as np
 import pytest
 
+from loadlens.engine.analysis.run.samples import samples
 from loadlens.engine.analysis.run.selection import Selection, select
-from loadlens.engine.analysis.run.timeline import samples, timeline
+from loadlens.engine.analysis.run.timeline import timeline
 from loadlens.engine.analysis.summary import summarize
 from loadlens.engine.model.errors import InputError
 from loadlens.engine.model.run.records import Outcome

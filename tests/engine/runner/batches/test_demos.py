@@ -8,7 +8,7 @@ from loadlens.engine.analysis.compare.ranking import variant_groups
 from loadlens.engine.analysis.compare.verdicts import format_change
 from loadlens.engine.analysis.demo_story import explain, miss_shares, peak_per_s
 from loadlens.engine.analysis.plots.request_timeline import request_timeline
-from loadlens.engine.analysis.run.timeline import samples
+from loadlens.engine.analysis.run.samples import samples
 from loadlens.engine.analysis.summary import summarize
 from loadlens.engine.model.errors import InputError
 from loadlens.engine.model.run.run import RunInfo
