@@ -36,7 +36,7 @@ def project(tmp_path):
     copy = tmp_path / "project"
     for folder in PROJECT:
         shutil.copytree(ROOT / folder, copy / folder, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md", "MANIFEST.in"):
+    for name in ("pyproject.toml", "MANIFEST.in", *ROOT.glob("*.md")):
         shutil.copy(ROOT / name, copy)
     return copy
 
@@ -66,7 +66,7 @@ def check_install(requirement, tmp_path):
 
 
 def test_sdist_and_wheel_are_complete_and_the_wheel_runs(project, tmp_path):
-    everything, source = files_in(project, PROJECT), files_in(project, SOURCE)
+    everything, source = files_in(project, ["."]), files_in(project, SOURCE)
     call(sys.executable, "-P", "-m", "build", "--no-isolation", cwd=project)  # the wheel from the sdist
     [sdist], [wheel] = project.glob("dist/*.tar.gz"), project.glob("dist/*.whl")
     with tarfile.open(sdist) as archive:
