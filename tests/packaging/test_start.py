@@ -3,6 +3,7 @@
 import configparser
 import importlib
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -95,3 +96,10 @@ def test_the_desktop_entry_is_added_and_removed(tmp_path):
     assert (share / "icons/hicolor/scalable/apps/loadlens.svg").is_file()
     subprocess.run([*command, "--remove"], env=environment, check=True)
     assert not list(share.rglob("*loadlens*"))
+
+
+def test_the_manual_names_every_system_package(start):
+    packages = start.system_packages
+    named = re.findall(r"[\w.-]+", (PACKAGING.parent / "docs" / "installing.md").read_text())
+    needed = {need.package for need in packages.WINDOW + packages.TESTS + packages.BUNDLE}
+    assert needed - set(named) == {"libpython{}.{}".format(*sys.version_info)}
