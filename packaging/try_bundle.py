@@ -1,7 +1,11 @@
-"""Uses a built `loadlens` program as a user would: its commands, and a demo in its window under Xvfb."""
+"""Uses a `loadlens` program as a user would: its commands, and a demo in its window under Xvfb.
+
+python3 packaging/try_bundle.py PROGRAM    a bundle's, or one that pip installed
+"""
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -13,15 +17,16 @@ from typing import Any
 
 _PATIENCE_S = 90
 _CLOSED_BY_SIGTERM = 143
-# The server is the system's own Python, which has to start without the bundle's libraries.
 _SCENARIO = """
 [[request]]
 url = "http://127.0.0.1:{{var port}}/"
 [load]
 duration = "1s"
 [server]
-command = [%s, "-m", "http.server", "--bind", "127.0.0.1", "{{var port}}"]
+command = ["sh", "-c", 'env > variables; exec "$0" -m http.server --bind 127.0.0.1 $1', %s, "{{var port}}"]
 """
+# Like a host, it runs the command with nothing of the caller's environment.
+_SSH = '#!/bin/sh\nfor command; do :; done\nexec env -i sh -c "$command"\n'
 
 
 def try_bundle(program: Path) -> None:
@@ -32,18 +37,26 @@ def try_bundle(program: Path) -> None:
 
 
 def try_commands(program: Path, folder: Path) -> None:
-    environment = {"PATH": os.defpath, "LOADLENS_HOME": str(folder / "commands")}
+    environment = {"PATH": f"{folder}:{os.defpath}", "LOADLENS_HOME": str(folder / "commands")}
     (folder / "try.toml").write_text(_SCENARIO % json.dumps(sys.executable))
+    (folder / "ssh").touch(0o755)
+    (folder / "ssh").write_text(_SSH)
+
+    def loadlens(*arguments: str) -> Any:
+        return json.loads(output([program, *arguments, "--json"], environment, folder))
+
+    def replies(name: str, *flags: str) -> int:
+        return loadlens("run", "try.toml", "--allow-commands", "--name", name, *flags)["requests"]["ok"]
+
     for transport in ("fast", "aiohttp"):
-        run = ["run", "try.toml", "--allow-commands", "--transport", transport, "--name", transport, "--json"]
-        summary = json.loads(output([program, *run], environment, folder))
-        require(summary["requests"]["ok"] == 100, f"the {transport} transport has 100 replies")
-    output(
-        [program, "run", "try.toml", "--allow-commands", "--profile", "--name", "spied"], environment, folder
-    )
-    profile = json.loads(output([program, "profile", "spied", "--json"], environment, folder))
-    require(profile["profiler"] == "py-spy", "the bundle's own py-spy profiles a server")
-    output([program, "compare", "fast", "aiohttp", "--html", "report.html"], environment, folder)
+        require(replies(transport, "--transport", transport) == 100, f"the {transport} transport sends load")
+    variables = (folder / "variables").read_text()
+    require(str(program.parent) not in variables, "a server gets none of the bundle's variables", variables)
+    relayed = replies("relayed", "--ssh", "here", "--remote-command", shlex.quote(str(program)))
+    require(relayed == 100, "a relay sends load")
+    replies("profiled", "--profile")
+    require(loadlens("profile", "profiled")["functions"], "its own py-spy profiles a server")
+    loadlens("compare", "fast", "aiohttp", "--html", "report.html")
     require("<svg" in (folder / "report.html").read_text(encoding="utf-8"), "a report has its plots")
 
 
