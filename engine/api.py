@@ -17,9 +17,8 @@ from .model.errors import InputError, LoadlensError, RunError
 from .model.json_text import json_bytes
 from .model.run import run as model
 from .model.run.records import TICK_S
-from .model.scenario.machines import refuse_machines
-from .model.scenario.profile_consent import refuse_profile
-from .model.scenario.request_checks import check_base_is_used
+from .model.scenario.checks.consent import refuse_machines, refuse_profile
+from .model.scenario.checks.request_checks import check_base_is_used
 from .model.scenario.scenario import Request, Scenario
 from .model.scenario.tables import overridden
 from .model.scenario.variants import apply_variant, section_of, variants_of

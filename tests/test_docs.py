@@ -16,8 +16,9 @@ from loadlens.engine.analysis.compare.comparison import Comparison
 from loadlens.engine.analysis.summary import Summary
 from loadlens.engine.model import limits
 from loadlens.engine.model.run import records
-from loadlens.engine.model.scenario import scenario, template
-from loadlens.engine.model.scenario.validation import validate
+from loadlens.engine.model.scenario import scenario
+from loadlens.engine.model.scenario.checks.validation import validate
+from loadlens.engine.model.scenario.syntax import template
 from loadlens.engine.store.run import schema
 from loadlens.engine.store.scenario_file import parse_scenario
 from support.cli import environment

@@ -15,10 +15,10 @@ from msgspec import Struct
 from ..model.cookie import Cookie
 from ..model.run.example_reply import ExampleReply
 from ..model.run.run import EnginePause, ErrorCause
-from ..model.scenario.address import Origin
-from ..model.scenario.capture import CaptureKind
 from ..model.scenario.scenario import Connection
 from ..model.scenario.span import Span
+from ..model.scenario.syntax.address import Origin
+from ..model.scenario.syntax.capture import CaptureKind
 
 # Where a value lands. `json_string` is between a string's quotes, and `json_value` stands by itself.
 Encoding = Literal["text", "path", "query", "header", "cookie", "json_string", "json_value", "form", "xml"]

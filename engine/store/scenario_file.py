@@ -17,11 +17,11 @@ from msgspec.structs import replace
 
 from ..model import limits
 from ..model.errors import InputError
-from ..model.scenario import template
-from ..model.scenario.form import upload_in
 from ..model.scenario.keys import ScenarioKey, json_text, with_texts
 from ..model.scenario.scenario import Scenario
 from ..model.scenario.secrets import split_secrets, without_secrets
+from ..model.scenario.syntax import template
+from ..model.scenario.syntax.form import upload_in
 from ..model.scenario.tables import Table, from_data, to_data
 from .atomic import replacing
 from .toml_inline import INLINE_KEYS, inline_toml

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from PySide6.QtWidgets import QFormLayout, QLineEdit, QWidget
 
 from ...engine.model.plain_text import spelled_out
-from ...engine.model.scenario.profile_consent import WHAT_IT_DOES
+from ...engine.model.scenario.checks.consent import WHAT_IT_DOES
 from ..widgets.controls import code_view, plain_label
 from .dialog import Dialog
 

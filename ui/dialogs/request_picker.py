@@ -18,7 +18,7 @@ from ...engine.formats.requests.listing import ListedRequest, RequestListing, Re
 from ...engine.formats.requests.mix import ImportedMix, mix_of
 from ...engine.model import limits
 from ...engine.model.errors import InputError
-from ...engine.model.scenario.template import unescape
+from ...engine.model.scenario.syntax.template import unescape
 from ...engine.model.secrecy.names import is_secret_name
 from ..runtime.background import Latest
 from ..widgets.controls import Reason, plain_label, plain_tip

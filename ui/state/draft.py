@@ -10,11 +10,11 @@ import msgspec
 from msgspec.structs import replace
 
 from ...engine.model.errors import InputError
+from ...engine.model.scenario.checks.machines import MACHINE_KEYS
+from ...engine.model.scenario.checks.validation import validate
 from ...engine.model.scenario.keys import SECTIONS, keys_of
-from ...engine.model.scenario.machines import MACHINE_KEYS
 from ...engine.model.scenario.scenario import Load, Loop, Request, Scenario
 from ...engine.model.scenario.tables import LOAD_KINDS, Table, from_data, to_data
-from ...engine.model.scenario.validation import validate
 from ...engine.model.scenario.variants import variants_of
 from .editing.field_text import Typed, read_table, text_of
 from .editing.items import Item, ItemTree

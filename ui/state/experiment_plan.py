@@ -6,9 +6,9 @@ from typing import Literal
 from msgspec.structs import replace
 
 from ...engine.model.errors import InputError
+from ...engine.model.scenario.checks.validation import validate
 from ...engine.model.scenario.scenario import Experiment, Scenario
 from ...engine.model.scenario.tables import overridden
-from ...engine.model.scenario.validation import validate
 from ...engine.model.scenario.variants import variables_of, variants_of
 
 Varied = Literal["rate", "users", "header", "url", "var", "nothing", "file"]

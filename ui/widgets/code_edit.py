@@ -8,7 +8,7 @@ from PySide6.QtGui import QKeyEvent, QSyntaxHighlighter, QTextBlock, QTextCharFo
 from PySide6.QtWidgets import QPlainTextEdit, QTextEdit
 
 from ...engine.analysis.plots.colours import Colour
-from ...engine.model.scenario.template import FIELD
+from ...engine.model.scenario.syntax.template import FIELD
 from ..look import theme
 from .controls import code_font
 

@@ -5,9 +5,8 @@ import re
 
 from PySide6.QtWidgets import QWidget
 
+from ...engine.model.scenario.checks.consent import asks_for_profile, machines_of
 from ...engine.model.scenario.effective import all_requests
-from ...engine.model.scenario.machines import machines_of
-from ...engine.model.scenario.profile_consent import asks_for_profile
 from ...engine.model.scenario.scenario import Scenario
 from ...engine.model.scenario.secrets import missing_secrets, secret_values
 from ...engine.runner.cluster.extra import will_install_dask

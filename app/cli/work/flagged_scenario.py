@@ -6,15 +6,19 @@ from pathlib import Path
 from typing import Any
 
 from ....engine.model.errors import InputError
+from ....engine.model.scenario.checks.consent import (
+    WHAT_IT_DOES,
+    asks_for_profile,
+    refuse_machines,
+    refuse_profile,
+)
+from ....engine.model.scenario.checks.request_checks import check_base_is_used
+from ....engine.model.scenario.checks.validation import validate
 from ....engine.model.scenario.effective import BODY_KEYS, measured_requests
-from ....engine.model.scenario.form import upload_in
 from ....engine.model.scenario.keys import VARS, ScenarioKey
-from ....engine.model.scenario.machines import refuse_machines
-from ....engine.model.scenario.profile_consent import WHAT_IT_DOES, asks_for_profile, refuse_profile
-from ....engine.model.scenario.request_checks import check_base_is_used
 from ....engine.model.scenario.scenario import Request, Scenario
+from ....engine.model.scenario.syntax.form import upload_in
 from ....engine.model.scenario.tables import LOAD_KINDS, overridden
-from ....engine.model.scenario.validation import validate
 from ....engine.model.scenario.variants import variants_of
 
 

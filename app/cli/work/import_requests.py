@@ -11,7 +11,7 @@ from ....engine.model import limits
 from ....engine.model.errors import InputError
 from ....engine.model.scenario.keys import texts_of
 from ....engine.model.scenario.secrets import ENVIRONMENT_PREFIX, without_secrets
-from ....engine.model.scenario.template import fields_in
+from ....engine.model.scenario.syntax.template import fields_in
 from ..terminal.output import print_json, print_note
 from ..terminal.show_summary import print_table
 

@@ -8,8 +8,8 @@ from ....engine.formats.commands.command_line import command_line
 from ....engine.formats.commands.tool_options import Pasted
 from ....engine.model.run.follow_ups import open_loop_of
 from ....engine.model.run.run import Run
+from ....engine.model.scenario.checks.validation import validate
 from ....engine.model.scenario.tables import Table, overridden
-from ....engine.model.scenario.validation import validate
 from ..terminal.output import print_note
 from .run import run_scenario
 

@@ -8,7 +8,7 @@ from ...model.run.finding import Finding
 from ...model.run.follow_ups import more_workers
 from ...model.run.hosts import HostRecord
 from ...model.run.records import TICK_S, Outcome
-from ...model.scenario.address import is_loopback
+from ...model.scenario.syntax.address import is_loopback
 from ...model.units import format_ms, format_rate, format_seconds, format_share
 from ..run.hosts import host_of_worker
 from ..run.patterns import CONTENDED_PERCENT

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from ...model.run.finding import Finding
 from ...model.run.run import Run, RunInfo
-from ...model.scenario.requirement import Requirement, parse_requirement
+from ...model.scenario.syntax.requirement import Requirement, parse_requirement
 from ...stats.trend import TrendLine
 from ..briefings import WARMING_UP, Briefing, run_briefing
 from ..compare.baseline import BaselineChanges, against_baseline

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ...model.errors import InputError
 from ...model.run.records import Outcome
 from ...model.run.run import RunInfo
-from ...model.scenario.requirement import NamedPart, Requirement, parse_requirement, part_of
+from ...model.scenario.syntax.requirement import NamedPart, Requirement, parse_requirement, part_of
 from ...model.units import format_ms, format_rate, format_share
 from .figures import (
     Counts,

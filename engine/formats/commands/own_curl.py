@@ -5,8 +5,8 @@ from pathlib import Path
 
 from ...model import limits
 from ...model.errors import InputError
-from ...model.scenario import template
 from ...model.scenario.scenario import Scenario
+from ...model.scenario.syntax import template
 from ...model.scenario.tables import overridden
 from ...store.user_files import read_bytes
 from .curl.command import LINE_BREAKS_KEPT

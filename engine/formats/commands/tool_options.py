@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from ...model import limits
 from ...model.errors import InputError
-from ...model.scenario.address import parse_url
-from ...model.scenario.form import upload_in
 from ...model.scenario.scenario import Scenario
+from ...model.scenario.syntax.address import parse_url
+from ...model.scenario.syntax.form import upload_in
 from ...model.scenario.tables import Table, from_data
 from .variables import MARK, as_plain, as_template, variables_in
 

@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable
 
 from ...model.errors import InputError
-from ...model.scenario import template
+from ...model.scenario.syntax import template
 
 MARK = "\0"
 

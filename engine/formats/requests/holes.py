@@ -3,7 +3,7 @@
 import re
 import uuid
 
-from ...model.scenario import template
+from ...model.scenario.syntax import template
 
 
 class Holes:

@@ -13,12 +13,12 @@ from msgspec.structs import replace
 
 from ...model import limits
 from ...model.errors import InputError
-from ...model.scenario import template
-from ...model.scenario.address import parse_url
-from ...model.scenario.effective import header_name
+from ...model.scenario.checks.validation import validate
 from ...model.scenario.keys import with_texts
 from ...model.scenario.scenario import Defaults, Request, Scenario
-from ...model.scenario.validation import validate
+from ...model.scenario.syntax import template
+from ...model.scenario.syntax.address import parse_url
+from ...model.scenario.syntax.header import header_name
 from ...model.secrecy.names import is_secret_name
 from ...store.atomic import replacing
 from ...store.scenario_file import scenario_text, write_scenario

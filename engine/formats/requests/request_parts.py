@@ -9,14 +9,12 @@ from msgspec.structs import replace
 from ...model import limits
 from ...model.errors import InputError
 from ...model.multipart import FormPart, multipart_body
-from ...model.scenario import template
-from ...model.scenario.address import parse_url
-from ...model.scenario.capture import TOKEN
-from ...model.scenario.effective import header_name
-from ...model.scenario.form import FormField, parse_form_field
-from ...model.scenario.json_body import check_json
-from ...model.scenario.request_checks import CONTROL, split_header
 from ...model.scenario.scenario import Request
+from ...model.scenario.syntax import template
+from ...model.scenario.syntax.address import parse_url
+from ...model.scenario.syntax.form import FormField, parse_form_field
+from ...model.scenario.syntax.header import CONTROL, TOKEN, header_name, split_header
+from ...model.scenario.syntax.json_body import check_json
 from .holes import Holes
 from .listing import ListedRequest, one_line, split_base
 

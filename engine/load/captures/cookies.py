@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ...model import limits
 from ...model.cookie import Cookie
-from ...model.scenario.address import Origin
+from ...model.scenario.syntax.address import Origin
 from ..replies.reply import Reply
 
 _SPACE = b" \t"

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from .. import limits
+from ..scenario.checks.validation import parse_cpus
 from ..scenario.effective import measured_requests
 from ..scenario.naming import default_name
 from ..scenario.scenario import Experiment, Load, Scenario
-from ..scenario.validation import parse_cpus
 from .run import RunInfo
 
 _NUMBERED = re.compile(r"(.+) \(rerun (\d{1,9})\)")

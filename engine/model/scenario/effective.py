@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from ..errors import InputError
-from . import template
 from .keys import ScenarioKey, keys_of, with_texts
 from .scenario import Defaults, JourneyStep, Request, Scenario, SetupStep
+from .syntax import template
+from .syntax.header import header_name
 
 BODY_KEYS = ("body", "body_file", "json", "form")
 _LOGIN_KEYS = ("user", "bearer")
@@ -92,10 +93,6 @@ def work_of(scenario: Scenario) -> tuple[object, ...]:
 
 def captures_of(request: Request) -> dict[str, str]:
     return request.capture if isinstance(request, SetupStep | JourneyStep) else {}
-
-
-def header_name(line: str) -> str:
-    return line.partition(":")[0].strip().lower()
 
 
 def captured_in(value: Any) -> Iterator[str]:

@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 
-from . import template
 from .effective import EffectiveRequest, all_requests, measured_requests, setup_requests
 from .scenario import Scenario
 from .secrets import without_secrets
+from .syntax import template
 
 
 def request_titles(scenario: Scenario) -> tuple[str, ...]:

@@ -15,10 +15,10 @@ from ..secrecy.names import is_secret_name, is_switch
 from ..secrecy.places import Place
 from ..secrecy.scrubber import REMOVED, Scrubber
 from .effective import all_requests, leading_to
-from .form import upload_in
 from .keys import OPTIONS, VARS, ScenarioKey, texts_of, with_texts
 from .scenario import Defaults, Scenario, Value
-from .template import FIELD, Placeholder, fields_in, substitute, unescape
+from .syntax.form import upload_in
+from .syntax.template import FIELD, Placeholder, fields_in, substitute, unescape
 
 ENVIRONMENT_PREFIX = "LOADLENS_SECRET_"
 

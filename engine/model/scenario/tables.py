@@ -12,9 +12,10 @@ from msgspec.structs import replace
 
 from ..errors import InputError
 from ..units import duration_text, parse_duration, parse_quantity
-from .effective import BODY_KEYS, header_name
+from .effective import BODY_KEYS
 from .keys import PARTS, SECTIONS, S, ScenarioKey, json_text, keys_of, lines_of
 from .scenario import FORMAT, Journey, Load, Request, Scenario, Server
+from .syntax.header import header_name
 
 Table = dict[str, Any]
 R = TypeVar("R", bound=Request)

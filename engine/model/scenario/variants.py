@@ -11,8 +11,8 @@ from ..errors import InputError
 from .keys import SECTIONS, keys_of, texts_of
 from .scenario import Experiment, Scenario, Value, Variant
 from .secrets import split_values, without_secrets
+from .syntax.template import fields_in
 from .tables import overridden
-from .template import fields_in
 
 _QUOTED = re.compile(r'"[^"]*,[^"]*"')  # other quotes belong to the value, as in an ETag
 _SETTINGS = {

@@ -10,9 +10,9 @@ from ...model import limits
 from ...model.errors import InputError, RunError
 from ...model.run.capacity_range import By, Outcomes, bracket, describe_level
 from ...model.run.run import Batch, new_id
-from ...model.scenario.requirement import parse_requirement
+from ...model.scenario.checks.validation import validate
 from ...model.scenario.scenario import DEFAULT_DURATION_S, DEFAULT_RATE_PER_S, Load, Scenario
-from ...model.scenario.validation import validate
+from ...model.scenario.syntax.requirement import parse_requirement
 from ...model.scenario.variants import apply_variant, variants_of
 from ...store.library import Library
 from ...store.run.run_writer import RunWriter

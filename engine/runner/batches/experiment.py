@@ -13,10 +13,10 @@ from ...descriptors import allow_descriptors
 from ...model import limits
 from ...model.errors import InputError, RunError
 from ...model.run.run import Batch, Run, new_id
+from ...model.scenario.checks.validation import validate
 from ...model.scenario.scenario import Scenario, Value
 from ...model.scenario.secrets import without_secrets
 from ...model.scenario.span import lay_out
-from ...model.scenario.validation import validate
 from ...model.scenario.variants import apply_variant, variants_of
 from ...model.units import format_seconds
 from ...store.library import Library

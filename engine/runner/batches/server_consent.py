@@ -7,8 +7,8 @@ from pathlib import Path
 from ...model import limits
 from ...model.errors import InputError
 from ...model.plain_text import spelled_out
-from ...model.scenario import template
 from ...model.scenario.scenario import Scenario, Server, Value
+from ...model.scenario.syntax import template
 from ...model.scenario.variants import apply_variant, variants_of
 from ...store.user_files import read_text
 

@@ -11,11 +11,11 @@ from ...host.managed_server import ManagedServer
 from ...host.profiling_rights import traceable_environment
 from ...model import limits
 from ...model.errors import RunError
-from ...model.scenario import template
-from ...model.scenario.address import parse_url, redirected
 from ...model.scenario.effective import all_requests, work_of
 from ...model.scenario.scenario import Scenario, Value
 from ...model.scenario.secrets import fill_secrets, scrub, secret_values
+from ...model.scenario.syntax import template
+from ...model.scenario.syntax.address import parse_url, redirected
 from ...store.user_files import read_text
 
 _FIELD = "server.command"

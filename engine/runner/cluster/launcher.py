@@ -8,7 +8,7 @@ from concurrent.futures import Future, wait
 from contextlib import suppress
 
 from ...model.errors import RunError
-from ...model.scenario.machines import scheduler_of
+from ...model.scenario.checks.machines import scheduler_of
 from ..hosts.link import HostLink
 from .extra import require_dask
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
-from ...model.scenario.address import is_loopback
+from ...model.scenario.syntax.address import is_loopback
 from ...version import VERSION
 from ..hosts.framing import printable
 from .far_end import start_relay

@@ -8,8 +8,8 @@ from pathlib import Path
 from ...load.protocol import Plan
 from ...model import limits
 from ...model.errors import InputError, RunError
-from ...model.scenario.address import is_loopback
 from ...model.scenario.scenario import Engine
+from ...model.scenario.syntax.address import is_loopback
 from ...store.run.recorder import fine_ticks_for
 from ...store.user_files import read_bytes
 from ..planning.worker_count import workers_by_host

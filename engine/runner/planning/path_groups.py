@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...load.requests.columns import END, unpacked
 from ...model.errors import InputError
-from ...model.scenario.address import encode_target
+from ...model.scenario.syntax.address import encode_target
 from .data_file import read_columns
 
 

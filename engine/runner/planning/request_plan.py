@@ -14,16 +14,16 @@ from ...load.protocol import CapturePlan, Encoding, RequestPlan, Slot, Text
 from ...model import limits
 from ...model.errors import InputError
 from ...model.multipart import FormPart, boundary_for, part_head, upload_type
-from ...model.scenario import template
-from ...model.scenario.address import Url, encode_target, parse_url
-from ...model.scenario.capture import parse_capture
 from ...model.scenario.effective import EffectiveRequest, captures_of
-from ...model.scenario.form import parse_form_field
-from ...model.scenario.json_body import ends_in_string, fits_string
-from ...model.scenario.request_checks import CONTROL, split_header
 from ...model.scenario.scenario import Connection, JourneyStep, SetupStep, Value
 from ...model.scenario.secrets import secret_value
-from ...model.scenario.template import Placeholder
+from ...model.scenario.syntax import template
+from ...model.scenario.syntax.address import Url, encode_target, parse_url
+from ...model.scenario.syntax.capture import parse_capture
+from ...model.scenario.syntax.form import parse_form_field
+from ...model.scenario.syntax.header import CONTROL, split_header
+from ...model.scenario.syntax.json_body import ends_in_string, fits_string
+from ...model.scenario.syntax.template import Placeholder
 from ...model.secrecy.names import is_secret_name
 from ...store.user_files import read_bytes, read_text
 from .data_columns import DataColumns

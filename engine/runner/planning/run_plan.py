@@ -13,14 +13,14 @@ from msgspec.structs import replace
 from ...load.protocol import Address, JourneyPlan, Plan, RequestPlan, Target
 from ...load.transports.dialer import tls_context
 from ...model.errors import InputError, RunError
-from ...model.scenario import template
-from ...model.scenario.address import Origin, is_loopback, parse_url, redirected
+from ...model.scenario.checks.validation import parse_cpus, transport_for, validate
 from ...model.scenario.effective import EffectiveRequest, all_requests, measured_requests, setup_requests
 from ...model.scenario.naming import journey_names, request_titles, setup_titles
 from ...model.scenario.scenario import Connection, Scenario, Value
 from ...model.scenario.secrets import captured_secrets, fill_secrets
 from ...model.scenario.span import lay_out
-from ...model.scenario.validation import parse_cpus, transport_for, validate
+from ...model.scenario.syntax import template
+from ...model.scenario.syntax.address import Origin, is_loopback, parse_url, redirected
 from ...model.scenario.variants import apply_variant, variants_of
 from .data_columns import DataColumns
 from .data_file import OnNote

@@ -13,7 +13,7 @@ from ...model.scenario.effective import all_requests
 from ...model.scenario.keys import texts_of
 from ...model.scenario.scenario import Scenario
 from ...model.scenario.secrets import SecretHider, hidden_by, parts_of_secret, secret_values
-from ...model.scenario.template import fields_in
+from ...model.scenario.syntax.template import fields_in
 from ...model.secrecy.names import is_secret_name
 from ...model.secrecy.scrubber import Scrubber
 from ...store.user_files import read_text

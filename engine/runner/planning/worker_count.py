@@ -10,7 +10,7 @@ from typing import Literal
 from ...load.protocol import Plan
 from ...model import limits
 from ...model.errors import InputError
-from ...model.scenario.address import is_loopback
+from ...model.scenario.syntax.address import is_loopback
 
 # What one worker sends in good time on a slow core, which is about half of the most that it can.
 _RATES_PER_S = {"fast": 15_000, "http2": 10_000, "aiohttp": 1000}

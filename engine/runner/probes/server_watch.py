@@ -10,7 +10,7 @@ from ...host.server_processes import ServerProcesses, check_pids, listener_at
 from ...load.protocol import Address, Plan
 from ...model.run.records import SERVER
 from ...model.run.run import ClockAnchor
-from ...model.scenario.address import is_loopback
+from ...model.scenario.syntax.address import is_loopback
 from ...store.run.recorder import Recorder
 
 _EVERY_S = 0.45  # where CPU time is counted in 10 ms steps, shorter readings would be mostly rounding

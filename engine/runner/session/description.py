@@ -6,10 +6,10 @@ from ...load.protocol import Address, Plan
 from ...model.run.environment import Environment
 from ...model.run.hosts import HostRecord
 from ...model.run.run import JourneyRange, RunInfo
-from ...model.scenario.address import is_loopback
 from ...model.scenario.naming import default_name, request_names
 from ...model.scenario.scenario import Scenario
 from ...model.scenario.secrets import without_secrets
+from ...model.scenario.syntax.address import is_loopback
 from ...version import VERSION
 
 

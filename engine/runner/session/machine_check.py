@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from ...model.errors import RunError
-from ...model.scenario.machines import check_machines
+from ...model.scenario.checks.machines import check_machines
 from ...model.scenario.scenario import Engine
 from ..hosts.fleet import Fleet
 from ..hosts.link import HostLauncher

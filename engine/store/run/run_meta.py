@@ -12,9 +12,9 @@ from msgspec.structs import replace
 from ...model.errors import InputError
 from ...model.run.records import TICK_S
 from ...model.run.run import RunInfo
-from ...model.scenario.requirement import parse_requirement
 from ...model.scenario.scenario import Scenario
 from ...model.scenario.secrets import without_secrets
+from ...model.scenario.syntax.requirement import parse_requirement
 from ...model.scenario.tables import from_data, to_data
 from .schema import MOST_TICKS, version_of
 

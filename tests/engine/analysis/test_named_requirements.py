@@ -10,9 +10,9 @@ from loadlens.engine.analysis.run.selection import Selection
 from loadlens.engine.analysis.summary import summarize
 from loadlens.engine.model.errors import InputError
 from loadlens.engine.model.run.run import Batch
-from loadlens.engine.model.scenario.requirement import parse_requirement, split_requirements
+from loadlens.engine.model.scenario.checks.validation import validate
+from loadlens.engine.model.scenario.syntax.requirement import parse_requirement, split_requirements
 from loadlens.engine.model.scenario.tables import from_data
-from loadlens.engine.model.scenario.validation import validate
 from support.cli import loadlens
 from support.simulated_journeys import simulate_journeys
 

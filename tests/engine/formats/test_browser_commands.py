@@ -9,7 +9,7 @@ import pytest
 from loadlens.engine.formats.commands.pasted import parse_command
 from loadlens.engine.formats.commands.shell_words import split_words
 from loadlens.engine.formats.commands.variables import variable
-from loadlens.engine.model.scenario.template import unescape
+from loadlens.engine.model.scenario.syntax.template import unescape
 
 PLAIN = string.ascii_letters + string.digits + " \n_-:=+~'/.,?;*"
 PIECES = [

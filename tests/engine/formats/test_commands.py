@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from loadlens.engine.formats.commands.pasted import is_command, parse_command
 from loadlens.engine.formats.commands.shell_words import split_words
 from loadlens.engine.model.errors import InputError
+from loadlens.engine.model.scenario.checks.validation import validate
 from loadlens.engine.model.scenario.tables import overridden
-from loadlens.engine.model.scenario.validation import validate
 from loadlens.engine.runner.session.send_once import send_once
 from support.cli import loadlens
 from support.recording_server import recording_server

@@ -11,7 +11,7 @@ from loadlens.engine.analysis.summary import summarize
 from loadlens.engine.formats.exports.exporting import FORMATS, export_run
 from loadlens.engine.formats.report.html_report import write_report
 from loadlens.engine.model.run.run import Marker
-from loadlens.engine.model.scenario.validation import validate
+from loadlens.engine.model.scenario.checks.validation import validate
 from loadlens.engine.model.scenario.variants import apply_variant
 from loadlens.engine.store.library import Library
 from loadlens.engine.store.run.run_file import edit_info, open_run

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QLineEdit
 from ....engine.model.errors import InputError
 from ....engine.model.figure_names import ALL_FIGURES
 from ....engine.model.run.capacity_range import By
-from ....engine.model.scenario.requirement import parse_requirement, split_requirements
 from ....engine.model.scenario.scenario import Experiment, Scenario
+from ....engine.model.scenario.syntax.requirement import parse_requirement, split_requirements
 from ....engine.model.units import parse_duration, parse_quantity
 from ...state.experiment_plan import NAMED, ExperimentPlan, Varied
 from ...widgets.controls import choice_box

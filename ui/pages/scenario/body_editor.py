@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QVBoxLayout, QWidget
 
-from ....engine.model.scenario.form import FormField
+from ....engine.model.scenario.syntax.form import FormField
 from ...runtime.shared_draft import SharedDraft
 from ...state.editing.field_text import Typed, text_of
 from ...state.editing.json_layout import formatted, json_fault, looks_like_json

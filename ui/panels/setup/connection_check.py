@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QHBoxLayout, QPushButton, QVBoxLayout, QWidget
 
 from ....engine.model.errors import InputError
-from ....engine.model.scenario.machines import MACHINE_KEYS
+from ....engine.model.scenario.checks.machines import MACHINE_KEYS
 from ....engine.model.scenario.scenario import Engine
 from ....engine.model.units import format_ms
 from ...runtime.background import Latest

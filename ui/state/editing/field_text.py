@@ -11,7 +11,7 @@ from typing import Any
 import tomli_w
 
 from ....engine.model.errors import InputError
-from ....engine.model.scenario.form import upload_in
+from ....engine.model.scenario.syntax.form import upload_in
 from ....engine.model.scenario.tables import Table
 from ..fields import FIELDS, Field
 

@@ -6,8 +6,8 @@ from ....engine.model.errors import InputError
 from ....engine.model.scenario.effective import captured_in, measured_requests
 from ....engine.model.scenario.keys import keys_of
 from ....engine.model.scenario.scenario import Request
+from ....engine.model.scenario.syntax.template import FIELD
 from ....engine.model.scenario.tables import Table, from_data
-from ....engine.model.scenario.template import FIELD
 from ..fields import FIELDS
 from .field_text import read_table, text_of
 from .items import Item, ItemTree

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ....engine.model.scenario.template import FIELD
+from ....engine.model.scenario.syntax.template import FIELD
 
 MOST_DEPTH = 100
 JsonPlace = tuple[str | int, ...]  # the keys and indexes that lead to a value

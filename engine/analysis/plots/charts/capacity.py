@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ....model.run.capacity_range import describe_range
-from ....model.scenario.requirement import parse_requirement
+from ....model.scenario.syntax.requirement import parse_requirement
 from ....stats.robust import Floats
 from ...compare.capacity import Capacity, Probe, requirements_of
 from ..chart import Chart, ChartKind

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from ....model.scenario.requirement import parse_requirement
+from ....model.scenario.syntax.requirement import parse_requirement
 from ..colours import Colour
 from ..marks import Mark, Rule
 from ..run_view import RunView

@@ -6,7 +6,7 @@ from urllib.parse import quote_plus
 
 from ....model.errors import InputError
 from ....model.multipart import FormPart, multipart_body, upload_type
-from ....model.scenario.form import FormField, parse_form_field
+from ....model.scenario.syntax.form import FormField, parse_form_field
 from ....model.scenario.tables import Table
 from ..tool_options import Options, absolute
 from ..variables import changed

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from urllib.parse import quote
 
 from ....model.errors import InputError
-from ....model.scenario.address import parse_url
+from ....model.scenario.syntax.address import parse_url
 from ....model.scenario.tables import Table
 from ..tool_options import Options
 from ..variables import MARK, as_plain, changed

@@ -4,7 +4,7 @@ from typing import Any
 
 from ....model.errors import InputError
 from ....model.multipart import FormPart
-from ....model.scenario.form import FormField
+from ....model.scenario.syntax.form import FormField
 from ..documents import Node, json_of, list_of, node_of, text_of
 from ..listing import one_line
 from ..request_parts import FORM, JSON, MULTIPART, RequestParts

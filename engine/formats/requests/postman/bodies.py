@@ -7,8 +7,8 @@ from typing import Any
 
 from ....model.errors import InputError
 from ....model.multipart import upload_type
-from ....model.scenario.effective import header_name
-from ....model.scenario.form import FormField
+from ....model.scenario.syntax.form import FormField
+from ....model.scenario.syntax.header import header_name
 from ..documents import Node, json_of, list_of, node_of, text_of
 from ..request_parts import FORM, JSON, MULTIPART, RequestParts
 from .variables import Variables

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
-from ....model.scenario import template
-from ....model.scenario.address import encode_target
+from ....model.scenario.syntax import template
+from ....model.scenario.syntax.address import encode_target
 from ..listing import ListedRequest, RequestListing, one_line, some_of
 from .path_secrets import PathSecrets
 from .shapes import ID, shapes_of, wider_shapes

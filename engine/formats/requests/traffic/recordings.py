@@ -7,10 +7,10 @@ from dataclasses import replace
 from msgspec import structs
 
 from ....model.errors import InputError
-from ....model.scenario import template
-from ....model.scenario.address import parse_url
 from ....model.scenario.scenario import Request, Scenario
 from ....model.scenario.secrets import secret_values
+from ....model.scenario.syntax import template
+from ....model.scenario.syntax.address import parse_url
 from ..listing import ListedRequest, RequestListing, RequestSource, split_base
 from .grouping import Traffic
 from .har import har_requests

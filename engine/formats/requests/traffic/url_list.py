@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from ....model.errors import InputError
-from ....model.scenario.address import parse_url
 from ....model.scenario.scenario import Request
+from ....model.scenario.syntax.address import parse_url
 
 _METHOD = "(?i:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)|[A-Z]{3,10}"
 # Without a scheme, a port or a path, a name with dots could as well be a file's.

@@ -16,7 +16,7 @@ from yarl import URL
 
 from ....model import limits
 from ....model.run.records import UNKNOWN, Outcome
-from ....model.scenario.address import Origin, redirected
+from ....model.scenario.syntax.address import Origin, redirected
 from ...captures.cookies import CookieJar, beside_typed
 from ...replies.causes import BadReplyError, Cause, cause_of
 from ...replies.reply import Reply

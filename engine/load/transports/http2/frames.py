@@ -4,7 +4,7 @@ import struct
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ....model.scenario.address import Origin
+from ....model.scenario.syntax.address import Origin
 from ...replies.causes import NOT_HTTP, BadReplyError, Cause
 from ...requests.patterns import Pattern, joined
 from ...requests.requests import RequestKind

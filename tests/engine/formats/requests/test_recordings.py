@@ -7,7 +7,7 @@ from loadlens.engine.formats.requests.mix import mix_of
 from loadlens.engine.formats.requests.sources import read_requests
 from loadlens.engine.formats.requests.traffic.recordings import list_source
 from loadlens.engine.model.errors import InputError
-from loadlens.engine.model.scenario.validation import validate
+from loadlens.engine.model.scenario.checks.validation import validate
 from loadlens.engine.store.scenario_file import read_scenario
 from loadlens.ui.state.pasted import needs_importing
 from support.cli import loadlens

@@ -3,7 +3,7 @@ import pytest
 from loadlens.engine.load.captures import cookies
 from loadlens.engine.load.captures.cookies import CookieJar
 from loadlens.engine.load.replies.reply import TextReply
-from loadlens.engine.model.scenario.address import parse_url
+from loadlens.engine.model.scenario.syntax.address import parse_url
 
 HOME = "http://www.shop.test/api/login?next=/a/b"
 

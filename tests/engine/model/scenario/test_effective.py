@@ -10,12 +10,12 @@ from loadlens.app.cli.work.flagged_scenario import build_scenario
 from loadlens.engine.formats.commands.command_line import command_line
 from loadlens.engine.load.requests.columns import unpacked
 from loadlens.engine.model.errors import InputError
+from loadlens.engine.model.scenario.checks.validation import validate
 from loadlens.engine.model.scenario.effective import measured_requests, setup_requests
 from loadlens.engine.model.scenario.keys import OPTIONS
 from loadlens.engine.model.scenario.naming import default_name, request_names
 from loadlens.engine.model.scenario.secrets import missing_secrets, split_secrets
 from loadlens.engine.model.scenario.tables import from_data, overridden, to_data
-from loadlens.engine.model.scenario.validation import validate
 from loadlens.engine.model.scenario.variants import apply_variant, variants_of
 from loadlens.engine.runner.planning.run_plan import make_plan, remote_hosts
 from loadlens.engine.store.scenario_file import ScenarioFile, parse_scenario, scenario_text

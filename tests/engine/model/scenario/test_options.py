@@ -49,7 +49,7 @@ from loadlens.app.cli.scenario_flags import with_scenario_flags
 from loadlens.engine.formats.commands.command_line import command_line
 from loadlens.engine.model.errors import InputError
 from loadlens.engine.model.scenario.tables import overridden, to_data
-from loadlens.engine.model.scenario.validation import validate
+from loadlens.engine.model.scenario.checks.validation import validate
 from loadlens.engine.model.scenario.variants import apply_variant, variants_of
 from loadlens.engine.store.scenario_file import parse_scenario, scenario_text
 from loadlens.ui.state.draft import Draft

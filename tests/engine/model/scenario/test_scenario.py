@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 
 from loadlens.engine.model import units
 from loadlens.engine.model.errors import InputError
-from loadlens.engine.model.scenario import template
-from loadlens.engine.model.scenario.address import parse_url, redirected
-from loadlens.engine.model.scenario.requirement import parse_requirement
+from loadlens.engine.model.scenario.checks.validation import validate
 from loadlens.engine.model.scenario.scenario import Request, Scenario
+from loadlens.engine.model.scenario.syntax import template
+from loadlens.engine.model.scenario.syntax.address import parse_url, redirected
+from loadlens.engine.model.scenario.syntax.requirement import parse_requirement
 from loadlens.engine.model.scenario.tables import from_data, overridden, to_data
-from loadlens.engine.model.scenario.validation import validate
 from loadlens.engine.model.scenario.variants import apply_variant, variants_of
 from loadlens.engine.store.scenario_file import parse_scenario, read_scenario, write_scenario
 

@@ -8,8 +8,8 @@ from loadlens.engine.analysis.compare.differences import differences_between
 from loadlens.engine.analysis.compare.trial_groups import same_work
 from loadlens.engine.model.run.run import ClockAnchor, RunInfo
 from loadlens.engine.model.scenario.secrets import split_secrets
+from loadlens.engine.model.scenario.syntax.template import substitute
 from loadlens.engine.model.scenario.tables import from_data
-from loadlens.engine.model.scenario.template import substitute
 from loadlens.engine.model.scenario.variants import variants_of
 from loadlens.engine.model.secrecy.names import is_secret_name
 from loadlens.engine.model.secrecy.scrubber import Scrubber

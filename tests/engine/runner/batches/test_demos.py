@@ -13,7 +13,7 @@ from loadlens.engine.analysis.summary import summarize
 from loadlens.engine.model.errors import InputError
 from loadlens.engine.model.run.run import RunInfo
 from loadlens.engine.model.run.stacks import Profiling
-from loadlens.engine.model.scenario.validation import validate
+from loadlens.engine.model.scenario.checks.validation import validate
 from loadlens.engine.model.units import format_ms, format_rate, format_share
 from loadlens.engine.runner.batches.demos import DEMOS, DemoRunner, demo_scenario, settings_of
 from support.distributions import gamma_twin_ms, two_humps_ms

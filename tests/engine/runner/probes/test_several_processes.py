@@ -11,8 +11,8 @@ from loadlens.engine.analysis.plots.run_view import Question, read_run
 from loadlens.engine.model.errors import InputError
 from loadlens.engine.model.run.records import Outcome
 from loadlens.engine.model.run.run import ClockAnchor
+from loadlens.engine.model.scenario.checks.validation import validate
 from loadlens.engine.model.scenario.tables import from_data, to_data
-from loadlens.engine.model.scenario.validation import validate
 from loadlens.engine.store.run.run_file import open_run
 from support.cli import loadlens, loadlens_json
 from support.simulated import simulate

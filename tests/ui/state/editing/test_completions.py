@@ -1,6 +1,6 @@
 import pytest
 
-from loadlens.engine.model.scenario import template
+from loadlens.engine.model.scenario.syntax import template
 from loadlens.engine.runner.planning.data_file import column_names, read_columns
 from loadlens.ui.state.editing.completions import TemplateScope, begun_template, completions
 

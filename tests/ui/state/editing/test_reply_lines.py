@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from loadlens.engine.load.captures.extractor import Extractor
-from loadlens.engine.model.scenario.capture import parse_capture
+from loadlens.engine.model.scenario.syntax.capture import parse_capture
 from loadlens.ui.state.editing.field_text import capture_line, captures_in
 from loadlens.ui.state.editing.reply_lines import body_lines, capture_name, head_lines
 

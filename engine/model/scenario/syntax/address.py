@@ -6,8 +6,8 @@ from urllib.parse import quote, unquote, urlsplit
 
 from msgspec import Struct
 
-from .. import limits
-from ..errors import InputError
+from ... import limits
+from ...errors import InputError
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _PRINTABLE = "".join(map(chr, range(0x21, 0x7F)))

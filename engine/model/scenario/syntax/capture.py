@@ -4,13 +4,13 @@ import re
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from .. import limits
-from ..errors import InputError
+from ... import limits
+from ...errors import InputError
+from .header import TOKEN
 
 CaptureKind = Literal["json", "header", "cookie", "regex"]
 
 NAME = r"[\w-]+"
-TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")  # a method, or the name of a header or cookie
 
 
 class Capture(NamedTuple):

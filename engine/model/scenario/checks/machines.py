@@ -1,16 +1,11 @@
-"""The other machines that a scenario names. Code runs on them, so one from elsewhere needs consent, as for a command."""
+"""The other machines that a scenario names."""
 
 import re
-from collections.abc import Collection
 
-from msgspec.structs import replace
-
-from .. import limits
-from ..errors import InputError
-from ..plain_text import spelled_out
-from .address import Origin
-from .scenario import Engine, Scenario
-from .variants import apply_variant, variants_of
+from ... import limits
+from ...errors import InputError
+from ..scenario import Engine
+from ..syntax.address import Origin
 
 MACHINE_KEYS = ("ssh", "remote_command", "cluster", "watch_on")
 
@@ -67,33 +62,6 @@ def scheduler_of(address: str) -> Origin:
     return Origin(
         (match["scheme"] or "tcp").lower(), match["host"].strip("[]"), int(match["port"] or _DASK_PORT)
     )
-
-
-def machines_of(scenario: Scenario, typed: Collection[str] = ()) -> list[str]:
-    """What any of its runs would do on other machines, a line each, for the user to accept.
-
-    `typed` are keys that the user has just given, in place of the scenario's own.
-    """
-    unset = {key: getattr(Engine(), key) for key in MACHINE_KEYS if key in typed}
-    scenario = replace(scenario, engine=replace(scenario.engine, **unset))
-    lines = []
-    for variant in variants_of(scenario) or (None,):
-        engine = apply_variant(scenario, variant).engine
-        lines += [f"send load from {host}, over SSH" for host in engine.ssh]
-        lines += [f"send load from the Dask cluster at {engine.cluster}"] if engine.cluster else []
-        lines += [f"watch the server on {engine.watch_on}, over SSH"] if engine.watch_on else []
-        lines += [f"run over SSH: {engine.remote_command}"] if engine.remote_command else []
-    # A line break or an escape code could hide part of a line from its reader.
-    return list(map(spelled_out, dict.fromkeys(lines)))
-
-
-def refuse_machines(scenario: Scenario, typed: Collection[str], consent: str) -> None:
-    """`consent` is how the user would give it."""
-    if lines := machines_of(scenario, typed):
-        listed = "".join(f"\n  {line}" for line in lines)
-        raise InputError(
-            f"this scenario runs Loadlens on other machines. To let it, {consent}:{listed}", "engine"
-        )
 
 
 def _check_destination(host: str, field: str) -> None:

@@ -6,12 +6,9 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from .. import limits
-from ..errors import InputError
-from . import template
-from .address import parse_url
-from .capture import NAME, TOKEN, parse_capture
-from .effective import (
+from ... import limits
+from ...errors import InputError
+from ..effective import (
     BODY_KEYS,
     EffectiveRequest,
     captured_in,
@@ -19,13 +16,15 @@ from .effective import (
     measured_requests,
     setup_requests,
 )
-from .form import parse_form_field
-from .json_body import check_json
-from .keys import keys_of, texts_of
-from .scenario import Defaults, JourneyStep, Request, Scenario, Settings
-from .tables import check_text
-
-CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+from ..keys import keys_of, texts_of
+from ..scenario import Defaults, JourneyStep, Request, Scenario, Settings
+from ..syntax import template
+from ..syntax.address import parse_url
+from ..syntax.capture import NAME, parse_capture
+from ..syntax.form import parse_form_field
+from ..syntax.header import CONTROL, TOKEN, split_header
+from ..syntax.json_body import check_json
+from ..tables import check_text
 
 
 def check_requests(scenario: Scenario) -> None:
@@ -64,17 +63,6 @@ def check_base_is_used(scenario: Scenario, field: str) -> None:
 def check_name(name: str, field: str) -> None:
     if len(name) > limits.NAME_CHARS or CONTROL.search(name):
         raise InputError(f"a name or tag is one line of {limits.NAME_CHARS} characters at most", field)
-
-
-def split_header(line: str, field: str) -> tuple[str, str]:
-    """Name and value. Messages leave the value out, as it may be a secret."""
-    if CONTROL.search(line):
-        raise InputError("a header cannot hold a line break (CR or LF) or another control character", field)
-    name, colon, value = line.partition(":")
-    if not colon or not TOKEN.fullmatch(name.strip()):
-        shown = re.split(r"[\s=]", name.strip())[0][:40]
-        raise InputError(f"the header that starts {shown!r} should be written Name: value", field)
-    return name.strip(), value.strip(" \t")
 
 
 def check_declared(table: Settings, path: str) -> None:

@@ -1,7 +1,7 @@
 import pytest
 
 from loadlens.engine.model.errors import InputError
-from loadlens.engine.model.scenario.address import Origin, redirected
+from loadlens.engine.model.scenario.syntax.address import Origin, redirected
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping
 
 from msgspec import Struct
 
-from .. import limits
-from ..errors import InputError
+from ... import limits
+from ...errors import InputError
+from ..scenario import Value
 from .capture import NAME
-from .scenario import Value
 
 # A field starts with a letter, so JSON such as {"a":{"b":1}} is left alone.
 FIELD = re.compile(r"\{\{ *([A-Za-z]\w*)(?: ([^{}\r\n]*))?\}\}")

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from ..errors import InputError
+from ...errors import InputError
 
 _TYPE = r";\s*type=(?P<type>[\w.+-]+/[\w.+-]+(?:; ?charset=[\w-]+)?)"
 _TYPED = re.compile(rf"{_TYPE}\Z")

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from ..errors import InputError
-from ..units import parse_duration, parse_percent, parse_quantity
+from ...errors import InputError
+from ...units import parse_duration, parse_percent, parse_quantity
 
 _EXPRESSION = re.compile(r"([a-z][\w.]*)\s*(<=|>=|<|>)\s*(\S.*)")
 _PERCENTILE = re.compile(r"p(\d\d?(\.\d+)?|100)")

@@ -6,28 +6,18 @@ import re
 
 from msgspec.structs import replace
 
-from .. import limits
-from ..errors import InputError
-from . import template
-from .address import Origin, parse_url, redirected
-from .capture import TOKEN
+from ... import limits
+from ...errors import InputError
+from ..naming import journey_names, request_names
+from ..scenario import Connection, Load, Scenario, Stage
+from ..span import duration_of, lay_out, stages_of
+from ..syntax import template
+from ..syntax.address import Origin, parse_url, redirected
+from ..syntax.header import TOKEN
+from ..syntax.requirement import parse_requirement, part_of
+from ..variants import apply_variant, variants_of
 from .machines import check_machines
-from .naming import journey_names, request_names
-from .request_checks import (
-    CONTROL,
-    check_base_is_used,
-    check_declared,
-    check_name,
-    check_requests,
-    split_header,
-    within,
-)
-from .requirement import parse_requirement, part_of
-from .scenario import Connection, Load, Scenario, Stage
-from .span import duration_of, lay_out, stages_of
-from .variants import apply_variant, variants_of
-
-__all__ = ["CONTROL", "parse_cpus", "split_header", "transport_for", "validate"]
+from .request_checks import check_base_is_used, check_declared, check_name, check_requests, within
 
 
 def validate(scenario: Scenario) -> Scenario:

@@ -3,7 +3,7 @@
 import json
 import re
 
-from ..errors import InputError
+from ...errors import InputError
 from . import template
 
 _ESCAPE = re.compile(r"\\.", re.DOTALL)

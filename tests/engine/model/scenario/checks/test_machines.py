@@ -4,10 +4,11 @@ import pytest
 
 from loadlens.engine import api
 from loadlens.engine.model.errors import InputError
-from loadlens.engine.model.scenario.address import Origin
-from loadlens.engine.model.scenario.machines import machines_of, scheduler_of
+from loadlens.engine.model.scenario.checks.consent import machines_of
+from loadlens.engine.model.scenario.checks.machines import scheduler_of
+from loadlens.engine.model.scenario.checks.validation import validate
+from loadlens.engine.model.scenario.syntax.address import Origin
 from loadlens.engine.model.scenario.tables import from_data
-from loadlens.engine.model.scenario.validation import validate
 from support.cli import loadlens
 
 

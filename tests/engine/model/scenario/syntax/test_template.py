@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from loadlens.engine.model.errors import InputError
 from loadlens.engine.model.scenario.naming import default_name
 from loadlens.engine.model.scenario.secrets import missing_secrets, split_secrets
+from loadlens.engine.model.scenario.syntax.template import escape, parse, unescape
 from loadlens.engine.model.scenario.tables import from_data
-from loadlens.engine.model.scenario.template import escape, parse, unescape
 from loadlens.engine.runner.planning.run_plan import make_plan
 from loadlens.engine.store.scenario_file import parse_scenario, scenario_text
 
