@@ -9,7 +9,7 @@ from .compare.comparison import Comparison
 from .compare.history import History
 from .compare.ranking import Ranking
 from .compare.searches import SearchComparison
-from .compare.trial_groups import TrialReport
+from .compare.trial_report import TrialReport
 from .summary import Summary
 
 Briefing = tuple[Finding, ...]

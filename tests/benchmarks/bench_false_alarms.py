@@ -18,7 +18,8 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from msgspec.structs import replace
 
 from loadlens.engine.analysis.compare.comparison import compare_sets
-from loadlens.engine.analysis.compare.trial_groups import FIGURES, report_trials, trial_set
+from loadlens.engine.analysis.compare.trial_groups import FIGURES, trial_set
+from loadlens.engine.analysis.compare.trial_report import report_trials
 from loadlens.engine.analysis.compare.verdicts import judge
 from loadlens.engine.analysis.summary import summarize
 from loadlens.engine.model.run.run import Run, new_id

@@ -5,7 +5,8 @@ from rich.text import Text
 from ....engine.analysis.compare.by_request import REQUEST_HEADINGS, most_changed_first
 from ....engine.analysis.compare.comparison import Comparison
 from ....engine.analysis.compare.searches import LoadPoint, SearchComparison
-from ....engine.analysis.compare.trial_groups import TrialReport, format_figure
+from ....engine.analysis.compare.trial_groups import format_figure
+from ....engine.analysis.compare.trial_report import TrialReport
 from ....engine.analysis.compare.verdicts import describe_change, format_interval
 from ....engine.model.plain_text import plain
 from ....engine.model.units import format_ms, format_share

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from ....engine.analysis.compare.ranking import Ranking, VariantResult, analyze_experiment, variant_groups
-from ....engine.analysis.compare.trial_groups import Figure, format_figure, report_trials, trial_set
+from ....engine.analysis.compare.trial_groups import Figure, format_figure, trial_set
+from ....engine.analysis.compare.trial_report import report_trials
 from ....engine.analysis.compare.verdicts import describe_change
 from ....engine.model.plain_text import plain
 from ....engine.model.run.finding import Finding

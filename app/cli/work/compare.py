@@ -6,6 +6,7 @@ from pathlib import Path
 import typer
 
 from ....engine.analysis.compare.comparison import compare_sets, gate_failures
+from ....engine.analysis.compare.repeats import find_repeats, loads_of
 from ....engine.analysis.compare.searches import (
     SearchComparison,
     capacity_gate_failure,
@@ -13,7 +14,7 @@ from ....engine.analysis.compare.searches import (
     search_id,
     search_of,
 )
-from ....engine.analysis.compare.trial_groups import find_repeats, loads_of, trial_set
+from ....engine.analysis.compare.trial_groups import trial_set
 from ....engine.analysis.run.selection import check_request
 from ....engine.formats.exports.markdown import comparison_markdown, searches_markdown
 from ....engine.model.errors import InputError

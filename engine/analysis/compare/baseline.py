@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from ...model.figure_names import Figure
 from ...model.run.run import RunInfo
 from ...model.scenario.effective import all_requests
 from ...model.scenario.scenario import Scenario
-from .trial_groups import Figure, TrialSet, figures_of, loads_of
+from .repeats import loads_of
+from .trial_groups import TrialSet, figures_of
 from .verdicts import MetricChange, can_be_trusted, judge_sets
 
 

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from ...model.figure_names import FIGURES, is_rate, plain_figure
+from ...model.figure_names import FIGURES, Figure, is_rate, plain_figure
 from ...model.units import format_ms, format_share
 from ...stats import sampling
 from ...stats.histogram import Histogram
 from ...stats.trials import ALPHA, MIN_TRIALS, Ratio, Verdict
 from ..run.figures import PERCENTILES
 from ..run.streams import stream_latency
-from .trial_groups import MORE_ERRORS, Figure, TrialSet, figures_of
+from .trial_groups import MORE_ERRORS, TrialSet, figures_of
 from .verdicts import MetricChange, change_of, describe_change, judge_sets, trusted
 
 IN_BRIEF: tuple[Figure, ...] = ("p50", "p99")

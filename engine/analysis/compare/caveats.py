@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from ...model.figure_names import Figure
 from ...model.run.finding import Finding
 from ...model.scenario.span import describe_load
 from ...model.units import format_ms, format_share
@@ -13,7 +14,8 @@ from ..run.stalls.stall import StallFigures, describe_stalls
 from ..run.stalls.stall import figures_of as stall_figures
 from .differences import CanaryChange, Difference
 from .floors import FLOORS
-from .trial_groups import Figure, TrialSet, figures_of, loads_of
+from .repeats import loads_of
+from .trial_groups import TrialSet, figures_of
 from .verdicts import Basis, MetricChange
 
 HEADLINE: tuple[Figure, ...] = ("p50", "throughput", "p99")

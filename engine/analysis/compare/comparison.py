@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from ...model.errors import InputError
+from ...model.figure_names import Figure
 from ...model.run.finding import Finding, worst_first
 from ...model.run.run import Run
 from ...stats.distances import ks_distance
@@ -26,7 +27,8 @@ from .differences import (
     moved_canaries,
 )
 from .server_cpu import server_cpu_change
-from .trial_groups import Figure, TrialReport, TrialSet, figures_of, report_trials, trial_set
+from .trial_groups import TrialSet, figures_of, trial_set
+from .trial_report import TrialReport, report_trials
 from .verdicts import SERVER_CPU, Basis, MetricChange, basis_of, describe_change, judge, judge_sets, trusted
 
 _SHAPES_DIFFER = 0.09  # reruns of one server stay below this, once scaled by their medians

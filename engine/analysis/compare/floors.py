@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...model.figure_names import is_rate, plain_figure
+from ...model.figure_names import Figure, is_rate, plain_figure
 from ..run.patterns import CONTENDED_PERCENT, TURN_MS
 from ..run.stalls.effects import stalls_in
 from ..run.stalls.stall import figures_of
-from .trial_groups import Figure, Trial
+from .trial_groups import Trial
 
 FLOORS: dict[Figure, float] = {
     "p50": 0.25,

@@ -13,7 +13,9 @@ from ...model.run.run import MOSTLY_FAILED, RunInfo, Status, describe_commit
 from ...stats.change_points import MIN_SEGMENT, find_change_points, suspect_step
 from ...store.library import Entry
 from .differences import canary_of, differences_between, moved_canaries
-from .trial_groups import Explanation, explain_noise, format_figure, same_work
+from .repeats import same_work
+from .trial_groups import format_figure
+from .trial_report import Explanation, explain_noise
 from .verdicts import describe_change, judge
 
 Tracked = Literal["p50", "p99", "throughput"]

@@ -6,7 +6,7 @@ from statistics import median
 
 from msgspec import Struct
 
-from ...model.figure_names import is_rate
+from ...model.figure_names import Figure, is_rate
 from ...model.run.finding import LimitedBy
 from ...model.run.run import MOSTLY_FAILED, Run
 from ...model.units import format_ms, format_rate, format_share
@@ -14,16 +14,8 @@ from ...stats.knee import find_knee, find_plateau
 from ...stats.trials import DEFAULT_MARGIN, Verdict
 from ..summary import Summary, summarize
 from .comparison import Comparison, compare_sets
-from .trial_groups import (
-    Figure,
-    Spread,
-    TrialSet,
-    describe_failed,
-    figures_of,
-    format_figure,
-    report_trials,
-    trial_set,
-)
+from .trial_groups import TrialSet, figures_of, format_figure, trial_set
+from .trial_report import Spread, describe_failed, report_trials
 from .verdicts import describe_change
 
 SHARED_CORES = "The engine was competing for cores, so on a quieter machine the limit may be higher."

@@ -1,24 +1,15 @@
-"""Sets of trials: their figures, their noise, and what explains it."""
+"""A side of a comparison: a set of trials, and the figures of each."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import median
-from typing import Literal, get_args
-
-from msgspec import Struct
 
 from ...model.errors import InputError
 from ...model.figure_names import ALL_FIGURES, FIGURES, Figure, is_rate, plain_figure
-from ...model.run.finding import Finding
-from ...model.run.run import Run, RunInfo, trial_key
-from ...model.scenario.effective import work_of
-from ...model.scenario.secrets import without_secrets
-from ...model.units import format_ms, format_rate, format_share
+from ...model.run.run import Run, RunInfo
+from ...model.units import format_ms, format_rate
 from ...stats.histogram import Histogram
-from ...stats.trials import MIN_TRIALS, noise, one_way_anova
-from ...store.library import Entry
-from ...store.run.run_file import open_run
 from ..run.distributions import Curve, curve_of, latency_curve
 from ..run.figures import Counts, Distribution, Rates, distribution_of, main_figures
 from ..run.intervals import slices
@@ -26,8 +17,6 @@ from ..run.patterns import ModeFigures, Patterns, StepChange, TrendFigures
 from ..run.selection import WHOLE, Selected, Selection, request_number, select
 from ..run.streams import StreamFigures, stream_figures
 
-Grouping = Literal["tag", "batch", "host"]
-NOISY_ABOVE = 0.10
 MORE_ERRORS = 0.01
 _SLICES = 8
 _LEAST_REQUESTS = 10
@@ -182,40 +171,6 @@ class TrialSet:
         return TrendFigures(slope, intercept, 2 * sum(line.drifting for line in lines) > len(lines))
 
 
-class Spread(Struct, frozen=True):
-    """`noise` is (max − min) / median, and None for a single trial."""
-
-    min: float
-    median: float
-    max: float
-    noise: float | None
-
-
-class Explanation(Struct, frozen=True):
-    """A one-way ANOVA. `explained` is the share of the variance that lies between the groups."""
-
-    by: Grouping
-    metric: Figure
-    groups: int
-    p_value: float
-    explained: float
-
-    @property
-    def sentence(self) -> str:
-        p_value = "p < 0.001" if self.p_value < 0.001 else f"p = {self.p_value:.2g}"
-        if self.p_value >= 0.05:
-            return f"The {self.by} does not explain the noise in {self.metric} ({p_value})."
-        return f"The {self.by} explains {format_share(self.explained)} of the variance in {self.metric} ({p_value})."
-
-
-class TrialReport(Struct, frozen=True):
-    name: str
-    trials: int
-    metrics: dict[Figure, Spread]  # without the figures that no trial has
-    anova: tuple[Explanation, ...]
-    findings: tuple[Finding, ...]
-
-
 def trial_set(runs: Sequence[Run], selection: Selection = WHOLE, name: str = "") -> TrialSet:
     """Trials that mostly failed count only when there is no other, and so do those that were cut short."""
     if not runs:
@@ -245,114 +200,5 @@ def brief_figures(
     return tuple(name for name in figures_of(*sets) if name in wanted)
 
 
-def loads_of(info: RunInfo) -> tuple[tuple[float, float, int], ...]:
-    return tuple((span.from_per_s, span.to_per_s, span.users) for span in info.spans if not span.warmup)
-
-
-def same_work(first: RunInfo, second: RunInfo) -> bool:
-    """Whether both sent the same requests with the same load."""
-    if not first.scenario or not second.scenario or first.scenario.load != second.scenario.load:
-        return False
-    if bool(first.clock) != bool(second.clock):  # one is from 1.0.0, which left some secrets in
-        return work_of(without_secrets(first.scenario)) == work_of(without_secrets(second.scenario))
-    return work_of(first.scenario) == work_of(second.scenario)
-
-
-def find_repeats(info: RunInfo, entries: Sequence[Entry]) -> list[Run]:
-    """The run's own group of repeats, else the newest of this scenario on this host; else none.
-
-    Plain reruns never count, since the server was being changed between them.
-    """
-    groups: dict[tuple[str, str | None], list[Entry]] = {trial_key(info): []}
-    batches = {entry.info.batch.id for entry in entries if entry.info.batch}
-    for entry in entries:
-        other = entry.info
-        good = other.status == "complete" and not other.headline.mostly_failed
-        if trial_key(other)[0] in batches and good and _same_setup(info, other):
-            groups.setdefault(trial_key(other), []).append(entry)
-    group = next((group for group in groups.values() if len(group) >= MIN_TRIALS), [])
-    return [open_run(entry.path) for entry in group]
-
-
-def report_trials(trials: TrialSet) -> TrialReport:
-    metrics: dict[Figure, Spread] = {
-        name: Spread(min(values), median(values), max(values), noise(values))
-        for name in figures_of(trials)
-        if (values := trials.values(name))
-    }
-    anova = tuple(
-        found
-        for name in ("p50", "throughput")
-        for found in explain_noise(name, [(trial.info, trial.figure(name)) for trial in trials.trials])
-    )
-    findings = tuple(
-        _noisy(trials, name, spread, anova)
-        for name, spread in metrics.items()
-        if name in ("p50", "throughput") and (spread.noise or 0) > NOISY_ABOVE
-    )
-    if trials.failed:
-        findings = (Finding("failed_trials", "warning", describe_failed(trials)), *findings)
-    return TrialReport(trials.name, len(trials.trials), metrics, anova, findings)
-
-
-def describe_failed(trials: TrialSet) -> str:
-    """Names the trials in which most requests failed, each with its commonest cause."""
-
-    def named(trial: Trial) -> str:
-        info, share = trial.info, format_share(trial.counts.error_share)
-        cause = max(info.errors, key=lambda error: error.count, default=None)
-        label = f"trial {info.batch.trial}" if info.batch and info.batch.trials > 1 else "run"
-        return f"{label} {info.id[:8]} ({share}{f', {cause.cause}' if cause else ''})"
-
-    count = len(trials.failed)
-    listed = ", ".join(map(named, trials.failed[:3])) + f" and {count - 3} more" * (count > 3)
-    fate = (
-        "That is no evidence of speed"
-        if trials.all_failed
-        else f"{'It is' if count == 1 else 'They are'} left out"
-    )
-    return f"Most requests of {trials.name} failed in {listed}. {fate}; fix the cause and run again."
-
-
-def explain_noise(name: Figure, results: Sequence[tuple[RunInfo, float | None]]) -> Iterator[Explanation]:
-    """For each grouping that gives two groups or more, and a repeat within one."""
-    for by in get_args(Grouping):
-        groups: dict[object, list[float]] = {}
-        for info, value in results:
-            keys = {
-                "tag": frozenset(info.tags),
-                "batch": info.batch and info.batch.id,
-                "host": info.sent_from,
-            }
-            if value is not None:
-                groups.setdefault(keys[by], []).append(value)
-        if anova := one_way_anova(list(groups.values())):
-            yield Explanation(by, name, len(groups), anova.p_value, anova.explained)
-
-
 def format_figure(name: str, value: float | None) -> str:
     return format_rate(value) if is_rate(name) else format_ms(value)
-
-
-def _same_setup(first: RunInfo, second: RunInfo) -> bool:
-    a, b = first.scenario, second.scenario
-    if not (a and b and same_work(first, second)):
-        return False
-    return (a.connection, a.server, a.vars, first.sent_from) == (
-        b.connection,
-        b.server,
-        b.vars,
-        second.sent_from,
-    )
-
-
-def _noisy(trials: TrialSet, name: Figure, spread: Spread, anova: tuple[Explanation, ...]) -> Finding:
-    cause = next((found.by for found in anova if found.metric == name and found.p_value < 0.05), None)
-    advice = f"the {cause} explains it, so compare within one {cause}" if cause else "see loadlens doctor"
-    return Finding(
-        "noisy",
-        "warning",
-        f"The {name} of {trials.name} varies by {format_share(spread.noise)} over {len(trials.trials)} trials "
-        f"({format_figure(name, spread.min)} to {format_figure(name, spread.max)}), which hides small "
-        f"changes; {advice}.",
-    )

@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ...model.figure_names import is_rate, plain_figure
+from ...model.figure_names import Figure, is_rate, plain_figure
 from ...stats.trials import (
     ALPHA,
     DEFAULT_MARGIN,
@@ -19,7 +19,7 @@ from ...stats.trials import (
     widened,
 )
 from .floors import FLOORS, own_noise
-from .trial_groups import Figure, TrialSet
+from .trial_groups import TrialSet
 
 Basis = Literal["trials", "repeats", "floor"]
 _TOGETHER_MS = 0.5  # between events that left together, this is only the time that we take to read them

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from ...store.library import Entry
+from ..compare.repeats import loads_of
 from ..compare.searches import Search, SearchComparison, compare_searches, search_id, search_of
-from ..compare.trial_groups import loads_of
 from .sides import Group, distinct_names
 
 

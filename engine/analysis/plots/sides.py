@@ -13,7 +13,9 @@ from ...stats.robust import Floats
 from ...stats.trials import DEFAULT_MARGIN, MIN_TRIALS
 from ...store.library import Entry
 from ..compare.comparison import Comparison, Shape, compare_sets
-from ..compare.trial_groups import TrialReport, TrialSet, find_repeats, report_trials, trial_set
+from ..compare.repeats import find_repeats
+from ..compare.trial_groups import TrialSet, trial_set
+from ..compare.trial_report import TrialReport, report_trials
 from ..compare.verdicts import MetricChange
 from ..run import distributions
 from ..run.distributions import Band, Bars, RatioCurve

@@ -9,9 +9,10 @@ from ...model.run.records import LEVELS, TICK_S
 from ...model.run.reply_data import EVENT_COUNT, EVENT_COUNTS, FIRST_EVENT, GAP
 from ...model.run.run import Run
 from ...stats.histogram import Histogram
+from ...stats.robust import Floats
 from .selection import Selection
 from .streams import has_streams
-from .timeline import Floats, round_step
+from .timeline import round_step
 
 _MOST_POINTS = 120
 _LEAST_STEP = 2

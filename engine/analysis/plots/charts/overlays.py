@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
+from ....model.figure_names import Figure
 from ....model.units import format_ms, format_share
-from ...compare.trial_groups import Figure
 from ..chart import Chart, ChartKind
 from ..marks import Area, Dots, Line, Mark, Note, Rule, Shade
 from ..scales import (

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...run.timeline import Floats
+from ....stats.robust import Floats
 from ..colours import Colour
 from ..marks import Dots, Line, Mark
 from ..run_view import RunView

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ....model.figure_names import Figure
 from ....stats.robust import Floats
 from ...compare.ranking import Ranking, VariantResult
-from ...compare.trial_groups import Figure
 from ..chart import Chart, ChartKind
 from ..marks import Area, Dots, Line, Mark, Note, Rule
 from ..scales import LATENCY, RATE, category_scale, value_scale

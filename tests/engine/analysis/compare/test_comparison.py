@@ -3,7 +3,9 @@ import numpy as np
 import pytest
 
 from loadlens.engine.analysis.compare.comparison import compare
-from loadlens.engine.analysis.compare.trial_groups import find_repeats, report_trials, trial_set
+from loadlens.engine.analysis.compare.repeats import find_repeats
+from loadlens.engine.analysis.compare.trial_groups import trial_set
+from loadlens.engine.analysis.compare.trial_report import report_trials
 from loadlens.engine.model.run.environment import Environment
 from loadlens.engine.model.run.records import Outcome
 from loadlens.engine.model.run.run import Batch, Reported

@@ -11,8 +11,9 @@ from loadlens.engine.analysis.compare.comparison import compare
 from loadlens.engine.analysis.compare.floors import FLOORS
 from loadlens.engine.analysis.compare.history import history_of
 from loadlens.engine.analysis.compare.ranking import analyze_experiment
+from loadlens.engine.analysis.compare.repeats import find_repeats
 from loadlens.engine.analysis.compare.searches import compare_searches, search_of
-from loadlens.engine.analysis.compare.trial_groups import find_repeats, trial_set
+from loadlens.engine.analysis.compare.trial_groups import trial_set
 from loadlens.engine.analysis.compare.verdicts import describe_change, judge
 from loadlens.engine.formats.exports.markdown import searches_markdown
 from loadlens.engine.model.run.records import Outcome

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from loadlens.engine.analysis.compare.differences import differences_between
-from loadlens.engine.analysis.compare.trial_groups import same_work
+from loadlens.engine.analysis.compare.repeats import same_work
 from loadlens.engine.model.run.run import ClockAnchor, RunInfo
 from loadlens.engine.model.scenario.secrets import split_secrets
 from loadlens.engine.model.scenario.syntax.template import substitute
