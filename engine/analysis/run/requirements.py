@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -25,15 +26,16 @@ from .journeys import journeys_in
 from .selection import Selected, select
 from .streams import stream_latency
 
-Measured = tuple[float | None, bool]  # the figure, and whether it is only a lower bound
+Measured = tuple[float | None, bool]  # the figure, and whether it is only a bound
 
 
-class RequirementResult(Struct, frozen=True):
-    """`value` is in the unit of `Requirement.limit`."""
+class RequirementResult(Struct, frozen=True, omit_defaults=True):
+    """`value` is in the unit of `Requirement.limit`. Requests with no reply can make it only a `bound`."""
 
     expression: str
     value: float | None
     met: bool
+    bound: Literal["lower", "upper"] | None = None  # lower of a latency, upper of errors
 
 
 def check_names(require: Sequence[str], info: RunInfo) -> None:
@@ -48,15 +50,16 @@ def check_requirement(
 ) -> RequirementResult:
     """One that names a part takes only the time from `selected`. The figures given are those of `selected`."""
     requirement = parse_requirement(expression)
-    value, at_least = None, False
+    value, bounded = None, False
     if not requirement.part:
-        value, at_least = _value(requirement, selected, response, counts, rates)
+        value, bounded = _value(requirement, selected, response, counts, rates)
     else:
         with suppress(InputError):  # a run's own requirements must never keep it from opening
-            value, at_least = _of_part(requirement, _part_in(requirement, selected.run.info), selected)
-    # An unknown figure meets nothing, and a lower bound cannot meet an upper limit.
-    met = value is not None and requirement.holds(value) and not (at_least and "<" in requirement.operator)
-    return RequirementResult(requirement.expression, value, met)
+            value, bounded = _of_part(requirement, _part_in(requirement, selected.run.info), selected)
+    # An unknown figure meets nothing, and a bound cannot meet an upper limit.
+    met = value is not None and requirement.holds(value) and not (bounded and "<" in requirement.operator)
+    bound = "lower" if requirement.is_latency else "upper"
+    return RequirementResult(requirement.expression, value, met, bound if bounded else None)
 
 
 def describe_measured(result: RequirementResult) -> str:
@@ -65,9 +68,10 @@ def describe_measured(result: RequirementResult) -> str:
     if value is None:
         return "unknown"
     if wanted.metric == "errors":
-        return format_share(value / 100) if wanted.in_percent else f"{value:,.0f} failed"
-    at_least = wanted.holds(value) and not result.met
-    return "≥ " * at_least + (format_ms(value) if wanted.is_latency else format_rate(value))
+        text = format_share(value / 100) if wanted.in_percent else f"{value:,.0f} failed"
+    else:
+        text = format_ms(value) if wanted.is_latency else format_rate(value)
+    return {"lower": f"≥ {text}", "upper": f"up to {text}", None: text}[result.bound]
 
 
 def _part_in(requirement: Requirement, info: RunInfo) -> NamedPart:
@@ -98,7 +102,7 @@ def _value(
     if metric == "throughput":
         return rates.completed, False
     if metric == "errors":
-        return _errors(requirement, counts), False
+        return _errors(requirement, counts)
     if not metric.startswith("p"):
         return response.figure(metric), metric in response.at_least
     if reported:
@@ -106,12 +110,12 @@ def _value(
     return response_percentile(selected, float(metric[1:]))
 
 
-def _errors(requirement: Requirement, counts: Counts) -> float | None:
+def _errors(requirement: Requirement, counts: Counts) -> Measured:
     """Unfinished requests may all have failed, and are counted so where that would break an upper limit."""
     if counts.failed is None or counts.ok is None or counts.error_share is None:
-        return None
+        return None, False
     most = counts.failed + (counts.unfinished or 0)
     known, worst = counts.failed, most
     if requirement.in_percent:
         known, worst = (round(100 * share, 9) for share in (counts.error_share, most / (most + counts.ok)))
-    return worst if requirement.holds(known) and not requirement.holds(worst) else known
+    return (worst, True) if requirement.holds(known) and not requirement.holds(worst) else (known, False)

@@ -5,16 +5,18 @@ import pytest
 from loadlens.engine.analysis.compare.capacity import capacity_of, probe_of
 from loadlens.engine.analysis.plots.charts.capacity import ONE_SEARCH, Probed
 from loadlens.engine.analysis.plots.charts.limits import limit_rules
-from loadlens.engine.analysis.run.requirements import RequirementResult, describe_measured
+from loadlens.engine.analysis.run.requirements import describe_measured
 from loadlens.engine.analysis.run.selection import Selection
 from loadlens.engine.analysis.summary import summarize
 from loadlens.engine.model.errors import InputError
+from loadlens.engine.model.run.records import Outcome
 from loadlens.engine.model.run.run import Batch
 from loadlens.engine.model.scenario.checks.validation import validate
 from loadlens.engine.model.scenario.syntax.requirement import parse_requirement, split_requirements
 from loadlens.engine.model.scenario.tables import from_data
 from support.cli import loadlens
 from support.simulated_journeys import simulate_journeys
+from support.synthetic import make_run
 
 STEPS = [("create", 0, lambda _: 0.01), ("read", 1.0, lambda at_s: 0.1 if at_s < 4.2 else 0.2)]
 
@@ -58,8 +60,22 @@ def test_it_follows_the_time_window(run):
     assert (describe_measured(result), result.met) == ("unknown", False)
 
 
-def test_a_lower_bound_is_shown_as_one():
-    assert describe_measured(RequirementResult("p99<50ms", 30.0, met=False)) == "≥ 30.0 ms"
+@pytest.mark.parametrize(
+    ("expression", "measured", "met"),
+    [
+        ("p99<50ms", "≥ 30.0 ms", False),
+        ("p99<20ms", "≥ 30.0 ms", False),
+        ("p99>20ms", "≥ 30.0 ms", True),
+        ("p50<20ms", "10.0 ms", True),
+        ("errors<1%", "up to 10%", False),
+        ("errors<5", "up to 10 failed", False),
+        ("errors<20%", "0%", True),
+    ],
+)
+def test_a_bound_is_shown_as_one(expression, measured, met):
+    stopped = make_run([10] * 90 + [30] * 10, columns={"outcome": [0] * 90 + [Outcome.UNFINISHED] * 10})
+    [result] = summarize(stopped, require=[expression]).requirements
+    assert (describe_measured(result), result.met) == (measured, met)
 
 
 def test_a_search_fails_on_the_part_and_plots_it(run):
