@@ -1,9 +1,12 @@
 """Where more load stops paying, in a sweep ordered by rising load."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 MIN_POINTS = 3
+_LEVEL_WITHIN = 0.1
 
 
 def find_knee(throughput: ArrayLike, latency: ArrayLike) -> int | None:
@@ -19,11 +22,15 @@ def find_knee(throughput: ArrayLike, latency: ArrayLike) -> int | None:
     return None if best == known[-1] else int(best)
 
 
-def find_plateau(throughput: ArrayLike, tolerance: float = 0.1) -> int | None:
-    """The first index that no later one beats by more than `tolerance`, or None if it is still rising."""
+def find_plateau(throughput: ArrayLike, load: Sequence[float] = ()) -> int | None:
+    """The first index that no later one beats by more than 10%, or None if it is still rising.
+
+    Small steps of `load` give small gains, so it also rises while it gains over half as much as the load.
+    """
     rates = np.asarray(throughput, float)
-    known = np.flatnonzero(rates > 0)
-    if len(known) < 2:
+    known = np.flatnonzero(np.isfinite(rates))
+    if not (rates > 0).any():
         return None
-    first = known[np.argmax(rates[known] * (1 + tolerance) >= rates[known].max())]
-    return None if first == known[-1] else int(first)
+    first, last = known[np.argmax(rates[known] * (1 + _LEVEL_WITHIN) >= rates[known].max())], known[-1]
+    keeps_up = load and rates[last] / rates[first] > (1 + load[last] / load[first]) / 2
+    return None if first == last or keeps_up else int(first)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import median
 
+import numpy as np
 from msgspec import Struct
 
 from ...model.figure_names import Figure, is_rate
@@ -137,12 +138,13 @@ def _rank(sets: list[TrialSet], summaries: dict[str, Summary], margin: float) ->
         for variant in variants
         if (variant.error_share or 0) > _FAILING_SHARE and variant.rank > 1
     ]
-    if sweep and (info.loop == "closed" or varied == "rate"):
-        throughput = [variant.median("throughput") or float("nan") for variant in variants]
-        plateau = find_plateau(throughput)
-        if varied in ("rate", "users"):
+    if sweep and usual == "throughput" and not all(one.all_failed for one in sets):
+        throughput = np.array([variant.median("throughput") for variant in variants], float)
+        loads = [float(variant.value or 0) for variant in variants] if varied in ("rate", "users") else []
+        plateau = find_plateau(throughput, loads)
+        if loads:
             latency = [None if variant.mostly_failed else variant.median("p50") for variant in variants]
-            knee = find_knee(throughput, [each or float("nan") for each in latency])
+            knee = find_knee(throughput, np.array(latency, float))
         if plateau is not None:
             ours: list[LimitedBy | None] = [variant.limited_by for variant in variants[plateau:]]
             limited_by = next((limit for limit in ours if limit not in (None, "server")), None) or "server"

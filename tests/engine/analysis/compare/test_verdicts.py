@@ -1,5 +1,6 @@
 """No verdict on what is no evidence: failed trials, other work, or the noise of a single run."""
 
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -84,7 +85,25 @@ def test_a_ranking_leaves_them_out_too():
     assert "none can be called fastest" in analyze_experiment(runs[2:]).ranking.conclusions[0]
 
 
-def test_and_so_does_a_history(tmp_path):
+@pytest.mark.parametrize(
+    ("rates", "failing", "said"),
+    [
+        ((100, 200, 400), (400,), "Raising rate stops helping at rate=200"),
+        ((100, 200, 210), (), "Throughput was still rising at rate=210"),
+        ((100, 200), (100, 200), "rate=200 is ranked low"),
+    ],
+)
+def test_a_sweep_levels_off_where_the_server_fails_and_not_where_its_steps_are_small(rates, failing, said):
+    runs = [
+        (denied if rate in failing else partial(run, 10))(
+            rate_per_s=rate, variant=f"rate={rate}", batch=Batch(id="b", name="b", varied="rate", value=rate)
+        )
+        for rate in rates
+    ]
+    assert analyze_experiment(runs).ranking.conclusions[-1].startswith(said)
+
+
+def test_a_history_leaves_out_runs_that_mostly_failed(tmp_path):
     runs = [run(ms, folder=tmp_path) for ms in (9.9, 10, 10.1)] + [
         denied(0.7, folder=tmp_path) for _ in range(3)
     ]
