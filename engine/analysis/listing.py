@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import median
 
 from ..model.errors import InputError
-from ..model.run.capacity_range import CapacityRange, range_of
+from ..model.run.capacity_range import CapacityRange, has_result, range_of
 from ..model.run.run import ProbeEnd, RunInfo, trial_key
 from ..model.scenario.span import describe_load
 from ..model.units import format_share
@@ -96,7 +96,7 @@ def search_answer(probes: Sequence[Entry], *, may_read: bool = True) -> Capacity
     """
     ends: list[tuple[int, ProbeEnd]] = []
     for entry in probes:
-        if (batch := entry.info.batch) and entry.info.status in ("complete", "failed"):
+        if (batch := entry.info.batch) and has_result(entry.info):
             if not (end := batch.probe_end or (may_read and _read_end(entry.path, entry.info.id))):
                 return None
             ends.append((int(batch.value or 0), end))

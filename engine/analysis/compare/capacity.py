@@ -14,6 +14,7 @@ from ...model.run.capacity_range import (
     describe_level,
     describe_range,
     failed_loads,
+    has_result,
     is_settled,
     range_of,
 )
@@ -57,7 +58,7 @@ class Capacity(CapacityRange, frozen=True, kw_only=True):
 
 def probes_of(runs: Sequence[Run]) -> list[Probe]:
     """The probes of a past search, from its saved runs."""
-    ended = [run for run in runs if run.info.status in ("complete", "failed")]
+    ended = [run for run in runs if has_result(run.info)]
     return [probe_of(run) for run in sorted(ended, key=lambda run: run.info.started or datetime.now(UTC))]
 
 

@@ -1,5 +1,6 @@
 """Where a capacity lies, given how each probe of the search ended."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
@@ -9,7 +10,7 @@ from msgspec import Struct
 from ..scenario.scenario import Stage
 from ..scenario.span import describe_stage
 from ..units import NO_DATA
-from .run import ProbeEnd
+from .run import ProbeEnd, RunInfo
 
 By = Literal["rate", "concurrency"]
 Outcomes = Sequence[tuple[int, bool]]  # each probe's load and whether it was met, in order
@@ -22,6 +23,14 @@ class CapacityRange(Struct, frozen=True, kw_only=True):
     capacity: int | None
     at_least: bool
     fails_at: int | None
+
+
+def has_result(probe: RunInfo) -> bool:
+    """One that failed tells of the capacity only if the server died, and not a worker or a host."""
+    if probe.status != "failed":
+        return probe.status == "complete"
+    # Probes of 1.0.0 do not note their end.
+    return bool((probe.batch and probe.batch.probe_end) or re.match(r"The (\S+ )?server ", probe.failure))
 
 
 def failed_loads(outcomes: Outcomes) -> set[int]:

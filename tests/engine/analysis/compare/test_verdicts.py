@@ -16,6 +16,7 @@ from loadlens.engine.analysis.compare.repeats import find_repeats
 from loadlens.engine.analysis.compare.searches import compare_searches, search_of
 from loadlens.engine.analysis.compare.trial_groups import trial_set
 from loadlens.engine.analysis.compare.verdicts import describe_change, judge
+from loadlens.engine.analysis.listing import search_answer
 from loadlens.engine.formats.exports.markdown import searches_markdown
 from loadlens.engine.model.run.records import Outcome
 from loadlens.engine.model.run.run import Batch, ErrorCause
@@ -241,3 +242,18 @@ def test_a_search_that_our_engine_ended_is_never_called_worse():
     before, cut_short = searched(200), searched(100, busy=99)
     assert compare_searches(before, cut_short).change.verdict == "inconclusive"
     assert compare_searches(searched(50, start=50), cut_short).change.verdict == "better"
+
+
+@pytest.mark.parametrize(
+    ("failure", "fails_at"),
+    [("A worker process was killed", None), ("The server (app) exited with code 1.", 200)],
+)
+def test_a_saved_search_holds_only_the_servers_own_death_against_it(tmp_path, failure, fails_at):
+    def probe(rate, **info):
+        return run(
+            10, rate, folder=tmp_path, batch=Batch(id="b", name="b", kind="capacity", value=rate), **info
+        )
+
+    result = search_of([probe(100), probe(200, status="failed", failure=failure)]).result
+    listed = search_answer(Library(tmp_path).scan().entries[::-1])
+    assert (result.capacity, result.fails_at) == (listed.capacity, listed.fails_at) == (100, fails_at)
