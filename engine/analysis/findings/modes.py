@@ -65,7 +65,9 @@ def multimodal(run: Examination) -> Iterator[Finding]:
         else ". Nothing that this run recorded tells them apart, and an average describes none of them; if a"
         " reply header names the path taken, split by it (--split-header)."
     )
-    yield Finding("multimodal", "info", f"{number} modes: {', '.join(parts)}{ending}")
+    # The others have a finding of their own, or lie within the machine's noise of one of these.
+    among = f" stand out among {count} peaks" if (count := len(run.patterns.peaks)) > len(shown) else ""
+    yield Finding("multimodal", "info", f"{number} modes{among}: {', '.join(parts)}{ending}")
 
 
 def _comes_of_stalls(run: Examination, peak: Peak) -> bool:

@@ -50,7 +50,7 @@ def errors(run: Examination) -> Iterator[Finding]:
     causes = sorted(run.info.errors, key=lambda error: -error.count)
     if sum(error.count for error in causes) == counts.failed:
         listed = [f"{error.count:,} × {described(error)}" for error in causes[:3]]
-        listed += [f"{len(causes) - 3} more causes"] * (len(causes) > 3)
+        listed += [f"{len(causes) - 3} more cause{'s' * (len(causes) > 4)}"] * (len(causes) > 3)
     else:  # causes are kept for the whole run only
         failures = [outcome for outcome in Outcome if outcome not in (Outcome.OK, Outcome.UNFINISHED)]
         listed = [f"{n:,} × {o.key.replace('_', ' ')}" for o in failures if (n := getattr(counts, o.key))]
@@ -88,9 +88,9 @@ def few_samples(run: Examination) -> Iterator[Finding]:
         yield Finding("few_samples", "warning", message)
         return
     thin = [name for name in thin_percentiles(count) if name != "p99.9"]
-    problem = f"Not enough data for {', '.join(thin)}" + (" or modes" if count < MIN_SAMPLES else "")
+    problem = f"Not enough data for a steady {', '.join(thin)}" + ", or for modes" * (count < MIN_SAMPLES)
     message = (
-        f"{problem}: a steady p99 takes {samples_needed(99):,} requests and this has {count:,}; "
+        f"{problem}: p99 takes {samples_needed(99):,} requests and this has {count:,}; "
         "run for longer or at a higher rate."
     )
     yield Finding("few_samples", "warning" if "p90" in thin else "info", message)

@@ -91,6 +91,12 @@ def test_peaks_that_a_timer_puts_side_by_side_are_listed_but_raise_nothing():
     assert (len(summary.modes), summary.findings) == (5, ())
 
 
+def test_a_finding_that_names_only_some_of_the_peaks_says_so():
+    latency_ms = two_speeds(np.where(np.arange(SIZE) % 2, 1, 2))
+    assert found(latency_ms)["multimodal"].startswith("Two modes stand out among 3 peaks: ")
+    assert found(two_speeds())["multimodal"].startswith("Two modes: ")
+
+
 def test_close_peaks_matter_if_a_label_separates_them():
     columns = {"label": np.where(SLOW, MISS, HIT)}
     assert found(two_speeds(0.1, 1)) == {}
