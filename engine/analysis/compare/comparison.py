@@ -7,13 +7,13 @@ import numpy as np
 from msgspec import Struct
 
 from ...model.errors import InputError
-from ...model.figure_names import Figure
+from ...model.figure_names import Figure, is_rate
 from ...model.run.finding import Finding, worst_first
 from ...model.run.run import Run
 from ...stats.distances import ks_distance
 from ...stats.histogram import Histogram
 from ...stats.modes import MIN_SAMPLES
-from ...stats.trials import DEFAULT_MARGIN, MIN_TRIALS, trials_needed
+from ...stats.trials import DEFAULT_MARGIN, MIN_TRIALS, Ratio, trials_needed
 from ..run.patterns import TURN_MS
 from ..run.selection import WHOLE, Selection
 from . import caveats
@@ -178,6 +178,16 @@ def gate_failures(
             yield f"{name} is worse in {candidate.name}"
         elif change.candidate is None or change.baseline is None:
             yield f"{candidate.name if change.candidate is None else baseline.name} has no {name}"
+        elif (baseline.is_tiny or candidate.is_tiny) and _looks_worse(name, change, comparison.margin):
+            # A closed loop gets few replies from a server that has become very slow.
+            yield f"{name} looks worse in {candidate.name}, on too few requests for a verdict"
+
+
+def _looks_worse(name: Figure, change: MetricChange, margin: float) -> bool:
+    if not (change.ratio and change.low and change.high):
+        return False
+    ratio = Ratio(change.ratio, change.low, change.high)
+    return ratio.verdict(margin, higher_is_better=is_rate(name)) == "worse"
 
 
 def _has_enough(side: TrialSet) -> bool:

@@ -7,6 +7,7 @@ from statistics import median
 
 from ...model.errors import InputError
 from ...model.figure_names import ALL_FIGURES, FIGURES, Figure, is_rate, plain_figure
+from ...model.run.records import Outcome
 from ...model.run.run import Run, RunInfo
 from ...model.units import format_ms, format_rate
 from ...stats.histogram import Histogram
@@ -50,6 +51,10 @@ class Trial:
     @cached_property
     def engine_lag(self) -> Distribution:
         return distribution_of(self.selected, "lag_engine")
+
+    @cached_property
+    def ok_response(self) -> Distribution:
+        return distribution_of(self.selected.where(lambda group: group.outcome == Outcome.OK))
 
     @cached_property
     def slices(self) -> list["Trial"]:

@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ...model.figure_names import Figure, is_rate, plain_figure
+from ...model.figure_names import FIGURES, Figure, is_rate, plain_figure
 from ...stats.trials import (
     ALPHA,
     DEFAULT_MARGIN,
@@ -128,7 +128,13 @@ def can_be_trusted(name: Figure, change: MetricChange, baseline: TrialSet, candi
     flattered = {"better": (candidate,), "worse": (baseline,)}.get(change.verdict, (baseline, candidate))
     if any(side.at_least(name) for side in flattered):
         return False
-    return change.verdict == "worse" or not candidate.fails_more(baseline)
+    if change.verdict != "worse":
+        return not candidate.fails_more(baseline)
+    if not baseline.fails_more(candidate) or name not in FIGURES:
+        return True
+    # The baseline's quick failures must not be all that the candidate is slower than.
+    good = [value for trial in baseline.trials if (value := trial.ok_response.figure(name))]
+    return (change.low or 0) * (change.baseline or 0) > (typical_value(good) or 0)
 
 
 def format_change(ratio: float | None) -> str:

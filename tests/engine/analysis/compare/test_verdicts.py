@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from loadlens.engine.analysis.compare.baseline import against_baseline
-from loadlens.engine.analysis.compare.comparison import compare
+from loadlens.engine.analysis.compare.comparison import compare, compare_sets, gate_failures
 from loadlens.engine.analysis.compare.floors import FLOORS
 from loadlens.engine.analysis.compare.history import history_of
 from loadlens.engine.analysis.compare.ranking import analyze_experiment
@@ -61,6 +61,22 @@ def test_a_side_that_mostly_failed_can_only_fall_short(share):
             ("inconclusive", None)
         }
         assert "no verdict on speed" in result.conclusion
+
+
+def test_mending_quick_failures_is_no_slowdown_and_hides_none():
+    failed = np.arange(300) % 10 < 4
+    before = make_run(np.where(failed, 0.5, 10 * SHAPE), columns={"outcome": failed * Outcome.HTTP_ERROR})
+    assert decided(compare(before, run(10))) == {"throughput": "better"}
+    assert decided(compare(before, run(30)))["mean"] == "worse"
+
+
+@pytest.mark.parametrize(("slowest_ms", "fails"), [(2000, True), (10, False)])
+def test_a_server_too_slow_for_ten_replies_does_not_pass_the_gate(slowest_ms, fails):
+    sides = trial_set([run(10)]), trial_set([make_run([slowest_ms] * 5, 0.5)])
+    assert (
+        list(gate_failures(compare_sets(*sides), *sides, ["p99"]))
+        == ["p99 looks worse in run, on too few requests for a verdict"] * fails
+    )
 
 
 def test_failed_repeats_tell_nothing_of_the_noise(tmp_path):
