@@ -13,8 +13,8 @@ from ...engine.model.errors import InputError, RunError
 from ...engine.version import VERSION
 from .exit_codes import BAD_INPUT, INTERRUPTED, RUN_FAILED
 
-# Each is a module in commands/ with a function `command`, and optionally a CONTEXT for typer. Only the one that is used
-# is imported, which keeps `--help` quick.
+# Each names a module in commands/ with a function `command`. That may also have a CONTEXT for typer and, if it serves
+# several commands, the HELP of each. Only the one that is used is imported, which keeps `--help` quick.
 COMMANDS = {
     "run": ("run", "Send load to a URL, or run a scenario file, and save the result."),
     "report": ("report", "Show a run's figures and findings."),
@@ -28,8 +28,8 @@ COMMANDS = {
     "doctor": ("doctor", "Audit this machine and measure the engine's ceiling."),
     "import": ("import_results", "Turn another tool's results into a run."),
     "export": ("export", "Write a run's data or scenario to a file."),
-    "ab": ("ab", "Run an ab command line."),
-    "wrk": ("wrk", "Run a wrk or wrk2 command line."),
+    "ab": ("other_tools", "Run an ab command line."),
+    "wrk": ("other_tools", "Run a wrk or wrk2 command line."),
 }
 _CONTEXT = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
 _PLAIN: dict[str, Any] = {"rich_markup_mode": None, "pretty_exceptions_enable": False}
@@ -122,4 +122,5 @@ def _register(application: typer.Typer, name: str) -> None:
     module_name, summary = COMMANDS[name]
     module = importlib.import_module(f".commands.{module_name}", __package__)
     context = _CONTEXT | getattr(module, "CONTEXT", {})
-    application.command(name, short_help=summary, context_settings=context)(module.command)
+    text = getattr(module, "HELP", {}).get(name)
+    application.command(name, help=text, short_help=summary, context_settings=context)(module.command)

@@ -25,7 +25,7 @@ def with_scenario_flags(
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(command)
         def wrapper(target: str | None, curl: str | None, **arguments: Any) -> None:
-            from .work.flagged_scenario import announce_profile, build_scenario
+            from .flagged_scenario import announce_profile, build_scenario
 
             given = {key: arguments.pop(_parameter_name(key)) for key in flags}
             # Sending once profiles nothing, and sends from this machine.

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from .shared import AsJson, Settings
+from .shared import AsJson, Settings, read_settings
 
 
 def command(
@@ -18,4 +18,4 @@ def command(
     """Run a demo against its built-in server, save its runs and explain them."""
     from ..work.demo import execute
 
-    execute(name, settings, step, as_json)
+    execute(name, read_settings(settings), step, as_json)

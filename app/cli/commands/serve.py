@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from ....engine.demo.settings import SERVERS
-from .shared import AsJson, Settings
+from .shared import AsJson, Settings, read_settings
 
 
 def command(
@@ -17,4 +17,4 @@ def command(
     """Start a built-in server on loopback, print its URL, and serve until Ctrl+C."""
     from ..work.serve import execute
 
-    execute(name, port, settings, as_json)
+    execute(name, port, read_settings(settings), as_json)

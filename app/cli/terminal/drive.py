@@ -18,6 +18,7 @@ from ....engine.model.run.records import TICK_S
 from ....engine.model.scenario.scenario import Scenario
 from ....engine.model.scenario.secrets import missing_secrets
 from ....engine.model.units import format_ms, format_rate, format_seconds
+from ....engine.runner.batches.batch import BatchProgress
 from ....engine.runner.session.session import Session, StoppedEarly
 from ..exit_codes import INTERRUPTED
 from .output import messages
@@ -107,6 +108,10 @@ def describe_session(session: Session | None) -> str:
         if failed := int(ticks["failed"].sum()) + int(ticks["unsent"].sum()):
             parts.append(f"{failed:,} failed")
     return "  ".join([*parts, f"{progress.pending:,} pending"])
+
+
+def describe_batch(progress: BatchProgress, session: Session | None) -> str:
+    return f"{progress.text}  {describe_session(session)}"
 
 
 def ask_secrets(scenario: Scenario) -> dict[str, str]:

@@ -11,10 +11,9 @@ from ....engine.analysis.compare.verdicts import describe_change, format_interva
 from ....engine.model.plain_text import plain
 from ....engine.model.units import format_ms, format_share
 from .output import console
-from .show_summary import print_facts, print_findings, print_table
+from .tables import VERDICT_STYLES, print_facts, print_findings, print_table
 
 _MOST_REQUESTS = 20
-VERDICT_STYLES = {"better": "bold green", "worse": "bold red", "same": "", "inconclusive": "dim"}
 
 
 def print_comparison(comparison: Comparison) -> None:

@@ -13,8 +13,8 @@ from ....engine.model.run.finding import Finding
 from ....engine.model.run.run import Run
 from ....engine.model.units import format_bytes, format_share
 from .output import console, print_json
-from .show_comparison import VERDICT_STYLES, print_requests, print_trials
-from .show_summary import print_findings, print_table
+from .show_comparison import print_requests, print_trials
+from .tables import VERDICT_STYLES, print_findings, print_table
 
 
 def print_experiment(runs: Sequence[Run], as_json: bool = False) -> None:

@@ -9,7 +9,7 @@ from ....engine.analysis.profile.listing import ListedFunction, ProfileListing
 from ....engine.model.plain_text import plain
 from ....engine.model.units import NO_DATA, format_ms, format_share
 from .output import console
-from .show_summary import print_table
+from .tables import print_table
 
 _MOST_ROWS = 20
 _MOST_CALLERS = 5

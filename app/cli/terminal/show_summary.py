@@ -1,10 +1,7 @@
-"""A run's summary in the terminal, and the pieces that other results share."""
+"""A run's summary in the terminal."""
 
 from collections.abc import Iterable, Sequence
 
-from rich.cells import cell_len
-from rich.segment import Segment, Segments
-from rich.table import Table
 from rich.text import Text
 
 from ....engine.analysis.findings.likely_causes import words_of
@@ -18,13 +15,11 @@ from ....engine.analysis.run.server_use import describe_processes
 from ....engine.analysis.run.stalls.stall import describe_stalls
 from ....engine.analysis.summary import Part, Summary, describe_course
 from ....engine.model.plain_text import plain
-from ....engine.model.run.finding import Finding
 from ....engine.model.run.records import Outcome
 from ....engine.model.units import NO_DATA, format_bytes, format_ms, format_rate, format_seconds, format_share
 from .output import console
+from .tables import print_facts, print_findings, print_table
 
-_SEVERITY_STYLES = {"error": "bold red", "warning": "yellow", "info": "cyan"}
-_WIDEST = 40
 _MOST_REPLIES = 5
 _COLUMNS = ("mean", "p50", "p90", "p95", "p99", "p99.9", "max")
 
@@ -58,54 +53,6 @@ def print_summary(summary: Summary) -> None:
     _print_failed_replies(summary)
     if summary.file:
         console.print(f"\nFile: {plain(summary.file)}", style="dim", soft_wrap=True)
-
-
-def print_findings(findings: Sequence[Finding]) -> None:
-    if findings:
-        console.print()
-        print_facts((Text(f.severity, _SEVERITY_STYLES[f.severity]), f.message) for f in findings)
-
-
-def print_facts(facts: Iterable[tuple[str | Text, str]]) -> None:
-    """Labels, each with text that wraps beside it. Those without text are left out."""
-    grid = Table.grid(padding=(0, 2))
-    grid.add_column(no_wrap=True)
-    grid.add_column(overflow="fold")
-    for label, text in facts:
-        if text:
-            grid.add_row(Text(plain(label), "dim") if isinstance(label, str) else label, Text(plain(text)))
-    console.print(grid)
-
-
-def print_table(
-    headings: Sequence[str],
-    rows: Iterable[Sequence[str | Text]],
-    text_columns: int = 1,
-    *,
-    ends_in_text: bool = False,
-) -> None:
-    """The first columns hold text, and the rest figures. One line a row, however narrow the terminal.
-
-    Rich's own table would take seconds over a large library.
-    """
-    table = [headings, *rows]
-    lines = [[_one_line(str(cell)) for cell in row] for row in table]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    segments = [Segment.line()]
-    for number, (row, line) in enumerate(zip(table, lines, strict=True)):
-        for index, (cell, text, width) in enumerate(zip(row, line, widths, strict=True)):
-            gap = " " * (width - cell_len(text))
-            style = cell.style if isinstance(cell, Text) else "" if number else "bold"
-            gap *= not (ends_in_text and index == len(widths) - 1)
-            padded = "  " * bool(index) + (text + gap if index < text_columns else gap + text)
-            segments.append(Segment(padded, console.get_style(style) if style else None))
-        segments.append(Segment.line())
-    console.print(Segments(segments), crop=False)
-
-
-def _one_line(text: str) -> str:
-    text = " ".join(plain(text).split())
-    return text if len(text) <= _WIDEST else text[: _WIDEST - 1] + "…"
 
 
 def _joined(*parts: object) -> str:

@@ -6,26 +6,13 @@ from pathlib import Path
 
 import typer
 
-from ....engine.model.errors import InputError, RunError
+from ....engine.model.errors import RunError
 from ....engine.model.run.run import Run
-from ....engine.runner.batches.batch import BatchProgress, BatchRunner
-from ....engine.runner.session.session import Session
+from ....engine.runner.batches.batch import BatchRunner
 from ....engine.store.library import Library
 from ....engine.store.run.run_file import open_run
 from ..exit_codes import INTERRUPTED
-from ..terminal.drive import describe_session
 from ..terminal.output import print_note
-
-
-def read_pairs(pairs: list[str] | None) -> dict[str, str]:
-    if not all("=" in pair for pair in pairs or ()):
-        raise InputError("write it as KEY=VALUE", "--set")
-    split = (pair.partition("=") for pair in pairs or ())
-    return {key.strip().lower().replace("-", "_"): value.strip() for key, _, value in split}
-
-
-def describe_batch(progress: BatchProgress, session: Session | None) -> str:
-    return f"{progress.text}  {describe_session(session)}"
 
 
 def on_disk(runner: BatchRunner) -> list[Run]:

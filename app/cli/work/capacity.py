@@ -9,10 +9,10 @@ from ....engine.model.scenario.scenario import Scenario
 from ....engine.model.units import format_ms, format_rate, format_share, parse_quantity
 from ....engine.runner.batches.capacity import CapacitySearch
 from ..exit_codes import NOT_MET
-from ..terminal.drive import ask_secrets, drive
+from ..terminal.drive import ask_secrets, describe_batch, drive
 from ..terminal.output import console, print_json, print_note
-from ..terminal.show_summary import print_table
-from .batches import conclude, describe_batch
+from ..terminal.tables import print_table
+from .batches import conclude
 
 _BY: dict[str, By] = {"rate": "rate", "concurrency": "concurrency", "users": "concurrency"}
 

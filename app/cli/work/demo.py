@@ -4,21 +4,22 @@ from ....engine.analysis.compare.ranking import analyze_experiment
 from ....engine.analysis.demo_story import UNFINISHED, explain
 from ....engine.model.errors import InputError
 from ....engine.runner.batches.demos import DEMOS, DemoRunner
-from ..terminal.drive import drive
+from ..terminal.drive import describe_batch, drive
 from ..terminal.output import console, messages, print_json
 from ..terminal.show_experiment import print_variants
-from ..terminal.show_summary import print_facts, print_summary
-from .batches import conclude, describe_batch, read_pairs
-from .demo_steps import step_through
+from ..terminal.show_summary import print_summary
+from ..terminal.tables import print_facts
+from ..terminal.talk import step_through
+from .batches import conclude
 
 
-def execute(name: str | None, settings: list[str] | None, step: bool, as_json: bool) -> None:
+def execute(name: str | None, settings: dict[str, str], step: bool, as_json: bool) -> None:
     if name is None and step:
         raise InputError("name the demo to step through; `loadlens demo` lists them", "--step")
     if name is None:
         _list(as_json)
         return
-    runner = DemoRunner(name, read_pairs(settings), stepped=step)
+    runner = DemoRunner(name, settings, stepped=step)
     if step:
         runs, interrupted = step_through(runner, messages if as_json else console)
     else:

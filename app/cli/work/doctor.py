@@ -12,7 +12,7 @@ from ....engine.host.system_files import SystemFiles
 from ....engine.runner.batches.ceiling import measure_ceiling
 from ....engine.store.library import home_folder
 from ..terminal.output import console, messages, print_json
-from ..terminal.show_summary import print_facts
+from ..terminal.tables import print_facts
 
 _STYLES = {"ok": "green", "warn": "yellow", "unknown": "dim"}
 

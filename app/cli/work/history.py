@@ -10,9 +10,7 @@ from ....engine.model.run.run import describe_commit
 from ....engine.model.units import NO_DATA
 from ....engine.store.library import Library
 from ..terminal.output import console, print_json
-from ..terminal.show_comparison import VERDICT_STYLES
-from ..terminal.show_summary import print_findings, print_table
-from .list import format_started, short_name
+from ..terminal.tables import VERDICT_STYLES, format_started, print_findings, print_table, short_name
 
 _SHOWN_CANARIES = ("empty_loop_ns", "loopback_ping_us")
 

@@ -13,7 +13,7 @@ from ....engine.model.scenario.keys import texts_of
 from ....engine.model.scenario.secrets import ENVIRONMENT_PREFIX, without_secrets
 from ....engine.model.scenario.syntax.template import fields_in
 from ..terminal.output import print_json, print_note
-from ..terminal.show_summary import print_table
+from ..terminal.tables import print_table
 
 _MOST_LISTED = 50
 

@@ -1,17 +1,16 @@
 """`loadlens list`: the runs in the library, newest first."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import datetime
 
 from rich.text import Text
 
 from ....engine.analysis.listing import group_key, grouped, is_probe, listed_figures, load_text, search_answer
 from ....engine.model.run.capacity_range import CapacityRange, describe_range
 from ....engine.model.run.run import RunInfo, describe_commit
-from ....engine.model.units import NO_DATA, format_ms, format_rate, format_share
+from ....engine.model.units import format_ms, format_rate, format_share
 from ....engine.store.library import Entry, Library
 from ..terminal.output import print_json, print_note
-from ..terminal.show_summary import print_table
+from ..terminal.tables import format_started, print_table, short_name
 
 Answers = Mapping[str, CapacityRange | None]  # of each search
 
@@ -32,15 +31,6 @@ def execute(as_json: bool) -> None:
         print_table(headings, _rows(infos, answers, commits), len(words), ends_in_text=True)
     else:
         print_note(f"There are no runs in {library.folder} yet. Make one with: loadlens run URL")
-
-
-def format_started(started: datetime | None) -> str:
-    return f"{started.astimezone():%Y-%m-%d %H:%M}" if started else NO_DATA
-
-
-def short_name(name: str) -> str:
-    """Cut in the middle, as reruns, variants and trials differ at the end."""
-    return name if len(name) <= 40 else f"{name[:15]}…{name[-24:]}"
 
 
 def _rows(infos: Sequence[RunInfo], answers: Answers, commits: bool) -> Iterator[list[str | Text]]:

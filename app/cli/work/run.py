@@ -12,12 +12,12 @@ from ....engine.model.scenario.scenario import Scenario
 from ....engine.runner.batches.experiment import ExperimentRunner
 from ....engine.runner.session.send_once import walk
 from ..exit_codes import NOT_MET
-from ..terminal.drive import ask_secrets, describe_session, drive
+from ..terminal.drive import ask_secrets, describe_batch, describe_session, drive
 from ..terminal.output import print_json, print_note
 from ..terminal.show_experiment import print_experiment
 from ..terminal.show_summary import print_summary
 from ..terminal.show_walk import print_walk
-from .batches import conclude, describe_batch, on_disk
+from .batches import conclude, on_disk
 
 
 def execute(scenario: Scenario, allow_commands: bool, once: bool, out: Path | None, as_json: bool) -> None:

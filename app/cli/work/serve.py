@@ -6,11 +6,10 @@ from ....engine.demo.process import DemoServer
 from ....engine.demo.settings import SERVERS
 from ....engine.model.errors import RunError
 from ..terminal.output import print_json, print_note
-from .batches import read_pairs
 
 
-def execute(name: str, port: int, settings: list[str] | None, as_json: bool) -> None:
-    with DemoServer(name.strip().lower(), read_pairs(settings), port) as server:
+def execute(name: str, port: int, settings: dict[str, str], as_json: bool) -> None:
+    with DemoServer(name.strip().lower(), settings, port) as server:
         kind = SERVERS[server.name]
         if as_json:
             print_json({"name": server.name, "url": server.origin + kind.path, "port": server.port})

@@ -6,7 +6,7 @@ from email import message_from_bytes
 
 import pytest
 
-from loadlens.app.cli.work.flagged_scenario import build_scenario
+from loadlens.app.cli.flagged_scenario import build_scenario
 from loadlens.engine.formats.commands.command_line import command_line
 from loadlens.engine.load.requests.columns import unpacked
 from loadlens.engine.model.errors import InputError

@@ -13,9 +13,8 @@ from ....engine.analysis.summary import summarize
 from ....engine.model.run.run import Run
 from ....engine.runner.batches.demo_scripts import Act
 from ....engine.runner.batches.demos import DemoRunner
-from ..terminal.drive import drive
-from ..terminal.output import messages
-from .batches import describe_batch
+from .drive import describe_batch, drive
+from .output import messages
 
 _BOX_WIDTH = 22
 _LOOK_S = 0.05

@@ -5,21 +5,21 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from ....engine.model.errors import InputError
-from ....engine.model.scenario.checks.consent import (
+from ...engine.model.errors import InputError
+from ...engine.model.scenario.checks.consent import (
     WHAT_IT_DOES,
     asks_for_profile,
     refuse_machines,
     refuse_profile,
 )
-from ....engine.model.scenario.checks.request_checks import check_base_is_used
-from ....engine.model.scenario.checks.validation import validate
-from ....engine.model.scenario.effective import BODY_KEYS, measured_requests
-from ....engine.model.scenario.keys import VARS, ScenarioKey
-from ....engine.model.scenario.scenario import Request, Scenario
-from ....engine.model.scenario.syntax.form import upload_in
-from ....engine.model.scenario.tables import LOAD_KINDS, overridden
-from ....engine.model.scenario.variants import variants_of
+from ...engine.model.scenario.checks.request_checks import check_base_is_used
+from ...engine.model.scenario.checks.validation import validate
+from ...engine.model.scenario.effective import BODY_KEYS, measured_requests
+from ...engine.model.scenario.keys import VARS, ScenarioKey
+from ...engine.model.scenario.scenario import Request, Scenario
+from ...engine.model.scenario.syntax.form import upload_in
+from ...engine.model.scenario.tables import LOAD_KINDS, overridden
+from ...engine.model.scenario.variants import variants_of
 
 
 def build_scenario(
@@ -52,7 +52,7 @@ def build_scenario(
 
 def announce_profile(scenario: Scenario) -> None:
     if asks_for_profile(scenario):
-        from ..terminal.output import print_note
+        from .terminal.output import print_note
 
         print_note(WHAT_IT_DOES)
 
@@ -94,13 +94,13 @@ def _starting_point(target: str | None, curl: str | None, based: bool) -> Scenar
     if (target is None) == (curl is None):
         raise InputError("give one of a URL, a scenario file and --curl")
     if curl is not None:
-        from ....engine.formats.commands.own_curl import parse_curl
-        from ..terminal.output import print_note
+        from ...engine.formats.commands.own_curl import parse_curl
+        from .terminal.output import print_note
 
         return parse_curl(curl, print_note)
     assert target is not None
     if "://" not in target and target.lower().endswith(".llrun"):
-        from ....engine.store.run.run_file import read_info
+        from ...engine.store.run.run_file import read_info
 
         info = read_info(Path(target))
         if not info.scenario:
@@ -110,7 +110,7 @@ def _starting_point(target: str | None, curl: str | None, based: bool) -> Scenar
         return info.scenario
     named_like_file = target.lower().endswith(".toml") and ":" not in target
     if named_like_file or os.path.isfile(target):
-        from ....engine.store.scenario_file import read_scenario
+        from ...engine.store.scenario_file import read_scenario
 
         return read_scenario(Path(target))
     if os.path.isdir(target) and not (based and target.startswith("/")):
