@@ -6,6 +6,7 @@ from ....engine.formats.exports.export_formats import FORMATS
 from ....engine.formats.exports.exporting import export_run, export_trials
 from ....engine.model.errors import InputError
 from ....engine.store.library import Library
+from ..backup import keeping_scenario
 from ..terminal.output import print_json, print_note
 
 
@@ -22,7 +23,8 @@ def execute(reference: str, out: str, key: str, as_json: bool) -> None:
     if path.is_dir() or out.endswith(("/", "\\")) or (len(runs) > 1 and not named_as_file):
         paths = export_trials(runs, key, path)
     else:
-        export_run(runs[-1], key, path)
+        with keeping_scenario(path):
+            export_run(runs[-1], key, path)
         paths = [path]
         if len(runs) > 1 and key != "toml":
             print_note(f"This is the newest of {len(runs)} trials; name a folder to get them all.")

@@ -12,6 +12,7 @@ from ....engine.model.errors import InputError
 from ....engine.model.scenario.keys import texts_of
 from ....engine.model.scenario.secrets import ENVIRONMENT_PREFIX, without_secrets
 from ....engine.model.scenario.syntax.template import fields_in
+from ..backup import keeping_scenario
 from ..terminal.output import print_json, print_note
 from ..terminal.tables import print_table
 
@@ -51,7 +52,8 @@ def import_requests(
         mix = mix_of(replace(source, title=name or source.title), entries, flags.base_url)
     except InputError as error:
         raise InputError(error.reason, "--base-url" if error.field == "base_url" else error.field) from error
-    data_file = mix.save(out, Path(source.name))
+    with keeping_scenario(out):
+        data_file = mix.save(out, Path(source.name))
     saved = without_secrets(mix.scenario)
     fields = (field for text, _ in texts_of(saved) for field in fields_in(text))
     secrets = list(dict.fromkeys(field.argument for field in fields if field.kind == "secret"))

@@ -12,6 +12,7 @@ from ....engine.formats.results.importing import import_results
 from ....engine.formats.results.reading import result_file
 from ....engine.formats.results.reading.imported import Unit
 from ....engine.model.errors import InputError
+from ..backup import keeping_scenario
 from ..terminal.output import messages, print_json, print_note
 from ..terminal.show_summary import print_summary
 from .import_requests import RequestFlags, import_requests
@@ -30,7 +31,7 @@ def execute(
             f"{file} {'is empty, or ' * (not file.stat().st_size)}is no OpenAPI description, Postman collection, "
             "nginx or Apache access log, HAR file or list of URLs, and the flags that you gave are for those"
         )
-    with _progress_bar() as progress:
+    with keeping_scenario(out), _progress_bar() as progress:
         run = import_results(file, out=out, unit=unit, name=name, progress=progress)
     (print_json if as_json else print_summary)(summarize(run))
     if run.info.note:

@@ -11,6 +11,7 @@ from ....engine.model.run.run import Run
 from ....engine.model.scenario.scenario import Scenario
 from ....engine.runner.batches.experiment import ExperimentRunner
 from ....engine.runner.session.send_once import walk
+from ..backup import keeping_scenario
 from ..exit_codes import NOT_MET
 from ..terminal.drive import ask_secrets, describe_batch, describe_session, drive
 from ..terminal.output import print_json, print_note
@@ -39,7 +40,8 @@ def run_scenario(
             describe_batch(runner.progress(), runner.session) if several else describe_session(runner.session)
         )
 
-    _, interrupted = drive(runner.execute, runner.stop, describe, lambda: runner.session)
+    with keeping_scenario(out):
+        _, interrupted = drive(runner.execute, runner.stop, describe, lambda: runner.session)
     runs = on_disk(runner)
     if runs and several:
         print_experiment(runs, as_json)
