@@ -25,7 +25,9 @@ from support.cli import environment
 from support.nginx import nginx
 
 ROOT = Path(__file__).parents[1]
-PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {
+    page.name: page for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+}
 BLOCK = re.compile(
     r"(?P<tested><!-- tested(?:: (?P<file>\S+))? -->\n+)?^```(?P<language>\w*)\n(?P<code>.*?)^```",
     re.MULTILINE | re.DOTALL,
@@ -119,15 +121,19 @@ def test_links_resolve(name):
 
 
 def test_the_readme_lists_every_page():
-    assert [
-        name for name in PAGES if name != "README.md" and f"docs/{name}" not in text_of("README.md")
-    ] == []
+    linked = set(re.findall(r"([\w-]+\.md)\)", text_of("README.md")))
+    assert PAGES.keys() - linked == {"README.md"}
+
+
+def test_every_picture_is_shown():
+    text = "".join(map(text_of, PAGES))
+    assert [each.name for each in ROOT.glob("docs/images/*") if f"images/{each.name})" not in text] == []
 
 
 @pytest.mark.parametrize("command", ["", *COMMANDS])
 def test_every_flag_is_documented(command):
     text = section("commands.md", command) if command else text_of("commands.md")
-    shared = flags_of("run") if command == "capacity" else set()
+    shared = flags_of(like) if (like := {"capacity": "run", "wrk": "ab"}.get(command)) else set()
     assert flags_of(command) - shared - {"--json"} - in_code(text) == set()
 
 
@@ -141,13 +147,9 @@ def test_every_flag_is_documented(command):
         ("scenarios.md", "load", keys_of(scenario.Load) | keys_of(scenario.Stage)),
         ("scenarios.md", "connection", keys_of(scenario.Connection)),
         ("scenarios.md", "engine", keys_of(scenario.Engine)),
-        ("scenarios.md", "server", keys_of(scenario.Server)),
-        ("scenarios.md", "experiment", keys_of(scenario.Experiment) | keys_of(scenario.Variant)),
-        (
-            "scenarios.md",
-            "Top level",
-            {key for key in keys_of(scenario.Scenario) if f"\n## {key}\n" not in text_of("scenarios.md")},
-        ),
+        ("server.md", "Starting the server", keys_of(scenario.Server)),
+        ("experiments.md", "Keys", keys_of(scenario.Experiment) | keys_of(scenario.Variant)),
+        ("scenarios.md", "Top level", keys_of(scenario.Scenario)),
         ("scenarios.md", "Templates", set(template._USAGE)),
         ("commands.md", "Summary", keys_of(Summary)),
         ("commands.md", "Comparison", keys_of(Comparison)),
@@ -175,7 +177,7 @@ def test_every_limit_is_documented(name):
 
 
 def test_the_architecture_shows_the_tree_as_it_is():
-    text = (ROOT / "docs" / "architecture.md").read_text()
+    text = text_of("architecture.md")
     shown, above = set(), []
     for line in text.split("```")[1].strip().splitlines():
         depth = (len(line) - len(line.lstrip())) // 2
@@ -189,6 +191,6 @@ def test_the_architecture_shows_the_tree_as_it_is():
 
 
 def test_source_files_that_the_manual_names_exist():
-    text = "".join(page.read_text() for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")))
+    text = "".join(map(text_of, PAGES))
     named = re.findall(r"`((?:app|engine|ui|tests|packaging|resources)/[\w/.-]*)`", text)
     assert len(named) > 20 and [name for name in named if not (ROOT / name).exists()] == []

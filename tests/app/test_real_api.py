@@ -1,4 +1,4 @@
-"""The manual's walk-through, on a FastAPI service that is restarted for each trial. Its log is the judge."""
+"""The manual's example of a login and a journey, held against the log of a FastAPI service."""
 
 import json
 import re
@@ -11,7 +11,7 @@ import pytest
 from support.cli import loadlens
 from support.shop import PASSWORD, command, logged
 
-PAGE = Path(__file__).parents[2] / "docs" / "real-api.md"
+PAGE = Path(__file__).parents[2] / "docs" / "scenarios.md"
 ROUTES = {
     "search": "/api/search",
     "events": "/api/events",
@@ -25,7 +25,10 @@ REQUIRED = ["search:p99<30s", "buy/create:errors<1%", "first_event.p95<100ms"]
 def job(tmp_path_factory):
     """Two trials of 40 arrivals."""
     folder = tmp_path_factory.mktemp("job")
-    scenario = re.findall(r"(?s)```toml\n(.*?)```", PAGE.read_text())[0].replace("[vars]\nport = 8000\n", "")
+    [example] = [
+        each for each in re.findall(r"(?s)```toml\n(.*?)```", PAGE.read_text()) if "[[setup]]" in each
+    ]
+    scenario = example.replace(":8000", ":{{var port}}")
     started = json.dumps(command("{{var port}}", folder / "log"))
     (folder / "shop.toml").write_text(f"{scenario}\n[server]\ncommand = {started}\nstartup_timeout = 90\n")
     flags = ["--rate", 100, "--requests", 40, "--repeat", 2, "--cooldown", 0, "--allow-commands", "--json"]

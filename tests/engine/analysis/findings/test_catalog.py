@@ -14,6 +14,6 @@ def test_every_finding_is_listed():
 
 
 def test_every_code_is_documented():
-    manual = (Path(__file__).parents[4] / "docs" / "reading-results.md").read_text()
+    manual = (Path(__file__).parents[4] / "docs" / "findings.md").read_text()
     codes = set(re.findall(r'Finding\(\s*"(\w+)"', SOURCE))
     assert "step_change" in codes and {code for code in codes if f"| `{code}` |" not in manual} == set()
