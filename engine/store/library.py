@@ -11,7 +11,7 @@ from pathlib import Path
 import platformdirs
 
 from ..model.errors import InputError, RunError
-from ..model.run.run import Run, RunInfo, trial_key
+from ..model.run.run import Run, RunInfo, new_id, trial_key
 from .run.run_file import open_run, read_info
 from .run.schema import SUFFIX, journal_of
 
@@ -67,15 +67,15 @@ class Library:
         return self.folder / f"{words[:50] or 'run'}-{info.id[:10]}{SUFFIX}"
 
     def add(self, run: Run) -> Path:
-        """Copies a run in, unless it is here already."""
-        for entry in self.scan().entries:
-            if entry.info.id == run.info.id and entry.info.status == run.info.status:
-                return entry.path
+        """Copies a run in. If it is here already, only a copy that came further takes its place."""
+        known = next((entry for entry in self.scan().entries if entry.info.id == run.info.id), None)
+        if known and _progress(known.info) >= _progress(run.info):
+            return known.path
         if not re.fullmatch(r"[\w-]+", run.info.id):
             raise InputError("this run's id is malformed")
         with suppress(OSError):  # save_as names the cause
             self.folder.mkdir(parents=True, exist_ok=True)
-        path = self.path_for(run.info)
+        path = known.path if known else self.path_for(run.info)
         run.data.save_as(path, from_elsewhere=bool(run.info.scenario or run.info.scenario_problem))
         return path
 
@@ -88,7 +88,7 @@ class Library:
                 if time.time() - old.stat().st_mtime > _TRASH_DAYS * 86400:
                     old.unlink(missing_ok=True)
             os.utime(path)
-            trashed = path.replace(trash / path.name)
+            trashed = path.replace(_free(trash / path.name))
             journal_of(path).unlink(missing_ok=True)
         except OSError as error:
             raise RunError(f"{path} could not be deleted: {error.strerror}") from error
@@ -96,7 +96,7 @@ class Library:
 
     def restore(self, trashed: Path) -> Path:
         try:
-            return trashed.replace(self.folder / trashed.name)
+            return trashed.replace(_free(self.folder / trashed.name))
         except OSError as error:
             raise RunError(f"{trashed} could not be restored: {error.strerror}") from error
 
@@ -139,6 +139,16 @@ class Library:
                 )
             raise InputError(f"{reference} is a folder; name a {SUFFIX} file, or in compare a folder of them")
         raise InputError(f"{reference!r} is not a file, nor the id or name of a run in the library")
+
+
+def _free(path: Path) -> Path:
+    """Files that were copied in by hand may all be called alike."""
+    return path.with_stem(f"{path.stem[:50]}-{new_id()[:10]}") if path.exists() else path
+
+
+def _progress(info: RunInfo) -> int:
+    """A copy that was made during a run is `interrupted`."""
+    return {"interrupted": 0, "running": 1}.get(info.status, 2)
 
 
 def _started(run: Entry | Run) -> datetime:

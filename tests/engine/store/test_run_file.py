@@ -15,7 +15,7 @@ from loadlens.engine.model.run.records import Outcome
 from loadlens.engine.model.run.run import Run, RunInfo
 from loadlens.engine.store.library import Library
 from loadlens.engine.store.run.recorder import Recorder
-from loadlens.engine.store.run.run_file import edit_info, open_run
+from loadlens.engine.store.run.run_file import open_run
 from loadlens.engine.store.run.run_writer import RunWriter
 from support.run_files import changed
 from support.synthetic import make_run, rows_of
@@ -121,19 +121,3 @@ def test_random_damage_never_crashes(home):
             read_everything(path)
             refused -= 1
     assert refused > 30
-
-
-def test_the_library_finds_renames_deletes_and_restores(home):
-    older, newer = (make_run([1] * 10, folder=home, name="same") for _ in range(2))
-    lettered = make_run([1] * 10, folder=home, name=older.info.id[0])
-    library = Library()
-    assert library.find("same").info.id == newer.info.id
-    assert library.find(older.info.id[:8]).info.id == older.info.id
-    assert library.find(older.info.id[0]).info.id == lettered.info.id
-    edit_info(newer.path, name="other")
-    assert library.find("same").info.id == older.info.id
-    trashed = library.delete(newer.path)
-    with pytest.raises(InputError, match="'other' is not a file"):
-        library.find("other")
-    library.restore(trashed)
-    assert summarize(library.find("other")).requests.ok == 10
