@@ -1,6 +1,7 @@
 """The folder in which runs are saved."""
 
 import os
+import platform
 import re
 import time
 from contextlib import suppress
@@ -23,6 +24,12 @@ def home_folder() -> Path:
     """Holds the library, and the window's settings and log."""
     chosen = os.environ.get("LOADLENS_HOME")
     return Path(chosen).expanduser().absolute() if chosen else platformdirs.user_data_path("loadlens", False)
+
+
+def is_from_elsewhere(info: RunInfo) -> bool:
+    """Whether its scenario may be anyone's. A file that was copied in by hand has no mark, but names its machine."""
+    made_here = info.environment and info.environment.host == platform.node()
+    return info.from_elsewhere or bool(info.scenario and not made_here)
 
 
 @dataclass(frozen=True)

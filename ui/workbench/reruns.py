@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QWidget
 from ...engine.model.run.follow_ups import again, with_profile
 from ...engine.model.run.run import Run, RunInfo
 from ...engine.model.scenario.scenario import Scenario
+from ...engine.store.library import is_from_elsewhere
 from ..panels.notices import Notices
 from ..runtime.run_shelf import RunShelf
 from .editor import Editor
@@ -65,7 +66,7 @@ class Reruns:
 
     def _is_foreign(self, info: RunInfo) -> bool:
         listed = self._shelf.entry(info.id)  # a page may still show the file that was added
-        return info.id in self._shelf.visitor_ids or (listed.info if listed else info).from_elsewhere
+        return info.id in self._shelf.visitor_ids or is_from_elsewhere(listed.info if listed else info)
 
     def _add_trials(self, waiting: list[Sequence[Run]], trials: int) -> None:
         if not waiting:

@@ -1,13 +1,15 @@
 """The library loses no run, however its files got there."""
 
+import platform
 import shutil
 
 import pytest
 
 from loadlens.engine.analysis.summary import summarize
 from loadlens.engine.model.errors import InputError
+from loadlens.engine.model.run.environment import Environment
 from loadlens.engine.model.run.run import Run, RunInfo
-from loadlens.engine.store.library import Library
+from loadlens.engine.store.library import Library, is_from_elsewhere
 from loadlens.engine.store.run.recorder import Recorder
 from loadlens.engine.store.run.run_file import edit_info, open_run
 from loadlens.engine.store.run.run_writer import RunWriter
@@ -58,3 +60,12 @@ def test_the_library_finds_renames_deletes_and_restores(home):
         library.find("other")
     library.restore(trashed)
     assert summarize(library.find("other")).requests.ok == 10
+
+
+def test_a_run_is_from_elsewhere_if_it_was_added_or_made_on_another_machine(home, tmp_path):
+    here = Environment(host=platform.node())
+    for name, environment in (("own", here), ("copied", Environment(host="far.example")), ("bare", None)):
+        make_run([1] * 10, folder=home, name=name, environment=environment)
+    Library().add(make_run([1] * 10, folder=tmp_path, name="added", environment=here))
+    foreign = {entry.info.name: is_from_elsewhere(entry.info) for entry in Library().scan().entries}
+    assert foreign == {"own": False, "copied": True, "bare": True, "added": True}
