@@ -1,6 +1,5 @@
 """A column of times: counted from 1970 in any unit, or written as dates."""
 
-import calendar
 import re
 from datetime import UTC, datetime, timedelta, timezone
 
@@ -10,7 +9,9 @@ from ....stats.histogram import Ints
 from .delimited import RowBlock
 
 _CLOCK = re.compile(r"(.*?\d:\d\d):(\d\d)(?:[.,:](\d{1,9}))?(.*)")
-_MONTHS = {calendar.month_abbr[number].lower(): number for number in range(1, 13)}
+# Not calendar's, which follow the locale once Qt has set it.
+_MONTH_NAMES = "jan feb mar apr may jun jul aug sep oct nov dec"
+_MONTHS = {name: number for number, name in enumerate(_MONTH_NAMES.split(), 1)}
 _ZONE = re.compile(r"(?:Z|UTC|GMT)\b(?![+-])|([+-])(\d\d):?(\d\d)?\b")
 _LONGEST_DATE = 80
 _YEARS_NS = (3 * 10**17, 8 * 10**18)  # 1979 to 2223
