@@ -85,6 +85,8 @@ def read(db: sqlite3.Connection) -> tuple[RunInfo, WriterState | None]:
         raise ValueError("its times are impossible")
     if info.started and info.started.tzinfo is None:
         raise ValueError("its start has no time zone")
+    if info.started and not 1970 <= info.started.year < 3000:  # it could not be shown in local time
+        info = replace(info, started=None)
     return info, progress
 
 

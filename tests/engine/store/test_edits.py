@@ -100,3 +100,11 @@ def test_other_failures_are_not_taken_for_a_lock(tmp_path):
         with pytest.raises(InputError) as raised:
             edit_info(path, note="a")
         assert not isinstance(raised.value, LockedError)
+
+
+@pytest.mark.parametrize("started", ["0001-01-01T00:00:00+14:00", "9999-12-31T23:59:59-12:00"])
+def test_a_start_at_the_edge_of_the_calendar_is_unknown(home, started):
+    path = make_run([1] * 10, folder=home).path
+    set_meta(path, "info", meta_of(path)["info"] | {"started": started})
+    assert read_info(path).started is None
+    loadlens("list")
