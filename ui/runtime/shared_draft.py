@@ -39,7 +39,7 @@ class SharedDraft(QObject):
         self.draft = draft
         self.problems: list[Problem] = []
         self.folder: Path | None = None  # of the open file
-        self.page_in_view = False
+        self.page_in_view = self.start_in_view = False  # the Scenario page, and the start screen
         self._inherited: dict[str, Inherited] | None = None
         self._judging = Latest(self)
         self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)

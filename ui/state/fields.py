@@ -109,8 +109,8 @@ def _of_items() -> dict[str, ScenarioKey]:
 FIELDS = {path: _field(path, key) for path, key in (OPTIONS | _of_items()).items()}
 FOLDS = _folds()
 # What has a place of its own.
-URL, METHOD, NAME, ARRIVAL = (
-    FIELDS[path] for path in ("request.url", "request.method", "name", "load.arrival")
+URL, METHOD, NAME, RATE, ARRIVAL = (
+    FIELDS[path] for path in ("request.url", "request.method", "name", "load.rate", "load.arrival")
 )
 BASE_URL, CAPTURE = FIELDS["defaults.base_url"], FIELDS["request.capture"]
 LOAD = tuple(

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QLineEdit, QSplitter, QStackedWidget, QVBoxLayout,
 
 from ..look import theme
 from ..pages.shell import Page
+from ..panels.start_screen import StartScreen
 from ..state.preferences import Preferences
 from .views import Views
 
@@ -16,8 +17,8 @@ _SIDEBAR_PX = 300
 class WindowFrame(QWidget):
     sidebar_toggled = Signal(bool)
 
-    def __init__(self, start_screen: Callable[[], QWidget]) -> None:
-        """`start_screen` is called each time that it is to be shown."""
+    def __init__(self, start_screen: Callable[[], StartScreen]) -> None:
+        """`start_screen` builds it when it is first called."""
         super().__init__()
         self._start_screen = start_screen
         self._busy = self._bare = False
@@ -53,12 +54,17 @@ class WindowFrame(QWidget):
         return self._views.current if self._screens.currentWidget() is self._columns else "start"
 
     def show_page(self, page: Page) -> None:
-        if page == "start":
-            self._screens.addWidget(screen := self._start_screen())
-            self._screens.setCurrentWidget(screen)
-        else:
-            self._views.turn_to(page)
-            self._screens.setCurrentWidget(self._columns)
+        if page == "start":  # which pages and menus ask for because of its demos
+            self.show_start(demos=True)
+            return
+        self._views.turn_to(page)
+        self._screens.setCurrentWidget(self._columns)
+        self.show_busy(self._busy)
+
+    def show_start(self, *, demos: bool) -> None:
+        self._screens.addWidget(screen := self._start_screen())
+        screen.show_demos(demos)
+        self._screens.setCurrentWidget(screen)
         self.show_busy(self._busy)
 
     def show_live_page(self) -> None:
@@ -80,7 +86,7 @@ class WindowFrame(QWidget):
         return self.page == "demo" and self._views.run_demo_again()
 
     def show_setup(self) -> None:
-        self.show_page("run" if self._bare else self._views.current)
+        self._show_columns()
         self.show_sidebar(True)
 
     def show_sidebar(self, shown: bool) -> None:
@@ -89,7 +95,7 @@ class WindowFrame(QWidget):
         self.sidebar_toggled.emit(shown)
 
     def focus_on(self, field: QLineEdit) -> None:
-        self.show_page("run" if self._bare else self._views.current)
+        self._show_columns()
         if self._sidebar.isAncestorOf(field):
             self.show_sidebar(True)
         field.setFocus()
@@ -107,3 +113,7 @@ class WindowFrame(QWidget):
     def remember(self, preferences: Preferences) -> None:
         preferences.columns = bytes(self._columns.saveState().data())
         preferences.sidebar = bytes(self._sidebar.saveState().data())
+
+    def _show_columns(self) -> None:
+        """Leaves the start screen, or a talk that has the whole window."""
+        self.show_page("run" if self._bare else self._views.current)

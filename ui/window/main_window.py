@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 from PySide6.QtCore import QMimeData, QSize, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QDialog, QMainWindow
+from PySide6.QtWidgets import QDialog, QMainWindow, QWidget
 
 from ...engine.model.run.run import Run
 from ...engine.model.scenario.scenario import Scenario
@@ -170,7 +170,7 @@ class MainWindow(QMainWindow):
         if paths or returning:
             self.frame.show_setup()
         else:
-            self.show_page("start")
+            self.frame.show_start(demos=False)
         self.show()
         (self.url_bar.url if paths or returning else self.start_screen()).setFocus()
         QTimer.singleShot(
@@ -225,11 +225,8 @@ class MainWindow(QMainWindow):
 
     def start_screen(self) -> StartScreen:
         if not self._start:
-            from ..pages.demo.demo_gallery import DemoGallery
-
-            self._start = screen = StartScreen(DemoGallery(self))
-            screen.url.pasted.connect(self.editor.paste)
-            screen.url.textEdited.connect(self.url_bar.url.setText)
+            self._start = screen = StartScreen(self.shared, self._make_gallery)
+            screen.demo_asked.connect(self._run_first_demo)
             screen.run_asked.connect(self.launcher.run)
             screen.setup_asked.connect(lambda: self.frame.focus_on(self.url_bar.url))
             screen.open_asked.connect(self.opener.choose)
@@ -295,10 +292,19 @@ class MainWindow(QMainWindow):
         self._show_title("", False)
 
     def _fresh_start_screen(self) -> StartScreen:
-        if not (items := self.draft.items).selected.is_sent:  # its one field is a request's URL
+        if not (items := self.draft.items).selected.is_sent:  # its URL is a request's
             self.shared.select(items.first_sent())
-        (screen := self.start_screen()).show_draft(self.draft)
-        return screen
+        return self.start_screen()
+
+    def _make_gallery(self) -> QWidget:
+        from ..pages.demo.demo_gallery import DemoGallery
+
+        return DemoGallery(self)
+
+    def _run_first_demo(self) -> None:
+        from ...engine.runner.batches.demos import DEMOS
+
+        self.run_demo(next(iter(DEMOS)))
 
     def _prepare_for_job(self) -> None:
         self.notices.clear_errors()

@@ -183,7 +183,7 @@ def add_demos_menu(bar: MenuBar, run_demo: Callable[[str, bool], object], frame:
 
 def add_help_menu(bar: MenuBar, frame: WindowFrame) -> None:
     add, window = partial(bar.add, bar.menu("&Help")), bar.window()
-    add("&Start screen", lambda: frame.show_page("start"))
+    add("&Start screen", lambda: frame.show_start(demos=False))
     add("&Keyboard shortcuts", lambda: shortcuts_dialog(window, bar.items).ask(), "F1")
     add("Open the &log", lambda: _reveal(log_path()))
     add("&About Loadlens", lambda: about_dialog(window).ask()).setMenuRole(QAction.MenuRole.AboutRole)

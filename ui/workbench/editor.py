@@ -17,7 +17,7 @@ from ..panels.setup.form import SetupForm
 from ..panels.url_bar import UrlBar
 from ..runtime.shared_draft import SharedDraft
 from ..state import fields
-from ..state.draft import BLANK, Draft
+from ..state.draft import BLANK, Draft, locate
 from ..state.pasted import needs_importing, with_load_of
 from ..state.preferences import Preferences
 
@@ -33,7 +33,7 @@ class Editor(QObject):
     ) -> None:
         super().__init__(parent)
         self._parent, self._draft, self._notices = parent, shared.draft, notices
-        self.shared, self._form, self._url_bar, self._url = shared, form, url_bar, url_bar.url
+        self.shared, self._form, self._url_bar = shared, form, url_bar
         self.previous: Draft | None = None
         shared.edited.connect(self.edited)
         shared.pasted.connect(self.paste)
@@ -47,8 +47,11 @@ class Editor(QObject):
         return self._read(self._draft.to_send_once)
 
     def point_at(self, error: InputError) -> None:
-        """On the Scenario page if that is in use, and else in the sidebar or the URL bar."""
+        """On the start screen or the Scenario page if that is in use, and else in the sidebar or the URL bar."""
         items, shared = self._draft.items, self.shared
+        if shared.start_in_view and items.is_plain and locate(error)[0] in (fields.URL.key, fields.RATE.key):
+            shared.point_at(error)
+            return
         is_in_tree = bool(items.at(error.field)) or error.field in ("request", "setup")
         if on_page := is_in_tree and (shared.page_in_view or not items.is_plain):
             shared.page_asked.emit()
@@ -85,7 +88,7 @@ class Editor(QObject):
     def clear(self) -> None:
         self.replace(BLANK)
         self.setup_asked.emit()
-        self._url.setFocus()
+        self._url_bar.url.setFocus()
 
     def bring_back(self) -> None:
         if self.previous:

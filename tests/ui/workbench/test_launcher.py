@@ -54,16 +54,19 @@ def workers():
     return [child for child in psutil.Process().children() if "load.worker" in " ".join(child.cmdline())]
 
 
-def test_a_url_typed_on_the_start_screen_is_run_and_saved(qtbot, server, home):
+def test_a_url_and_a_rate_typed_on_the_start_screen_are_run_and_saved(qtbot, server, home):
     window = make_window(qtbot)
     type_into(window, load__duration="500ms")
-    qtbot.keyClicks(window.start_screen().url, f"localhost:{server.port}/first\r")
+    screen = window.start_screen()
+    qtbot.keyClicks(screen.url, f"localhost:{server.port}/first")
+    screen.rate.selectAll()
+    qtbot.keyClicks(screen.rate, "60\r")
     assert window.page == "run" and window.url_bar.run.accessibleName() == "Stop"
     until(qtbot, lambda: not window.jobs.busy)
-    assert server.log() == ["/first -"] * 50
+    assert server.log() == ["/first -"] * 30
     [row] = window.library.list.rows.values()
     assert (row.title, row.trouble) == (f"localhost:{server.port}/first", "")
-    assert Library(home).find(row.title).info.headline.requests == 50
+    assert Library(home).find(row.title).info.headline.requests == 30
 
 
 def test_the_rate_is_changed_and_a_mark_is_set_by_hand_and_stop_keeps_the_run(qtbot, window):
