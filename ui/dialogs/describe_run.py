@@ -29,7 +29,8 @@ class DescribeRun(Dialog):
         self._name_row = Row("Name", self.name, "What the library, legends and tables call it.")
         self.body.addWidget(self._name_row)
         self.body.addWidget(Row("Tags", self.tags, "Words to find it by, with commas between."))
-        self.body.addWidget(Row("Note", self.note, "Saved in the run's file."))
+        self._note_row = Row("Note", self.note, "Saved in the run's file.")
+        self.body.addWidget(self._note_row)
         self.name.selectAll()
         self.name.setFocus()
 
@@ -40,11 +41,10 @@ class DescribeRun(Dialog):
         )
 
     def accept(self) -> None:
-        if not self.name.text().strip():
-            self._name_row.reason.say("a run needs a name")
-        elif len(self.note.toPlainText()) > _NOTE_CHARS:
-            self._name_row.reason.say(f"a note may have {_NOTE_CHARS:,} characters at most")
-        else:
+        nameless, too_long = not self.name.text().strip(), len(self.note.toPlainText()) > _NOTE_CHARS
+        self._name_row.reason.say("a run needs a name" * nameless)
+        self._note_row.reason.say(f"a note may have {_NOTE_CHARS:,} characters at most" * too_long)
+        if not (nameless or too_long):
             super().accept()
 
     def _typed(self) -> dict[str, Any]:

@@ -100,7 +100,7 @@ class RequestPicker(Dialog):
     def _relist(self) -> None:
         given = {name: line.text() for name, line in self.variables.items() if line.text()}
         source, group = self._source, self.group.isChecked()
-        self._relisting.run(lambda: source.listed(given, group), self._show, self.notes.setText)
+        self._relisting.run(lambda: source.listed(given, group), self._show, self.reason.say)
 
     def _show(self, listing: RequestListing) -> None:
         self.listing, self._stale = listing, self._typing.isActive()

@@ -179,6 +179,7 @@ def _heading() -> QHBoxLayout:
     words.addWidget(plain_label("Loadlens", "brand"))
     words.addWidget(plain_label(_PITCH, "quiet", wrap=True))
     head = QHBoxLayout()
+    head.setContentsMargins(0, 0, 0, 8)
     head.setSpacing(16)
     head.addWidget(logo)
     head.addLayout(words, 1)

@@ -43,7 +43,7 @@ class RunShelf(QObject):
         return self._scans.busy
 
     def refresh(self) -> None:
-        self._scans.run(self.library.scan, self._take)
+        self._scans.run(self.library.scan, self._take, lambda why: self._take(Listing((), (why,))))
 
     def pause(self, paused: bool) -> None:
         """While load is being sent, it should have the machine."""
@@ -121,15 +121,16 @@ class RunShelf(QObject):
         by_id = {entry.info.id: entry for entry in (*self._listing.entries, *held)}
         self.visitor_ids = {entry.info.id for entry in visitors}
         own = (entry for run_id, entry in by_id.items() if run_id not in self.visitor_ids)
-        entries = (*visitors, *sorted(own, key=_age, reverse=True))
+        entries = (*visitors, *sorted(own, key=lambda entry: start_of(entry.info), reverse=True))
         if entries != self.entries or self._listing.problems != self.problems:
             self.entries, self.problems, self._by_id = entries, self._listing.problems, by_id
             self.changed.emit()
 
 
+def start_of(info: RunInfo) -> float:
+    """To sort by. An imported run may not know when it began."""
+    return info.started.timestamp() if info.started else 0.0
+
+
 def _is_live(*infos: RunInfo) -> bool:
     return any(info.status == "running" for info in infos)
-
-
-def _age(entry: Entry) -> float:
-    return entry.info.started.timestamp() if entry.info.started else 0.0

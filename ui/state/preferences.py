@@ -1,5 +1,6 @@
 """What the window remembers between starts. It holds no secret."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, TypedDict
@@ -39,6 +40,8 @@ class Preferences(msgspec.Struct, kw_only=True):
 
     def remember_file(self, path: Path) -> None:
         name = str(path.absolute())
+        if name.encode(errors="replace").decode() != name:  # not UTF-8, so JSON cannot hold it
+            return
         self.recent_files = [name, *(other for other in self.recent_files if other != name)][:_RECENT_FILES]
         self.folder = str(path.absolute().parent)
 
@@ -64,6 +67,6 @@ def save_preferences(preferences: Preferences, folder: Path) -> None:
 
 
 def _read(path: Path) -> Preferences:
-    if not path.exists():
+    if not os.path.exists(path):
         return Preferences()
     return msgspec.json.decode(read_bytes(path, 2 * limits.SCENARIO_FILE_BYTES), type=Preferences)

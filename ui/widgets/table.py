@@ -128,10 +128,18 @@ class FigureTable(QTableView):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.matches(QKeySequence.StandardKey.Copy):
-            rows = sorted(index.row() for index in self.selectionModel().selectedRows())
-            QApplication.clipboard().setText("\n".join("\t".join(self.texts[row]) for row in rows))
+            self._copy()
         else:
             super().keyPressEvent(event)
+
+    def _copy(self) -> None:
+        """For a spreadsheet. The text may be a server's; the figures are ours, and keep their signs."""
+        from ...engine.formats.exports.csv_export import spreadsheet_text
+
+        texts, first_figure = self.texts, self._model.text_columns
+        rows = (texts[row] for row in sorted(each.row() for each in self.selectionModel().selectedRows()))
+        lines = ((*map(spreadsheet_text, row[:first_figure]), *row[first_figure:]) for row in rows)
+        QApplication.clipboard().setText("\n".join(map("\t".join, lines)))
 
     def _measure(self) -> None:
         model = self._model

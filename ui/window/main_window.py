@@ -1,6 +1,7 @@
 """The window: makes the parts, gives each what it needs, and connects their signals."""
 
 from collections.abc import Callable, Mapping, Sequence
+from glob import glob
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, cast
 
@@ -116,7 +117,7 @@ class MainWindow(QMainWindow):
         self.form.connections.advice_asked.connect(lambda text: show_advice(self, text))
         self.editor.edited.connect(self._remembering.start)
         self.editor.replaced.connect(self._remembering.start)
-        self._remembering.timeout.connect(self.remember)
+        self._remembering.timeout.connect(lambda: self.editor.may_be_typing_password or self.remember())
         self.document.retitled.connect(self._show_title)
         self.descriptions.changed.connect(self.remember)
         self.opener.add_asked.connect(self.run_edits.add)
@@ -166,7 +167,7 @@ class MainWindow(QMainWindow):
 
     def begin(self, paths: Sequence[Path] = ()) -> None:
         """Shows the window: on the start screen if there is nothing to come back to."""
-        returning = not self.editor.holds(BLANK) or any(self.runs.library.folder.glob("*.llrun"))
+        returning = not self.editor.holds(BLANK) or bool(glob("*.llrun", root_dir=self.runs.library.folder))
         if paths or returning:
             self.frame.show_setup()
         else:

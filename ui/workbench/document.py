@@ -106,7 +106,7 @@ class Document(QObject):
     def _conflicts(self) -> bool:
         """Whether the file now says something else. New comments or layout are taken over, as the form has none."""
         assert self._file
-        if not self._file.path.exists():
+        if not _stamp(self._file.path):
             return False
         try:
             now = ScenarioFile.read(self._file.path)

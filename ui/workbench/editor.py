@@ -18,6 +18,7 @@ from ..panels.url_bar import UrlBar
 from ..runtime.shared_draft import SharedDraft
 from ..state import fields
 from ..state.draft import BLANK, Draft, locate
+from ..state.editing.typed_secrets import may_end_in_password
 from ..state.pasted import needs_importing, with_load_of
 from ..state.preferences import Preferences
 
@@ -35,6 +36,8 @@ class Editor(QObject):
         self._parent, self._draft, self._notices = parent, shared.draft, notices
         self.shared, self._form, self._url_bar = shared, form, url_bar
         self.previous: Draft | None = None
+        self._last_typed = fields.URL.key
+        shared.typed.connect(self._note_typed)
         shared.edited.connect(self.edited)
         shared.pasted.connect(self.paste)
         shared.show()
@@ -105,6 +108,11 @@ class Editor(QObject):
                 self._draft.replace(parse_scenario(preferences.scenario, Path.home()))
             self._show()
 
+    @property
+    def may_be_typing_password(self) -> bool:
+        key = self._last_typed
+        return key in fields.FIELDS and may_end_in_password(self._draft.text(key))
+
     def remember(self, preferences: Preferences) -> None:
         preferences.open_folds = [
             title for title, fold in self._form.folds.items() if fold.header.isChecked()
@@ -129,6 +137,9 @@ class Editor(QObject):
         said = " ".join((f"Filled in from the {pasted.tool} command.", *pasted.notes))
         self._notices.post(said, ("Undo", self.bring_back), topic="scenario")
         return True
+
+    def _note_typed(self, key: str) -> None:
+        self._last_typed = key
 
     def _pick_requests(self, urls: str) -> bool:
         from ...engine.formats.requests.mix import with_secrets

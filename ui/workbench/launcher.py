@@ -38,7 +38,7 @@ class Launcher(QObject):
         self, parent: QWidget, jobs: Jobs, shelf: RunShelf, editor: Editor, permits: Permits, notices: Notices
     ) -> None:
         super().__init__(parent)
-        self._parent, self._jobs, self._shelf = parent, jobs, shelf
+        self._jobs, self._shelf = jobs, shelf
         self._editor, self._permits, self._notices = editor, permits, notices
         self._examining = Latest(self)
         self._told_forwarder = ""
@@ -146,11 +146,12 @@ class Launcher(QObject):
             text = "The server stalled. A profile shows which function it was in, and stays on for the next runs."
             self._notices.post(text, ("Run again with a profile", start), topic=_PROFILE_TOPIC)
 
-    def _run_profiled(self, typed: Scenario, profiled: Scenario) -> None:
+    def _run_profiled(self, typed: Scenario, profiled: Scenario) -> bool:
         """The run after the fix needs a profile too, or the two are not alike."""
-        if self.run_scenario(profiled, lambda _: None) and self._editor.holds(typed):
-            self._editor.shared.draft.set("engine.profile", True)
-            self._editor.shared.note_change()
+        started = self.run_scenario(profiled, lambda _: None)
+        if started and self._editor.holds(typed):
+            self._editor.shared.set("engine.profile", True)
+        return started
 
     def _follow_up(self, run: Run, typed: Scenario, scenario: Scenario) -> bool:
         scenario = _as_typed(run, typed, scenario)

@@ -1,5 +1,6 @@
 """Opens whatever was named, picked or dropped: scenarios, runs, files of requests and other tools' results."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +16,7 @@ from ...engine.store.run.schema import SUFFIX
 from ..dialogs.files import FileChooser
 from ..dialogs.waiting import Waiting
 from ..panels.notices import Notices
-from ..runtime.run_shelf import RunShelf
+from ..runtime.run_shelf import RunShelf, start_of
 from ..state.draft import BLANK
 from ..state.pasted import with_load_of
 from .document import Document
@@ -62,7 +63,7 @@ class Opener(QObject):
         self._in_order = in_order
         files: list[Path] = []
         for path in (path.absolute() for path in paths):
-            files += (path.is_dir() and sorted(path.glob(f"*{SUFFIX}"))) or [path]
+            files += (os.path.isdir(path) and sorted(path.glob(f"*{SUFFIX}"))) or [path]
         self._next(files, [])
 
     def _next(self, waiting: list[Path], runs: list[Run]) -> None:
@@ -145,14 +146,12 @@ class Opener(QObject):
             self._viewing.show_demo(runs)
         elif len(runs) > 1:
             # A file dialog or a drop gives its files in any order.
-            self._viewing.compare(runs if self._in_order else sorted(runs, key=_age))
+            self._viewing.compare(
+                runs if self._in_order else sorted(runs, key=lambda run: start_of(run.info))
+            )
         elif runs:
             self._viewing.show_run(runs[0])
         if visitors := [run for run in runs if run.info.id in self._shelf.visitor_ids]:
             what = f"These {len(visitors)} runs are" if len(visitors) > 1 else f"{visitors[0].info.title} is"
             add = ("Add to the library", lambda: self.add_asked.emit(visitors))
             self._notices.post(f"{what} not in your library. Nothing was copied.", add, topic="visitors")
-
-
-def _age(run: Run) -> float:
-    return run.info.started.timestamp() if run.info.started else 0.0

@@ -9,7 +9,7 @@ from ...engine.model.run.run import Run
 from ...engine.store.library import Entry
 from ..panels.library_list import LibraryList
 from ..panels.notices import Notices
-from ..runtime.run_shelf import RunShelf
+from ..runtime.run_shelf import RunShelf, start_of
 from ..state.library_rows import LibraryRow
 from ..state.preferences import Preferences
 
@@ -60,8 +60,7 @@ class Viewing(QObject):
         batch = self.shown and self.shown.info.batch
         infos = (entry.info for entry in self._shelf.entries)
         own = [info for info in infos if batch and info.batch and info.batch.id == batch.id]
-        own.sort(key=lambda info: info.started.timestamp() if info.started else 0.0)
-        return [run for info in own if (run := self._open(info.id))]
+        return [run for info in sorted(own, key=start_of) if (run := self._open(info.id))]
 
     def show_live(self, run: Run) -> None:
         self._shelf.swap_in(run)

@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
@@ -199,9 +200,46 @@ def test_all_that_was_typed_comes_back_with_its_mistakes_and_without_its_secrets
     assert rows["request.headers"].editor.toPlainText() == "Authorization: {{secret AUTHORIZATION}}\nX"
 
 
-def test_what_was_typed_is_on_disk_before_the_window_closes(qtbot, window, home):
-    type_into(window, url="localhost:9/unsent")
-    until(qtbot, lambda: (home / "window.json").exists() and "/unsent" in (home / "window.json").read_text())
+def test_what_was_typed_is_on_disk_before_the_window_closes_unless_it_may_be_a_password(
+    qtbot, home, monkeypatch
+):
+    monkeypatch.setattr("loadlens.ui.window.main_window._REMEMBER_MS", 0)
+    window = make_window(qtbot)
+
+    def on_disk_after(**texts):
+        type_into(window, **texts)
+        qtbot.wait(1)
+        return (home / "window.json").read_text()
+
+    assert "localhost:9" in on_disk_after(url="localhost:9")
+    for typed in ("http://ann:1234", "ann:1234", "http://ann:1234@localhost:9"):
+        assert "ann:1234" not in on_disk_after(url=typed)
+    assert "shop:8000/items" in on_disk_after(url="shop:8000/items")
+    assert "ann:1234" not in on_disk_after(connection__proxy="http://ann:1234")
+    assert "ann:1234" not in on_disk_after(connection__proxy="", vars="to = 'http://ann:1234'")
+    type_into(window, url="shop:8001")
+    window.close()
+    assert make_window(qtbot).url_bar.url.text() == "shop:8001"
+
+
+def test_a_file_in_a_folder_whose_name_is_not_utf8_keeps_nothing_from_being_remembered(
+    window, tmp_path, home
+):
+    (folder := tmp_path / os.fsdecode(b"caf\xe9")).mkdir()
+    window.opener.open([written(folder, "a.toml", 'request = [{ url = "localhost:9/a", body_file = "b" }]')])
+    window.close()
+    assert "localhost:9/a" in (home / "window.json").read_text()
+
+
+def test_a_path_that_cannot_be_looked_at_is_refused_by_name(window, tmp_path):
+    window.opener.open([tmp_path / ("n" * 300 + ".toml")])
+    assert "File name too long" in said(window)
+
+
+def test_a_library_that_cannot_be_looked_at_keeps_no_window_from_opening(qtbot, tmp_path, monkeypatch):
+    monkeypatch.setenv("LOADLENS_HOME", str(tmp_path / ("n" * 300)))
+    window = make_window(qtbot)
+    assert window.page == "start" and window.close()
 
 
 def test_a_window_in_which_nothing_was_typed_starts_on_the_start_screen_again(qtbot, window):

@@ -320,7 +320,8 @@ def test_a_stall_is_followed_by_the_offer_of_a_profile(qtbot, window, monkeypatc
     monkeypatch.setattr(window.permits, "for_load", asked.append)
     press(window, "Run again with a profile")
     assert [(each.engine.profile, each.requests[0].bearer) for each in asked] == [(True, "typed-secret")]
-    assert not window.editor.scenario().engine.profile  # it was refused
+    assert not window.editor.scenario().engine.profile  # it was refused, so the offer stands
+    assert "The server stalled" in said(window)
     choose(window, "Run again with a profile")  # as for a run of another day
     assert [each.engine.profile for each in asked] == [True, True]
 

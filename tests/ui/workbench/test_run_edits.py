@@ -105,6 +105,18 @@ def test_a_new_name_tags_and_note_are_saved_and_stay_text(qtbot, window, home):
     assert "<b>fast</b>" in tip and "<img src=x>" in tip
 
 
+def test_a_note_that_is_too_long_is_marked_at_its_own_field(window):
+    def overfill(dialog):
+        dialog.note.setPlainText("word " * 5000)
+        accept(dialog)
+        assert dialog.isVisible() and dialog.note.property("invalid") and not dialog.name.property("invalid")
+        refuse(dialog)
+
+    select(window, "after")
+    with answering(overfill):
+        choose(window, "Rename, tag or note")
+
+
 def test_a_deleted_run_leaves_every_view_and_undo_brings_it_back(qtbot, window, home):
     tick(window, "after")
     select(window, "after")

@@ -30,8 +30,9 @@ def saved_tables(tables: Sequence[tuple[str, Table]]) -> list[SavedTable]:
     for (into, name, _, value), (_, text), safe in zip(
         values, texts, without_typed_secrets(texts), strict=True
     ):
+        safe = safe.encode(errors="replace").decode()  # a file's name need not be UTF-8, as JSON must
         if isinstance(value, Typed) or safe != text:
-            into.typed[name] = safe.encode(errors="replace").decode()
+            into.typed[name] = safe
         else:
             into.untouched[name] = value
     return saved

@@ -25,6 +25,8 @@ _USER = r"""[^\s/?#:@\[{"']*+:"""
 _NO_PORT = r"""(?!\{\{|(?:\d{0,4}|[0-5]\d{4}|6[0-5]\d{3})(?:[/?#\s"',]|\{\{|\Z)|[^\s/?#"']*@)"""
 _PASSWORD_IN_ADDRESS = re.compile(rf"((?:\A\s*(?!https?:|\w+:/)|://){_USER}){_NO_PORT}\S+", re.IGNORECASE)
 _PASSWORD_IN_TEXT = re.compile(rf"""(https?://{_USER}){_NO_PORT}[^\s"']+""", re.IGNORECASE)
+# NAME:DIGITS at an address's end: a host and port, or a user and the start of a password.
+_PORT_OR_PASSWORD = re.compile(rf"""(?:\A\s*|://)(?!localhost:|[\d.]+:){_USER}\d+(?![^\s"',])""")
 # A value of JSON that lacks its quotes.
 _UNQUOTED = re.compile(
     r"""(["']([^"'\n]{1,200})["']\s*+:\s*+)(?![\["'{]|(?:true|false|null|-?[\d.]++)(?![^\s,}\]]))([^,}\n]+)"""
@@ -42,6 +44,11 @@ def without_typed_secrets(typed: Sequence[tuple[str, str]]) -> list[str]:
     for change in SecretHider(texts).passes:
         texts = [_changed(text, FIELDS[key], change) for (key, _), text in zip(typed, texts, strict=True)]
     return texts
+
+
+def may_end_in_password(text: str) -> bool:
+    """Only what is typed next tells `http://shop:8000` from the start of `http://ann:1234@shop`."""
+    return bool(_PORT_OR_PASSWORD.search(text))
 
 
 def _without_open_password(text: str, key: ScenarioKey) -> str:
