@@ -17,7 +17,7 @@ from ...engine.model.scenario.scenario import Load, Loop, Request, Scenario
 from ...engine.model.scenario.tables import LOAD_KINDS, Table, from_data, to_data
 from ...engine.model.scenario.variants import variants_of
 from .editing.field_text import Typed, read_table, text_of
-from .editing.items import Item, ItemTree
+from .editing.items import PLACE, Item, ItemTree
 from .editing.saved_tables import SavedTable, restored_table, saved_tables
 from .fields import BASE_URL, CAPTURE, FIELDS, URL
 
@@ -292,9 +292,7 @@ class Draft:
 
 def locate(error: InputError) -> tuple[str, int | None]:
     """The key of the form's field at fault, and the index of the stage if it is in one. `ItemTree.at` finds the item."""
-    if in_item := re.match(
-        r"(?:defaults|(?:setup|request|journey)\[\d+\](?:\.step\[\d+\])?)(?:\.(\w+)|$)", error.field
-    ):
+    if in_item := re.match(rf"(?:{PLACE.pattern})(?:\.(\w+)|$)", error.field):
         return BASE_URL.key if in_item[1] == "base_url" else f"request.{in_item[1] or 'url'}", None
     number = re.search(r"\[(\d+)\]", error.field)
     key = re.sub(r"\[\d+\]", "", error.field)

@@ -138,8 +138,7 @@ class CodeEdit(QPlainTextEdit):
         cursor, indent = self.textCursor(), ""
         if self.colouring.language == "json":
             before = cursor.block().text()[: cursor.positionInBlock()]
-            indent = before[: len(before) - len(before.lstrip(" "))] + "  " * before.rstrip().endswith(
-                ("{", "[")
-            )
+            opens = before.rstrip().endswith(("{", "["))
+            indent = " " * (len(before) - len(before.lstrip(" ")) + 2 * opens)
         cursor.insertText("\n" + indent)
         self.ensureCursorVisible()

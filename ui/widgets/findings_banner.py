@@ -133,12 +133,8 @@ class FindingsBanner(QWidget):
         steady: bool = False,
     ) -> None:
         """While `steady` it only grows, so that changing sentences do not shake the plots."""
-        if (findings, instead, severity, steady) != (
-            self.findings,
-            self.instead,
-            self._severity,
-            self._steady,
-        ):
+        shown = (self.findings, self.instead, self._severity, self._steady)
+        if (findings, instead, severity, steady) != shown:
             self.findings, self.instead, self._severity = findings, instead, severity
             was_steady, self._steady = self._steady, steady
             self._fill(shrink=not (steady and was_steady))

@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QAction, QActionGroup, QDesktopServices, QKeySequence
 from PySide6.QtWidgets import QLineEdit, QMenu
 
+from ...engine.model.run.follow_ups import with_profile
 from ...engine.model.run.run import Run
 from ..dialogs.about import about_dialog
 from ..dialogs.shortcuts import shortcuts_dialog
@@ -95,7 +96,7 @@ def add_library_menu(
     add(
         "Run again &with a profile",
         lambda: reruns.run_again(selected()[-1].info, profile=True),
-        when=lambda: repeatable() and reruns.can_profile(selected()[-1].info),
+        when=lambda: repeatable() and with_profile(selected()[-1].info),
     )
     add("&Edit its scenario", lambda: reruns.edit(selected()[-1].info), when=repeatable)
     add("Re&name, tag or note…", lambda: descriptions.edit(panel.own()), "F2", when=panel.own)
@@ -171,10 +172,7 @@ def add_demos_menu(bar: MenuBar, run_demo: Callable[[str, bool], object], frame:
         talks = QMenu("&Step through", menu)
         for name, demo in DEMOS.items():
             for parent in (menu, talks):
-                start = partial(run_demo, name, parent is talks)
-                parent.addAction(plain_item(demo.title)).triggered.connect(
-                    lambda _=False, start=start: start()
-                )
+                bar.add(parent, plain_item(demo.title), partial(run_demo, name, parent is talks))
         menu.addSeparator()
         menu.addMenu(talks)
 

@@ -44,7 +44,6 @@ class Views(QTabWidget):
         viewing.baseline_changed.connect(lambda: self._show("run"))
         viewing.sets_changed.connect(lambda: self._show("compare"))
         shell.library.page_asked.connect(lambda: self.turn_to("library"))
-
         viewing.chosen.connect(self._turn_to_chosen)
         viewing.shown_changed.connect(self._offer_demo)
 

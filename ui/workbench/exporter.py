@@ -52,7 +52,7 @@ class Exporter:
         self._notices.post(text, ("Save elsewhere…", self.rescue), error=True, topic="unsaved")
 
     def rescue(self) -> bool:
-        """Saves the runs that exist only in memory. Returns whether all are now safe."""
+        """Saves the runs that exist only in memory. Returns whether all are safe."""
         runs = self._shelf.unsaved()
         if len(runs) == 1:
             paths = [self._files.to_save("Save the run", runs[0].info.title, SUFFIX)]

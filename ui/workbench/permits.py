@@ -21,12 +21,8 @@ class Permits:
     """Secrets and accepted commands last while the same scenario is run again, and only in memory."""
 
     def __init__(self, parent: QWidget, editor: Editor, accepted_hosts: list[str], notices: Notices) -> None:
-        self._parent, self._editor, self._accepted_hosts, self._notices = (
-            parent,
-            editor,
-            accepted_hosts,
-            notices,
-        )
+        self._parent, self._editor, self._notices = parent, editor, notices
+        self._accepted_hosts = accepted_hosts
         self._secrets: dict[str, str] = {}
         self._secrets_for: object = None
         self._commands: list[str] = []

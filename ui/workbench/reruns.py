@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 from PySide6.QtWidgets import QWidget
 
-from ...engine.model.run.follow_ups import again, with_profile
+from ...engine.model.run.follow_ups import again
 from ...engine.model.run.run import Run, RunInfo
 from ...engine.model.scenario.scenario import Scenario
 from ...engine.store.library import is_from_elsewhere
@@ -32,9 +32,6 @@ class Reruns:
     def edit(self, info: RunInfo) -> None:
         self._editor.replace(_for_form(info))
         self._editor.setup_asked.emit()
-
-    def can_profile(self, info: RunInfo) -> bool:
-        return with_profile(info) is not None
 
     def run_again(self, info: RunInfo, *, profile: bool = False) -> None:
         scenario = _for_form(info)

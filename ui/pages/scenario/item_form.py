@@ -230,11 +230,8 @@ class ItemForm(Card):
 
     def _fill(self) -> None:
         draft, tree = self._draft, self._draft.items
-        item, is_journey, is_defaults = (
-            tree.selected,
-            tree.selected.kind == "journey",
-            tree.selected is tree.defaults,
-        )
+        item = tree.selected
+        is_journey, is_defaults = item.kind == "journey", item is tree.defaults
         title, explanation = _TITLES[item.kind]
         if item.kind == "step" and (journey := tree.journey_of(item)):
             title = f"Step {journey.steps.index(item) + 1} of {tree.title(journey)}"

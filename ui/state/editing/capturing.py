@@ -11,8 +11,6 @@ from .reply_lines import Capturable, capture_name
 
 CaptureUse = Literal["bearer", "authorization", "header", "cookie"]
 
-_HEADERS, _COOKIES = FIELDS["request.headers"], FIELDS["request.cookie"]
-
 
 def capture(tree: ItemTree, item: Item, value: Capturable) -> str:
     """Returns the name. A plain request cannot capture, so a login moves to set-up, and any other starts a journey."""
@@ -53,8 +51,8 @@ def is_default(tree: ItemTree, name: str) -> bool:
 def send_by_default(tree: ItemTree, use: CaptureUse, name: str, source: str) -> int:
     """It takes the place of what the defaults sent for it. Returns how many items have their own, which wins."""
     defaults, line = tree.defaults, line_for(use, name, source)
-    field = _COOKIES if use == "cookie" else _HEADERS
-    key, rivals = field.declared.name, ("user", "bearer") if line.startswith("Authorization:") else ()
+    field, rivals = _place_of(use, line)
+    key = field.declared.name
     tree.note(f"Made {name} a default", *((defaults, each) for each in (key, *rivals)))
     defaults.table |= dict.fromkeys(rivals)
     defaults.table[key] = Typed("\n".join([*_without(defaults, field, line), line]))
@@ -63,8 +61,7 @@ def send_by_default(tree: ItemTree, use: CaptureUse, name: str, source: str) -> 
 
 def with_their_own(tree: ItemTree, use: CaptureUse, line: str) -> list[Item]:
     """The measured items that would not take this line from the defaults."""
-    field = _COOKIES if use == "cookie" else _HEADERS
-    rivals = ("user", "bearer") if line.startswith("Authorization:") else ()
+    field, rivals = _place_of(use, line)
     return [
         item
         for item in tree
@@ -74,8 +71,8 @@ def with_their_own(tree: ItemTree, use: CaptureUse, line: str) -> list[Item]:
 
 
 def drop_their_own(tree: ItemTree, use: CaptureUse, line: str) -> None:
-    items, field = with_their_own(tree, use, line), _COOKIES if use == "cookie" else _HEADERS
-    key, rivals = field.declared.name, ("user", "bearer") if line.startswith("Authorization:") else ()
+    field, rivals = _place_of(use, line)
+    items, key = with_their_own(tree, use, line), field.declared.name
     tree.note(f"Removed their own {_name_in(line)}", *((item, k) for item in items for k in (key, *rivals)))
     for item in items:
         item.table |= dict.fromkeys(rivals) | {key: Typed("\n".join(_without(item, field, line)))}
@@ -87,6 +84,12 @@ def add_user_of(tree: ItemTree, item: Item, name: str) -> None:
     tree.add(tree.journey_of(item) or "request")
     if url := (item.table.get("url") or "").partition("?")[0].strip().rstrip("/"):
         tree.selected.table["url"] = Typed(f"{url}/{{{{captured {name}}}}}")
+
+
+def _place_of(use: CaptureUse, line: str) -> tuple[Field, tuple[str, ...]]:
+    """The field that the line goes in, and the other keys that would send the same header."""
+    rivals = ("user", "bearer") if line.startswith("Authorization:") else ()
+    return FIELDS["request.cookie" if use == "cookie" else "request.headers"], rivals
 
 
 def _is_credential(name: str, source: str) -> bool:

@@ -17,7 +17,7 @@ ItemKind = Literal["defaults", "setup", "request", "journey", "step"]
 
 _TABLES = SECTIONS | PARTS
 _MOST_UNDONE = 100
-_PLACE = re.compile(r"defaults|(?:setup|request|journey)\[\d+\](?:\.step\[\d+\])?")
+PLACE = re.compile(r"defaults|(?:setup|request|journey)\[\d+\](?:\.step\[\d+\])?")
 
 
 @dataclass(eq=False)
@@ -130,7 +130,7 @@ class ItemTree:
         return self.places()[item]
 
     def at(self, field: str) -> Item | None:
-        if not (place := _PLACE.match(field)):
+        if not (place := PLACE.match(field)):
             return None
         return next((item for item, each in self.places().items() if each == place[0]), None)
 
