@@ -1,20 +1,25 @@
 """What runs, requests and journeys are called. No name holds a secret."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from itertools import zip_longest
 
 from .effective import EffectiveRequest, all_requests, measured_requests, setup_requests
 from .scenario import Scenario
 from .secrets import without_secrets
 from .syntax import template
 
+_PATH_CHARS = 80
+_LEAD_CHARS = 15  # of what comes before the place where long paths differ
+
 
 def request_titles(scenario: Scenario) -> tuple[str, ...]:
     """Of `measured_requests`. A step is `buy/create`."""
-    shown, journeys = without_secrets(scenario), journey_names(scenario)
+    measured, journeys = measured_requests(without_secrets(scenario)), journey_names(scenario)
     return tuple(
-        _title(each) if each.journey is None else f"{journeys[each.journey]}/{_title(each)}"
-        for each in measured_requests(shown)
+        title if each.journey is None else f"{journeys[each.journey]}/{title}"
+        for each, title in zip(measured, _titles(measured), strict=True)
     )
 
 
@@ -33,7 +38,7 @@ def journey_names(scenario: Scenario) -> tuple[str, ...]:
 
 
 def setup_titles(scenario: Scenario) -> tuple[str, ...]:
-    return tuple(map(_title, setup_requests(without_secrets(scenario)))) if scenario.setup else ()
+    return tuple(_titles(setup_requests(without_secrets(scenario)))) if scenario.setup else ()
 
 
 def default_name(scenario: Scenario) -> str:
@@ -43,8 +48,22 @@ def default_name(scenario: Scenario) -> str:
     return shown.name or re.sub(r"^(\w+://)?([^/?#]*@)?|[?#].*", "", url).rstrip("/")[:80]
 
 
-def _title(effective: EffectiveRequest) -> str:
-    """Without `base_url`, so that the name holds when that is varied."""
-    request = effective.request
-    path = re.sub(r"^(\w+://)?[^/?#]*", "", effective.url.strip()) or "/"
-    return request.name or f"{request.method} {template.unescape(path)[:80]}"
+def _titles(requests: Sequence[EffectiveRequest]) -> list[str]:
+    paths: defaultdict[tuple[int | None, str], set[str]] = defaultdict(set)
+    for each in requests:
+        paths[each.journey, _title(each)].add(_path(each))
+    return [_title(each, paths[each.journey, _title(each)]) for each in requests]
+
+
+def _title(effective: EffectiveRequest, alike: Collection[str] = ()) -> str:
+    """If several paths are `alike` once they are cut, it shows where they differ."""
+    path = _path(effective)
+    if len(alike) > 1:
+        at = next(at for at, chars in enumerate(zip_longest(*alike)) if len(set(chars)) > 1)
+        path = f"{path[: _PATH_CHARS // 2]}…{path[at - _LEAD_CHARS :]}"
+    return effective.request.name or f"{effective.request.method} {path[:_PATH_CHARS]}"
+
+
+def _path(effective: EffectiveRequest) -> str:
+    """Without `base_url`, so that a name holds when that is varied."""
+    return template.unescape(re.sub(r"^(\w+://)?[^/?#]*", "", effective.url.strip())) or "/"
