@@ -174,6 +174,8 @@ def secret_value(kind: str, name: str, given: Mapping[str, str], field: str) -> 
     """The value of an `env` or `secret` field."""
     value = _lookup(kind, name, given)
     if value is not None:
+        if re.search("[\ud800-\udfff]", value):
+            raise InputError(f"the value of {name} holds bytes that are not UTF-8 text", field)
         return value
     if kind == "env":
         raise InputError(f"the environment variable {name} is not set", field)

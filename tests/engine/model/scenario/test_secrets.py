@@ -14,6 +14,7 @@ from loadlens.engine.model.scenario.secrets import (
 )
 from loadlens.engine.model.scenario.tables import from_data, to_data
 from loadlens.engine.model.scenario.variants import variants_of
+from loadlens.engine.runner.planning.run_plan import make_plan
 from loadlens.engine.runner.session.session import Session
 from support.scripted import scenario_for, scripted
 
@@ -54,6 +55,15 @@ def test_what_is_no_secret_stays():
     request = {"url": URL + "a:b@c?author=x&key={{zipf 1 9}}", "headers": ["Authorization: Bearer {{env T}}"]}
     scenario = from_data({"request": request})
     assert without_secrets(scenario) == scenario
+
+
+@pytest.mark.parametrize(
+    "request_", [{"url": URL + "{{env KEY}}"}, {"user": "me:{{env KEY}}"}, {"bearer": "{{env KEY}}"}]
+)
+def test_a_value_of_the_environment_that_is_no_text_is_refused(request_, monkeypatch):
+    monkeypatch.setenv("KEY", "caf\udce9")
+    with pytest.raises(InputError, match="KEY holds bytes that are not UTF-8"):
+        make_plan(from_data({"request": {"url": URL} | request_}), {}, {})
 
 
 def test_nothing_stored_or_exported_holds_a_secret_and_a_rerun_asks(tmp_path, home, monkeypatch):
