@@ -157,7 +157,7 @@ def _plain(name: str) -> str:
 
 def _top_rows(text: str) -> list[tuple[str, int, list[str]]]:
     """Those that may be the header, as each separator cuts them, with their numbers."""
-    lines = text[:_TOP_CHARS].splitlines()
+    lines = re.split(r"\r\n?|\n", text[:_TOP_CHARS])  # not `splitlines`, which ends more lines than csv does
     return [
         (separator, number, row)
         for separator in _SEPARATORS

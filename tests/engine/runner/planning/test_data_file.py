@@ -33,6 +33,7 @@ def read(tmp_path):
         "id,user name\n1,ann\n2,bo\n",
         '\ufeffUsers\r\n\r\nID;User_Name\r\n1;"ann"\r\n;\r\n2;bo',
         "user name\tid\nann\t1\nbo\t2\n\n",
+        "\fUsers\u2028of the shop\nid,user name\n1,ann\n2,bo\n",
     ],
 )
 def test_data_files_as_people_save_them(text, tmp_path):
