@@ -14,17 +14,15 @@ from ...model import limits
 from ...model.errors import InputError, RunError
 from ...model.run.run import Batch, Run, new_id
 from ...model.scenario.checks.validation import validate
+from ...model.scenario.naming import default_name
 from ...model.scenario.scenario import Scenario, Value
 from ...model.scenario.secrets import without_secrets
 from ...model.scenario.span import lay_out
 from ...model.scenario.variants import apply_variant, variants_of
 from ...model.units import format_seconds
 from ...store.library import Library
-from ..session.session import default_name
 from .batch import BatchProgress, BatchRunner
 from .servers import check_server
-
-__all__ = ["ExperimentRunner", "PlannedRun", "plan_runs"]
 
 _START_S = 1.0  # assumed for each run's start until one has been timed
 

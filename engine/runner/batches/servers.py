@@ -1,9 +1,14 @@
 """The `[server]` of a scenario: keeping the right one up for each run."""
 
+import os
+import re
+import shutil
 import socket
 import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
+
+import psutil
 
 from ...demo.process import DemoServer
 from ...demo.settings import server_kind
@@ -11,14 +16,15 @@ from ...host.managed_server import ManagedServer
 from ...host.profiling_rights import traceable_environment
 from ...model import limits
 from ...model.errors import RunError
-from ...model.scenario.effective import all_requests, work_of
+from ...model.scenario.effective import work_of
 from ...model.scenario.scenario import Scenario, Value
 from ...model.scenario.secrets import fill_secrets, scrub, secret_values
 from ...model.scenario.syntax import template
-from ...model.scenario.syntax.address import parse_url, redirected
 from ...store.user_files import read_text
+from ..planning.run_plan import first_address
 
 _FIELD = "server.command"
+_COPIES = "loadlens-files-"  # and the id of the process that made the folder
 
 
 def check_server(single: Scenario) -> None:
@@ -95,11 +101,7 @@ class ServerKeeper:
             with socket.create_server(("127.0.0.1", 0)) as listener:
                 self._free_port = listener.getsockname()[1]
         values = {"port": self._free_port} | single.vars
-        url, connect_to = (
-            template.FIELD.sub("1", template.fill_vars(text, values, "request[1].url"))
-            for text in (all_requests(single)[0].request.url, single.connection.connect_to)
-        )
-        return redirected(parse_url(url).origin, connect_to)[1]
+        return first_address(single, values, self._secrets).port or self._free_port
 
     def _start(self, single: Scenario, port: int) -> None:
         server = single.server
@@ -113,13 +115,13 @@ class ServerKeeper:
             fill_secrets(_fill_word(word, single, values, self._copy), self._secrets, _FIELD)
             for word in server.command
         ]
-        unix_socket = template.fill_vars(single.connection.unix_socket, values, "connection.unix_socket")
+        address = first_address(single, values, self._secrets)
         folder = Path(server.directory) if server.directory else None
         environment = traceable_environment() if single.engine.profile else None
         self._running = ManagedServer(
             command,
             port=port,
-            unix_socket=unix_socket or None,
+            unix_socket=None if address.port else address.host,
             folder=folder,
             environment=environment,
             scratch=Path(self._copies.name) if self._copies else None,
@@ -128,15 +130,23 @@ class ServerKeeper:
 
     def _copy(self, name: str, text: str) -> str:
         try:
-            self._copies = self._copies or tempfile.TemporaryDirectory(
-                prefix="loadlens-", ignore_cleanup_errors=True
-            )
+            self._copies = self._copies or _folder_for_copies()
             # A folder each, so that two files may share a name.
             path = Path(tempfile.mkdtemp(dir=self._copies.name)) / Path(name).name.removesuffix(".in")
             path.write_text(text, encoding="utf-8")
         except OSError as error:
             raise RunError(f"A copy of {name} could not be written: {error.strerror}") from error
         return str(path)
+
+
+def _folder_for_copies() -> tempfile.TemporaryDirectory[str]:
+    """It first removes any that was left when a Loadlens and its guardian were both killed."""
+    for folder in Path(tempfile.gettempdir()).glob(f"{_COPIES}*"):
+        if (maker := re.match(rf"{_COPIES}([0-9]{{1,9}})-", folder.name)) and not psutil.pid_exists(
+            int(maker[1])
+        ):
+            shutil.rmtree(folder, ignore_errors=True)
+    return tempfile.TemporaryDirectory(prefix=f"{_COPIES}{os.getpid()}-", ignore_cleanup_errors=True)
 
 
 def _fill_word(

@@ -182,6 +182,12 @@ def remote_hosts(scenario: Scenario, secrets: Mapping[str, str] | None = None) -
     return [host for host in hosts if not is_loopback(host) and host != socket.gethostname().lower()]
 
 
+def first_address(single: Scenario, values: Mapping[str, Value], secrets: Mapping[str, str]) -> Address:
+    """Where the server of the first request listens, whether or not a proxy stands before it. Asks no resolver."""
+    origin = RequestCompiler(all_requests(single)[0], values, secrets).url.origin
+    return _named_address(origin, _filled(replace(single.connection, proxy=""), values, secrets))
+
+
 def _filled(connection: Connection, values: Mapping[str, Value], secrets: Mapping[str, str]) -> Connection:
     changes = {}
     for key in ("proxy", "connect_to", "unix_socket"):

@@ -1,4 +1,6 @@
+import subprocess
 import sys
+import tempfile
 import threading
 import time
 
@@ -8,10 +10,11 @@ import pytest
 from loadlens.engine.analysis.compare.ranking import analyze_experiment
 from loadlens.engine.demo.compression import sample_page
 from loadlens.engine.host.processes import find_listener
-from loadlens.engine.model.errors import InputError
+from loadlens.engine.model.errors import InputError, RunError
 from loadlens.engine.model.scenario.tables import from_data, overridden
 from loadlens.engine.runner.batches.experiment import ExperimentRunner, plan_runs
 from loadlens.engine.runner.batches.server_consent import commands_of
+from loadlens.engine.runner.batches.servers import ServerKeeper
 from loadlens.engine.store.scenario_file import read_scenario
 from support.nginx import NGINX, configuration, free_port
 
@@ -189,3 +192,34 @@ def test_trials_added_to_a_used_folder_are_pointed_out(tmp_path):
         runner.execute()
         assert ["already held runs" in note for note in runner.notes] == [True] * notes
     assert len(list((tmp_path / "trials").iterdir())) == 4
+
+
+@pytest.mark.parametrize(
+    ("url", "connection"),
+    [
+        ("http://127.0.0.1:{{env PORT}}/", {}),
+        ("{{env BASE}}/a", {}),
+        ("http://localhost/", {"connect_to": "127.0.0.1:{{env PORT}}"}),
+    ],
+)
+def test_the_server_gets_the_port_that_the_environment_gives_the_requests(url, connection, monkeypatch):
+    port = free_port()
+    monkeypatch.setenv("PORT", str(port))
+    monkeypatch.setenv("BASE", f"http://127.0.0.1:{port}")
+    monkeypatch.setattr(ServerKeeper, "_start", lambda *_: None)
+    single = scenario(request={"url": url}, connection=connection)
+    assert ServerKeeper({}, bool).provide(single) == {"port": port}
+
+
+def test_copies_of_a_loadlens_that_was_killed_go_at_the_next_start(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    (tmp_path / "a.conf").touch()
+    with subprocess.Popen(["true"]) as ended:
+        pass
+    left, in_use = (tmp_path / f"loadlens-files-{pid}-x" for pid in (ended.pid, psutil.Process().ppid()))
+    for folder in (left, in_use):
+        (folder / "a").mkdir(parents=True)
+    server = {"command": ["false", "{{file a.conf}}"], "directory": str(tmp_path)}
+    with pytest.raises(RunError, match="code 1"):
+        ExperimentRunner(scenario(server=server), allow_commands=True).execute()
+    assert list(tmp_path.glob("loadlens-*")) == [in_use]
