@@ -11,12 +11,12 @@ from ...model.errors import InputError, RunError
 from ...model.run.capacity_range import By, Outcomes, bracket, describe_level
 from ...model.run.run import Batch, new_id
 from ...model.scenario.checks.validation import validate
+from ...model.scenario.naming import default_name
 from ...model.scenario.scenario import DEFAULT_DURATION_S, DEFAULT_RATE_PER_S, Load, Scenario
 from ...model.scenario.syntax.requirement import parse_requirement
 from ...model.scenario.variants import apply_variant, variants_of
 from ...store.library import Library
 from ...store.run.run_writer import RunWriter
-from ..session.session import default_name
 from .batch import BatchProgress, BatchRunner
 from .servers import check_server
 
@@ -32,7 +32,7 @@ def next_load(outcomes: Outcomes, start: int, most: int) -> int | None:
         return outcomes[-1][0]
     low, high = bracket(outcomes)
     if low is None:
-        return min(start, most) if high is None else (high // 2 or None)
+        return start if high is None else (high // 2 or None)
     if high is None and low < most:
         return min(2 * low, most)
     if high is not None and high - low > max(1, low * RESOLUTION):
@@ -71,9 +71,10 @@ class CapacitySearch(BatchRunner):
         if most is not None and not 1 <= most <= ceiling:
             raise InputError(f"use 1 to {ceiling:,}", "max")
         self._most = most or ceiling
-        self._start = (
+        start = (
             math.ceil(load.rate_per_s or DEFAULT_RATE_PER_S) if self.by == "rate" else load.concurrency or 1
         )
+        self._start = min(start, self._most)
         self.ignored = _ignored(load, self.by, self._start)
         self._batch = Batch(
             id=new_id(),

@@ -96,6 +96,10 @@ def test_a_search_says_which_settings_it_ignores(load, by, told):
     assert CapacitySearch(scenario(load), by=by).ignored == told
 
 
+def test_a_search_starts_no_higher_than_its_maximum():
+    assert CapacitySearch(scenario({"ramp": [1, 9]}), most=40).ignored.endswith("it starts at 40/s.")
+
+
 def test_reaching_the_maximum_is_only_a_lower_bound():
     result = CapacitySearch(scenario({"concurrency": 2, "duration": 0.2}), most=2).execute()
     assert (result.by, result.capacity, result.at_least, result.fails_at) == ("concurrency", 2, True, None)
