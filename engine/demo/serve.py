@@ -18,6 +18,8 @@ from typing import Any
 
 from aiohttp import web
 
+from ..descriptors import allow_descriptors
+from ..model import limits
 from . import delays
 from .bare import BareProtocol
 from .behaviour import Behaviour
@@ -64,7 +66,7 @@ def main() -> None:
     except OSError as error:
         print(f"failed {os.strerror(error.errno) if error.errno else error}", flush=True)
         return
-    _allow_many_connections()
+    allow_descriptors(limits.CONNECTIONS)
     if sys.platform == "linux":  # under Yama, the profiler of the Loadlens that started us needs our leave
         ctypes.CDLL(None).prctl(_PR_SET_PTRACER, *map(ctypes.c_ulong, (os.getppid(), 0, 0, 0)))
     behaviour = None if name == "bare" else _BEHAVIOURS[name](read_settings(name, order["settings"]))
@@ -81,15 +83,6 @@ def _new_loop(name: str) -> asyncio.AbstractEventLoop:
 
         return uvloop.new_event_loop()
     return asyncio.SelectorEventLoop(_FineSelector()) if sys.platform == "linux" else asyncio.new_event_loop()
-
-
-def _allow_many_connections() -> None:
-    if sys.platform != "win32":
-        import resource
-
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        wanted = 10_240 if hard == resource.RLIM_INFINITY else hard
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
 async def _listen(listener: socket.socket, behaviour: Behaviour | None) -> None:

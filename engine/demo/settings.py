@@ -128,12 +128,10 @@ def read_settings(name: str, values: Mapping[str, object]) -> DemoSettings:
     for key, value in values.items():
         if key not in kind.__struct_fields__:
             known = ", ".join(kind.__struct_fields__) or "none"
-            raise InputError(
-                f"The {name} server has no such setting. It has: {known}.", f"server.settings.{key}"
-            )
+            raise InputError(f"The {name} server has no such setting. It has: {known}.", key)
         try:
             msgspec.convert({key: value}, kind, strict=False)
         except msgspec.ValidationError as error:
             reason = str(error).partition(" - at ")[0].replace("`", "")
-            raise InputError(f"{value!r} will not do. {reason}.", f"server.settings.{key}") from error
+            raise InputError(f"{value!r} will not do. {reason}.", key) from error
     return msgspec.convert(dict(values), kind, strict=False)

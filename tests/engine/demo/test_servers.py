@@ -70,4 +70,4 @@ def test_settings_may_be_typed_as_text():
 def test_a_bad_setting_is_named(values):
     with pytest.raises(InputError) as caught:
         read_settings("slots", values)
-    assert caught.value.field == f"server.settings.{next(iter(values))}"
+    assert caught.value.field == next(iter(values))
