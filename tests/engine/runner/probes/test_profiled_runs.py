@@ -25,27 +25,18 @@ from support.planted import (
 )
 from support.scripted import scenario_for
 
-LOAD = {"rate": 50, "duration": 3}
 
-
-def profiled(port, load=LOAD, **engine):
+def profiled(port, load, **engine):
     return Session(scenario_for(f"127.0.0.1:{port}", load, engine={"profile": True} | engine)).execute()
 
 
-def check_planted(run, log, name, file):
-    """Gives the longest stall that was found, as a crowded machine may add short ones."""
-    summary = summarize(run)
-    [message] = [each.message for each in summary.findings if each.code in ("stalls", "not_profiled")]
-    assert f" in {name} ({file}:" in message
-    longest_s = max(summary.stalls.windows_s, key=lambda window_s: window_s[1] - window_s[0])
-    for windows_s in ([longest_s], logged_stalls(log, run)):
-        top = profile_of(run, windows_s).functions[0]
-        assert (top.function.name, top.function.own) == (name, True)
-    # The clocks agree: little of it lies outside the times that the server noted.
+def check_planted(run, windows_s, name):
+    top = profile_of(run, windows_s).functions[0]
+    assert (top.function.name, top.function.own) == (name, True)
+    # The clocks agree: little of it lies outside these times.
     rest = profile_of(run, rest_of(run, windows_s))
     assert sum(each.total_s for each in rest.functions if each.function.name == name) < top.total_s / 2
     assert rest.idle_s > 0
-    return longest_s
 
 
 def test_a_blocking_sleep_in_a_managed_async_server_behind_a_shell(tmp_path):
@@ -57,7 +48,12 @@ def test_a_blocking_sleep_in_a_managed_async_server_behind_a_shell(tmp_path):
     )
     result = loadlens("run", tmp_path / "shop.toml", "--allow-commands", "--out", out, "--json")
     assert "opens the inspector" in " ".join(result.stderr.split())
-    start_s, end_s = check_planted(run := open_run(out), log, "refresh_prices", "stalling_server.py")
+    check_planted(run := open_run(out), logged_stalls(log, run), "refresh_prices")
+    summary = summarize(run)
+    [message] = [each.message for each in summary.findings if each.code in ("stalls", "not_profiled")]
+    assert " in refresh_prices (stalling_server.py:" in message
+    # A crowded machine may add short ones.
+    start_s, end_s = max(summary.stalls.windows_s, key=lambda window_s: window_s[1] - window_s[0])
     listing = loadlens_json("profile", out, "--from", start_s, "--to", end_s)
     top = listing["functions"][0]
     assert (listing["profiler"], top["name"], top["line"]) == ("py-spy", "refresh_prices", 18)
@@ -67,24 +63,20 @@ def test_a_blocking_sleep_in_a_managed_async_server_behind_a_shell(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("command", "profiler", "name", "file"),
+    ("command", "profiler", "name"),
     [
-        ([*PYTHON, "plain"], "py-spy", "rebuild_index", "stalling_server.py"),
-        (["node", "--inspect-port=0", NODE_SERVER, "spins"], "node", "rebuildIndex", "stalling_server.js"),
+        ([*PYTHON, "plain"], "py-spy", "rebuild_index"),
+        (["node", "--inspect-port=0", NODE_SERVER, "spins"], "node", "rebuildIndex"),
     ],
     ids=["python", "node"],
 )
-def test_a_server_that_spins(tmp_path, command, profiler, name, file):
-    # Rightly, no stall is blamed on the server while the engine was starved as well. Such a run is made again.
-    for attempt in range(3):
-        with serving(command, log := tmp_path / f"stalls-{attempt}") as (server, port):
-            run = profiled(port)
-            assert listening(server) == [port]
-        codes = {each.code for each in summarize(run).findings}
-        if "stalls" in codes or not codes & {"engine_stalled", "cpu_contention", "engine_saturated"}:
-            break
+def test_a_server_that_spins(tmp_path, command, profiler, name):
+    """By the times that the server noted: it may starve the engine too, and then no stall is blamed on it."""
+    with serving(command, log := tmp_path / "stalls") as (server, port):
+        run = profiled(port, {"rate": 50, "duration": 2.5})
+        assert listening(server) == [port]
     assert run.info.profiling.profiler == profiler
-    check_planted(run, log, name, file)
+    check_planted(run, logged_stalls(log, run), name)
 
 
 def test_forked_workers_are_kept_apart():
