@@ -4,13 +4,13 @@ It is read from git's files. Most git commands run programs that the repository'
 repository may be a stranger's.
 """
 
-import os
 import re
 import subprocess
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from ..child import user_environment
 from ..model import limits
 
 _COMMIT = re.compile(r"[\da-f]{40}|[\da-f]{64}")
@@ -63,7 +63,7 @@ def _packed(shared: Path, ref: str) -> str:
 
 def _ask_git(own: Path) -> tuple[str, str]:
     """For references in git's binary format. This command reads no index or work tree, and may fetch nothing."""
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    environment = {name: value for name, value in user_environment().items() if not name.startswith("GIT_")}
     printed = subprocess.run(
         ["git", f"--git-dir={own}", "rev-parse", "HEAD", "--symbolic-full-name", "HEAD"],
         env=environment | {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1"},

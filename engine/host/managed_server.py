@@ -16,7 +16,7 @@ import psutil
 
 from ..child import child_command
 from ..model.errors import RunError
-from .processes import find_listener
+from .processes import family_of, find_listener
 from .stopping import GRACE_S, stop_all
 
 MAX_OUTPUT_BYTES = 64 * 1024
@@ -125,7 +125,8 @@ class ManagedServer:
                 json.dumps([self._command, self._scratch and str(self._scratch)]).encode() + b"\n"
             )
         except OSError as error:
-            raise RunError(f"Could not start {self._command[0]}: {error.strerror}.") from error
+            place = f" in {self._folder}" if self._folder else ""
+            raise RunError(f"Could not start {self._command[0]}{place}: {error.strerror}.") from error
         word, _, detail = guardian.stdout.readline().decode().strip().partition(" ")
         if word != "started":
             guardian.stdout.close()
@@ -190,10 +191,7 @@ def _left_by(guardian_pid: int, family: Iterable[psutil.Process]) -> set[psutil.
         with suppress(OSError):
             if os.getsid(process.pid) == guardian_pid:
                 found.add(process)
-    for process in list(found):
-        with suppress(psutil.Error):
-            found.update(process.children(recursive=True))
-    return found
+    return {each for process in found for each in family_of(process)}
 
 
 def _describe_exit(code: int) -> str:

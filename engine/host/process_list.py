@@ -1,6 +1,7 @@
 """This machine's processes, for choosing which to watch, and those among them that only forward a port."""
 
 import os
+import re
 from collections import defaultdict
 from contextlib import suppress
 from itertools import pairwise
@@ -10,6 +11,7 @@ import psutil
 
 from .processes import sockets_of
 
+_FIRST_WORD = re.compile(r"[^\s:]*")
 _FORWARDERS = frozenset(
     {
         *("ssh", "sshd", "sshd-session", "autossh", "socat", "ncat", "rinetd", "systemd-socket-proxyd"),
@@ -50,6 +52,11 @@ def name_of(pid: int) -> str:
     with suppress(psutil.Error):
         return _text(psutil.Process(pid).name())
     return "process"
+
+
+def title_of(pid: int) -> str:
+    """`nginx (41)`, fit to be stored: a process may have put its arguments, and so a secret, after its name."""
+    return f"{_FIRST_WORD.findall(name_of(pid))[0]} ({pid})"
 
 
 def is_forwarder(pid: int) -> bool:

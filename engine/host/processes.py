@@ -10,8 +10,8 @@ from typing import Any, Literal, NamedTuple
 
 import psutil
 
-# Listing children reads every process on the machine, so it is done less often than sampling.
-_RELIST_S = 1.0
+# Listing children reads every process on the machine. Where that is slow, it is done less often than sampling.
+_RELIST_S, _RELIST_CORE_SHARE = 1.0, 0.01
 
 
 class ProcessSample(NamedTuple):
@@ -23,17 +23,14 @@ class ProcessSample(NamedTuple):
 
 
 class ProcessTree:
-    """A process and its descendants. Each sample's CPU covers the time since the one before.
-
-    Descendants that are in `apart` are left out, with their own.
-    """
+    """A process and its descendants, as in `family_of`. Each sample's CPU covers the time since the one before."""
 
     def __init__(self, pid: int, apart: Collection[int] = ()) -> None:
         self.pid, self._apart = pid, apart
         self._root: psutil.Process | None = None
-        self._cpu_s: dict[psutil.Process, float] = {}
+        self._cpu_s = 0.0
         self._members: list[psutil.Process] = []
-        self._listed_s = float("-inf")
+        self._relist_s = float("-inf")
         self._sampled_s = time.perf_counter()
         with suppress(psutil.Error, ValueError, OverflowError):
             self._root = psutil.Process(pid)
@@ -42,40 +39,40 @@ class ProcessTree:
     def sample(self) -> ProcessSample | None:
         """None when the process is gone or may not be read."""
         now_s = time.perf_counter()
-        try:
-            if self._root is None or self._root.status() == psutil.STATUS_ZOMBIE:
-                return None
-            if now_s - self._listed_s >= _RELIST_S:
-                below = self._root.children(recursive=True)
-                others = [each for each in below if each.pid in self._apart]
-                theirs = {*others, *(child for each in others for child in _descendants(each))}
-                self._members = [self._root, *(each for each in below if each not in theirs)]
-                self._listed_s = now_s
-        except psutil.Error:
+        if self._root is None or not is_alive(self._root):
             return None
-
-        cpu_s: dict[psutil.Process, float] = {}
-        memory_bytes = threads = 0
+        if now_s >= self._relist_s:
+            self._members = family_of(self._root, self._apart)
+            self._relist_s = now_s + min((time.perf_counter() - now_s) / _RELIST_CORE_SHARE, _RELIST_S)
+        cpu_s, memory_bytes, threads = 0.0, 0, 0
         for process in self._members:
             with suppress(psutil.Error), process.oneshot():
                 times = process.cpu_times()
                 own_s = _exact_cpu_s(process.pid) or times.user + times.system
+                # A finished child's time moves to its parent's account, so the sum keeps it.
+                cpu_s += own_s + times.children_user + times.children_system
                 memory_bytes += process.memory_info().rss
                 threads += process.num_threads()
-                cpu_s[process] = own_s + times.children_user + times.children_system
-        if not cpu_s:
+        if not threads:
             return None
-        # A finished child's time moves to its parent's account; what was already counted is taken off.
-        used_s = sum(cpu_s.get(process, 0.0) - before_s for process, before_s in self._cpu_s.items())
-        elapsed_s = now_s - self._sampled_s
+        used_s, elapsed_s = cpu_s - self._cpu_s, now_s - self._sampled_s
         self._cpu_s, self._sampled_s = cpu_s, now_s
         return ProcessSample(max(0.0, 100 * used_s / max(elapsed_s, 1e-6)), memory_bytes, threads)
 
 
-def _descendants(process: psutil.Process) -> list[psutil.Process]:
+def family_of(top: psutil.Process, apart: Collection[int] = ()) -> list[psutil.Process]:
+    """It and its descendants, parents first. Descendants that are in `apart` are left out, with their own."""
     with suppress(psutil.Error):
-        return process.children(recursive=True)
+        below = top.children(recursive=True)
+        others = {other for each in below if each.pid in apart for other in family_of(each)}
+        return [top, *(each for each in below if each not in others)]
     return []
+
+
+def is_alive(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def _exact_cpu_s(pid: int) -> float | None:

@@ -1,34 +1,39 @@
 """Which of this machine's processes are the server, and what each uses."""
 
+import os
 from collections.abc import Sequence
 
 import psutil
 
 from ..model.errors import InputError
 from ..model.run.records import FORWARDER_SERIES, PROCESS_SERIES
-from .process_list import docker_proxy_of, is_forwarder, name_of
+from .process_list import docker_proxy_of, is_forwarder, title_of
 from .processes import ProcessSample, ProcessTree, find_listener
 
 
 class ServerProcesses:
-    """The first process that is no forwarder is the series `server`. Each other has a series by its name."""
+    """The first process that is no forwarder is the series `server`. Each other has a series by its name.
+
+    Our own work is not the server's: a listener in this process is passed over, and one above it is read without us.
+    """
 
     def __init__(
         self, named_pids: Sequence[int] = (), started_pid: int | None = None, listener: int | None = None
     ) -> None:
+        listener = None if listener == os.getpid() else listener
         forwarded = listener is not None and is_forwarder(listener)
         # Behind a forwarder, a command that we started is likely no more than `docker run` or `ssh` itself.
         found = None if forwarded else started_pid or (None if named_pids else listener)
         pids = list(dict.fromkeys([*named_pids, *filter(None, [found])]))
         servers = [pid for pid in pids if not is_forwarder(pid)]
         self._trees = {
-            "server" if pid in servers[:1] else (PROCESS_SERIES if pid in servers else FORWARDER_SERIES) + _title(pid):
-            ProcessTree(pid, apart=pids)
+            "server" if pid in servers[:1] else (PROCESS_SERIES if pid in servers else FORWARDER_SERIES) + title_of(pid):
+            ProcessTree(pid, apart=(*pids, os.getpid()))
             for pid in pids
         }  # fmt: skip
         forwarders = [listener] if listener and forwarded else pids
-        self.name = _title(servers[0]) if servers else ""
-        self.forwarder = _title(forwarders[0]) if forwarders and not servers else ""
+        self.name = title_of(servers[0]) if servers else ""
+        self.forwarder = title_of(forwarders[0]) if forwarders and not servers else ""
 
     @property
     def pids(self) -> list[int]:
@@ -51,7 +56,3 @@ def listener_at(host: str, port: int) -> int | None:
     if not port:
         return find_listener(None, host)
     return find_listener(port, None, host) or docker_proxy_of(port)
-
-
-def _title(pid: int) -> str:
-    return f"{name_of(pid)} ({pid})"

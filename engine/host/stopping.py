@@ -6,6 +6,8 @@ from contextlib import suppress
 
 import psutil
 
+from .processes import is_alive
+
 GRACE_S = 1.0
 
 
@@ -25,9 +27,4 @@ def stop_all(find: Callable[[], Iterable[psutil.Process]]) -> None:
 
 
 def _living(processes: Iterable[psutil.Process]) -> set[psutil.Process]:
-    living = set()
-    for process in processes:
-        with suppress(psutil.Error):
-            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                living.add(process)
-    return living
+    return set(filter(is_alive, processes))

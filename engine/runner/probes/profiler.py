@@ -22,8 +22,8 @@ _START_S = 30.0
 _END_S = 15.0
 _MOST_PROBLEMS = 3
 _NO_PROCESS = (
-    "No process of the server was found on this machine. Run Loadlens where the server runs, as the same user; "
-    "if a proxy or a container holds the port, name the server's process with --watch-pid."
+    "No process of the server was found on this machine. Run Loadlens where the server runs, as the same user and "
+    "in a process of its own; if a proxy or a container holds the port, name the server's process with --watch-pid."
 )
 
 

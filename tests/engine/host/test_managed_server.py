@@ -140,3 +140,8 @@ def test_a_daemon_does_not_outlive_a_killed_guardian_in_silence():
     finally:
         server.stop()
     assert not alive(master) and not alive(worker)
+
+
+def test_a_missing_folder_is_named(tmp_path):
+    with pytest.raises(RunError, match=r"Could not start true in .*gone: No such file"):
+        ManagedServer(["true"], port=free_port(), folder=tmp_path / "gone").start()

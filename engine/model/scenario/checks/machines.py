@@ -19,10 +19,6 @@ _SCHEDULER = re.compile(rf"(?:(?P<scheme>tcp|tls)://)?{_HOST_PORT}/?", re.ASCII 
 _DASK_PORT = 8786
 
 
-def sends_from_elsewhere(engine: Engine) -> bool:
-    return bool(engine.ssh or engine.cluster)
-
-
 def check_machines(engine: Engine) -> None:
     if len(engine.ssh) > limits.HOSTS:
         raise InputError(f"a run may have {limits.HOSTS} hosts at most", "engine.ssh")

@@ -15,10 +15,11 @@ from contextlib import suppress
 import msgspec
 import psutil
 
+from ....host.processes import is_alive
 from ....host.profiling_rights import other_user_problem
 from . import node, perf, py_spy
 from .reports import Attached, HelperReport, ProfileError, ProfileProblem, Sampling
-from .runtimes import Runtime, is_alive, label_of, runtime_of, server_of, tree_of
+from .runtimes import Runtime, label_of, runtime_of, server_of, tree_of
 
 MOST_PROCESSES = 32
 _ATTACH_S = 12.0  # then the run begins without those that are not ready

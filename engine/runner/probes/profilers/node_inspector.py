@@ -18,8 +18,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import psutil
 
+from ....host.processes import is_alive
 from .reports import ProfileError
-from .runtimes import found_in, is_alive, label_of, mapped_files, program_of, seen_by, shares_namespace
+from .runtimes import found_in, label_of, mapped_files, program_of, seen_by, shares_namespace
 
 if TYPE_CHECKING:
     import aiohttp

@@ -23,11 +23,12 @@ import msgspec
 import psutil
 
 from ....child import user_environment
+from ....host.processes import is_alive
 from ....host.profiling_rights import NO_PY_SPY, find_py_spy, ptrace_problem
 from ....model.run.stacks import TimedStack
 from .python_code import PythonCode
 from .reports import FIRST_SEGMENT_S, RATE_PER_S, SEGMENT_S, ProfileError, Sampling, StackSegment
-from .runtimes import is_alive, label_of, shares_namespace
+from .runtimes import label_of, shares_namespace
 
 # A sample costs more the more frames there are, and where no core is spare that time is the server's.
 _CORE_SHARE, _FIRST_RATE_PER_S, _LEAST_RATE_PER_S = 0.025, 50, 20

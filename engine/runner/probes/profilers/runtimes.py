@@ -1,12 +1,16 @@
 """Which of a watched tree's processes are the server, and what runs in them."""
 
 import mmap
+import os
 import re
 from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import Literal
 
 import psutil
+
+from ....host.process_list import name_of, title_of
+from ....host.processes import family_of
 
 Runtime = Literal["python", "node", "native"]
 
@@ -19,14 +23,12 @@ def server_of(top: psutil.Process) -> psutil.Process:
     """The first that listens, beneath wrappers such as a shell or npm. If none does, the first that is no shell."""
     tree = tree_of(top)
     listeners = (each for each in tree if listens(each))
-    return next(listeners, None) or next((each for each in tree if name_of(each) not in _SHELLS), top)
+    return next(listeners, None) or next((each for each in tree if name_of(each.pid) not in _SHELLS), top)
 
 
 def tree_of(top: psutil.Process) -> list[psutil.Process]:
-    """Parents before their children."""
-    with suppress(psutil.Error):
-        return [top, *top.children(recursive=True)]
-    return []
+    """Parents before their children. Loadlens, whose child this helper is, may have been started by the server."""
+    return family_of(top, apart=(os.getppid(), os.getpid()))
 
 
 def listens(process: psutil.Process) -> bool:
@@ -39,7 +41,7 @@ def listens(process: psutil.Process) -> bool:
 
 def runtime_of(process: psutil.Process) -> Runtime:
     """By its program, since servers rename themselves; by its name if that may not be read."""
-    program = PurePath(program_of(process)).name or name_of(process)
+    program = PurePath(program_of(process)).name or name_of(process.pid).partition(" ")[0]
     if _NODE.fullmatch(program):
         return "node"
     names = (program, *(PurePath(path).name for path in mapped_files(process)))
@@ -52,21 +54,8 @@ def program_of(process: psutil.Process) -> str:
     return ""
 
 
-def name_of(process: psutil.Process) -> str:
-    """A process may have put its arguments, and so a secret, after its name."""
-    with suppress(psutil.Error):
-        return re.split(r"[\s:]", process.name())[0]
-    return "a process"
-
-
 def label_of(process: psutil.Process) -> str:
-    return f"{name_of(process)} ({process.pid})"
-
-
-def is_alive(process: psutil.Process) -> bool:
-    with suppress(psutil.Error):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    return False
+    return title_of(process.pid)
 
 
 def mapped_files(process: psutil.Process) -> set[str]:
