@@ -22,10 +22,11 @@ import tomlkit
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+import known_servers
+from known_servers import CASES, DURATION_S
+
 from loadlens.engine.analysis.summary import summarize
 from loadlens.engine.store.run.run_file import open_run
-from support import known_servers
-from support.known_servers import CASES, DURATION_S
 from support.nginx import nginx
 
 # Each states a measurement of this machine or of the run's size, whatever the server does.

@@ -2,22 +2,16 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from support.nginx import Nginx, free_port
+from support.planted import accepts
 
 APACHE = shutil.which("apache2", path=os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin"]))
-
-
-def _accepts(port):
-    with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-        return True
-    return False
 
 
 @contextmanager
@@ -41,7 +35,7 @@ def apache(directives, modules=()):
         process = subprocess.Popen([APACHE, "-X", "-d", name, "-f", f"{name}/conf"])
         try:
             deadline = time.monotonic() + 20
-            while not _accepts(port):
+            while not accepts(port):
                 assert process.poll() is None and time.monotonic() < deadline, "Apache did not start"
                 time.sleep(0.02)
             yield Nginx(port, Path(name), process.pid)

@@ -5,7 +5,6 @@ import socket
 import subprocess
 import sys
 import threading
-import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -14,17 +13,10 @@ import psutil
 from loadlens.engine.host.profiling_rights import traceable_environment
 from loadlens.engine.runner.probes.profilers.reports import Sampling
 from support.nginx import free_port
+from support.scripted import wait_until
 
 PYTHON = [sys.executable, str(Path(__file__).with_name("stalling_server.py"))]
 NODE_SERVER = str(Path(__file__).with_name("stalling_server.js"))
-
-
-def wait_until(happened, patience_s=60):
-    until_s = time.monotonic() + patience_s
-    while not (result := happened()):
-        assert time.monotonic() < until_s
-        time.sleep(0.02)
-    return result
 
 
 def accepts(port):

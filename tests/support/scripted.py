@@ -103,7 +103,7 @@ def codes(summary):
     return {finding.code for finding in summary.findings}
 
 
-def wait_until(condition, seconds=30):
+def wait_until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "the condition never held"

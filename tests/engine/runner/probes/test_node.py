@@ -13,7 +13,8 @@ from loadlens.engine.runner.probes.profilers import node
 from loadlens.engine.runner.probes.profilers.reports import ProfileError
 from loadlens.engine.runner.probes.profilers.runtimes import runtime_of, server_of
 from support.nginx import free_port
-from support.planted import NODE_SERVER, accepts, listening, sampled, serving, started, wait_until
+from support.planted import NODE_SERVER, accepts, listening, sampled, serving, started
+from support.scripted import wait_until
 
 
 def get(port, path="/"):

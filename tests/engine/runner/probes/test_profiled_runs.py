@@ -21,9 +21,8 @@ from support.planted import (
     logged_stalls,
     serving,
     started,
-    wait_until,
 )
-from support.scripted import scenario_for
+from support.scripted import scenario_for, wait_until
 
 
 def profiled(port, load, **engine):

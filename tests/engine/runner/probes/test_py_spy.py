@@ -14,7 +14,8 @@ from loadlens.engine.host import profiling_rights
 from loadlens.engine.runner.probes.profilers import py_spy
 from loadlens.engine.runner.probes.profilers.python_code import PythonCall, PythonCode, is_idle
 from loadlens.engine.runner.probes.profilers.reports import ProfileError
-from support.planted import sampled, started, wait_until
+from support.planted import sampled, started
+from support.scripted import wait_until
 
 LOOP = "asyncio.runners:run asyncio.base_events:run_until_complete asyncio.base_events:run_forever"
 ONCE = f"{LOOP} asyncio.base_events:_run_once"
