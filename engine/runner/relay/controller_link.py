@@ -2,12 +2,12 @@
 
 import os
 import platform
-import queue
 import threading
 import time
 from collections.abc import Callable
 
 from ...host.environment import machine_id
+from ...load.outbox import Outbox
 from ...load.protocol import Message, framed
 from ..hosts.framing import PIECE_BYTES, FrameSplitter
 from ..hosts.messages import ORDERS, Hello, Order, Ping, Pong, greeting
@@ -24,14 +24,10 @@ class ControllerLink:
     def __init__(self, on_order: Callable[[Order | None], None]) -> None:
         self._on_order = on_order
         self._heard_s = time.monotonic()
-        self._outbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        self._unsent_bytes, self._lock = 0, threading.Lock()
-        self._output = os.dup(1)
-        os.dup2(2, 1)  # a stray print must not break the framing
+        self._outbox = Outbox(lambda: on_order(None))
         system = f"{platform.system()} {platform.release()} {platform.machine()}"[:200]
-        self._put(greeting() + framed(Hello(machine=machine_id(), system=system, cores=usable_cores())))
-        for work in (self._read, self._write):
-            threading.Thread(target=work, daemon=True).start()
+        self._outbox.put(greeting() + framed(Hello(machine=machine_id(), system=system, cores=usable_cores())))
+        threading.Thread(target=self._read, daemon=True).start()
 
     @property
     def silent_s(self) -> float:
@@ -40,21 +36,16 @@ class ControllerLink:
     @property
     def clogged(self) -> bool:
         """The link is so far behind that holding more would endanger this machine."""
-        return self._unsent_bytes > _MOST_UNSENT_BYTES
+        return self._outbox.unsent_bytes > _MOST_UNSENT_BYTES
 
     def send(self, message: Message) -> None:
         """From any thread. Never blocks."""
-        self._put(framed(message))
+        self._outbox.put(framed(message))
 
     def flush(self, wait_s: float) -> None:
         deadline_s = time.monotonic() + wait_s
-        while self._unsent_bytes and time.monotonic() < deadline_s:
+        while self._outbox.unsent_bytes and time.monotonic() < deadline_s:
             time.sleep(0.005)
-
-    def _put(self, data: bytes) -> None:
-        with self._lock:
-            self._unsent_bytes += len(data)
-        self._outbox.put(data)
 
     def _read(self) -> None:
         frames = FrameSplitter(_MOST_ORDER_BYTES)
@@ -68,15 +59,3 @@ class ControllerLink:
                         self._on_order(order)
         finally:
             self._on_order(None)
-
-    def _write(self) -> None:
-        while True:
-            rest = memoryview(self._outbox.get())
-            while rest:
-                try:
-                    written = os.write(self._output, rest)
-                except OSError:
-                    return self._on_order(None)
-                rest = rest[written:]
-                with self._lock:
-                    self._unsent_bytes -= written
