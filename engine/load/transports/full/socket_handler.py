@@ -1,6 +1,6 @@
 """Stands between aiohttp and its socket, to time and count the bytes and to read replies as the fast transport does.
 
-aiohttp's parser refuses much that curl accepts. So it is told only that a reply has ended, and its cookies.
+aiohttp's parser refuses much that curl accepts. So it is told only that a reply has ended.
 """
 
 import asyncio
@@ -19,7 +19,6 @@ from ..upload import LARGE_BYTES, Upload
 # aiohttp sends headers as UTF-8. Any other byte passes through it as a private-use character.
 _TO_PRIVATE = {0xDC00 + byte: 0x10FF00 + byte for byte in range(0x80, 0x100)}
 _PRIVATE = re.compile(rb"\xf4\x8f[\xbe\xbf].", re.DOTALL)
-_MOST_COOKIES = 100
 
 
 def header_text(value: bytes) -> str:
@@ -132,16 +131,9 @@ class SocketHandler(ResponseHandler):
         framer, self._framer = self._framer, None
         assert framer and framer.reply
         self.reply, self.done_ns = framer.reply, now_ns
-        status = self.reply.status
-        cookies = [
-            value for value in self.reply.header(b"set-cookie") if not re.search(rb"[\0-\x1f\x7f]", value)
-        ]
-        lines = [b"Set-Cookie: %b\r\n" % value for value in cookies[:_MOST_COOKIES]]
-        if not (self.end_upload() and framer.reusable) or self.closes:
-            lines.append(b"Connection: close\r\n")
-        super().data_received(
-            b"HTTP/1.1 %d .\r\n%bContent-Length: 0\r\n\r\n" % (max(status, 200), b"".join(lines))
-        )
+        reusable = self.end_upload() and framer.reusable and not self.closes
+        status, closing = max(self.reply.status, 200), b"" if reusable else b"Connection: close\r\n"
+        super().data_received(b"HTTP/1.1 %d .\r\n%bContent-Length: 0\r\n\r\n" % (status, closing))
 
 
 class _Writes:
