@@ -1,6 +1,7 @@
 """Builds a pool for each target, and checks that the target can be reached."""
 
 import asyncio
+import ssl
 from typing import TYPE_CHECKING
 
 from ...model.errors import RunError
@@ -9,7 +10,7 @@ from ..protocol import Plan, Target
 from ..replies.causes import cause_of
 from .dialer import Dialer, tls_context
 from .http1.fast import Http1Transport
-from .pool import Pool, Transport
+from .pool import Pool
 
 if TYPE_CHECKING:
     from ..captures.cookies import CookieJar
@@ -22,27 +23,27 @@ _ADVICE = {
 }
 
 
-def pools_for(plan: Plan, ledger: Ledger, jar: "CookieJar | None" = None) -> list[Pool]:
-    """Call it inside the event loop. The aiohttp transport keeps cookies in `jar`, unless a sender has its own."""
+def tls_for(plan: Plan) -> ssl.SSLContext | None:
+    """Made once for all pools, as loading the system's certificates is slow."""
     secure = plan.connection.follow_redirects or any(t.origin.scheme == "https" for t in plan.targets)
-    tls = tls_context(plan.connection) if secure else None
-    cap = plan.own_part(plan.connection_cap)
-    dialers = [Dialer(target, plan.connection, tls) for target in plan.targets]
-    transports: list[Transport]
+    return tls_context(plan.connection) if secure else None
+
+
+def pool_for(
+    plan: Plan, target: Target, tls: ssl.SSLContext | None, ledger: Ledger, jar: "CookieJar | None" = None
+) -> Pool:
+    """The aiohttp transport keeps cookies in `jar`, unless a sender has its own."""
+    dialer, cap = Dialer(target, plan.connection, tls), plan.own_part(plan.connection_cap)
     # Only the transport in use is imported, as aiohttp takes a while.
     if plan.transport == "http2":
         from .http2.transport import Http2Transport
 
-        transports = [Http2Transport(dialer, cap) for dialer in dialers]
-    elif plan.transport == "aiohttp":
-        from ..captures.cookies import CookieJar
+        return Pool(Http2Transport(dialer, cap), dialer, ledger, cap)
+    if plan.transport == "aiohttp":
         from .full.aiohttp_transport import AiohttpTransport
 
-        jar = jar or (CookieJar() if plan.connection.cookie_jar else None)
-        transports = [AiohttpTransport(dialer, jar) for dialer in dialers]
-    else:
-        transports = [Http1Transport(dialer) for dialer in dialers]
-    return [Pool(*each, ledger, cap) for each in zip(transports, dialers, strict=True)]
+        return Pool(AiohttpTransport(dialer, jar), dialer, ledger, cap)
+    return Pool(Http1Transport(dialer), dialer, ledger, cap)
 
 
 async def reach(pool: Pool, target: Target) -> None:

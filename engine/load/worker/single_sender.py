@@ -25,7 +25,7 @@ from ..requests.requests import RequestKind
 from ..requests.shared import with_values
 from ..transports.http1.text import text_of
 from ..transports.pool import Channel, Pool
-from ..transports.targets import pools_for, reach
+from ..transports.targets import pool_for, reach, tls_for
 
 
 @dataclass
@@ -58,20 +58,15 @@ class SingleSender:
     """Each request has a connection of its own: an idle one would block a server that handles one at a time."""
 
     def __init__(self, plan: Plan) -> None:
-        """Call it inside the event loop."""
         self._plan = replace(plan, worker=0, workers=1, journeys=())
-        self._pools = pools_for(self._plan, Ledger(""))
-
-    def close(self) -> None:
-        for pool in self._pools:
-            pool.close()
+        self._tls = tls_for(plan)
 
     async def send(
         self, request: RequestPlan, values: Mapping[str, str], jar: CookieJar | None, turn: int = 0
     ) -> SentRequest:
         """`turn` counts how often this request was sent before, for its counters, draws and data rows."""
-        plan, pool = self._plan, self._pools[request.target]
-        pool.ledger = ledger = Ledger("")  # an old one would repeat its examples
+        plan, ledger = self._plan, Ledger("")
+        pool = pool_for(plan, plan.targets[request.target], self._tls, ledger)
         single = replace(
             plan,
             requests=(replace(with_values(request, values, "shared", "captured"), weight=1),),
@@ -99,8 +94,7 @@ class SingleSender:
             sent.cause = str(error)
             return sent
         finally:
-            for each in list(pool.channels):
-                each.close()
+            pool.close()
         [row] = np.frombuffer(ledger.take_rows(), ROW)
         sent.address, sent.reached = str(pool.dialer.address), True
         sent.elapsed_ms = int(row["done_ns"] - row["due_ns"]) / 1e6

@@ -21,7 +21,7 @@ from ..protocol import Failed, Plan, Reach, Reached, Ready, Report, SendSetup, S
 from ..requests.mix import Mix
 from ..requests.requests import Requests
 from ..transports.pool import Pool
-from ..transports.targets import pools_for, reach
+from ..transports.targets import pool_for, reach, tls_for
 from .parent_link import ParentLink
 from .supervisor import Supervisor
 
@@ -43,7 +43,8 @@ async def serve(link: ParentLink) -> None:
         from ..captures.cookies import CookieJar
 
         jar = CookieJar(plan.cookies)
-    pools = pools_for(plan, Ledger(plan.split_header), jar)
+    tls, ledger = tls_for(plan), Ledger(plan.split_header)
+    pools = [pool_for(plan, target, tls, ledger, jar) for target in plan.targets]
     begin = _prepare_loop(plan, pools, jar)
     # Full collections would pause sending; with these settings they are rare and find little to scan.
     gc.freeze()
@@ -134,10 +135,9 @@ def _loop_factory() -> Callable[[], asyncio.AbstractEventLoop]:
 
 
 if __name__ == "__main__":
+    # Ctrl+C and `timeout` reach the whole group; the parent decides.
     for ending in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(
-            ending, signal.SIG_IGN
-        )  # Ctrl+C and `timeout` reach the whole group; the parent decides
+        signal.signal(ending, signal.SIG_IGN)
     try:
         _loop_factory()().run_until_complete(_main())
     except BaseException:

@@ -77,27 +77,24 @@ async def _walk(plan: Plan, chosen: list[EffectiveRequest], shown_bytes: int) ->
     failure = ended = visiting = ""
     shared, shared_jar = {}, CookieJar()
     values, jar = shared, shared_jar
-    try:
-        for each, request in zip(chosen, plan.requests, strict=True):
-            whole, is_setup = each.field.partition(".")[0], each.field.startswith("setup")
-            if failure or whole == ended:
-                not_sent.append(each.field)
-                continue
-            if not is_setup and whole != visiting:
-                values, jar, visiting = dict(shared), CookieJar(shared_jar.cookies()), whole
-            keeps_cookies = plan.connection.cookie_jar or each.journey is not None
-            sent = await sender.send(request, values, jar if keeps_cookies else None)
-            values.update(sent.captured)
-            steps.append(_exchange(sent, request, each.field, plan.transport, shown_bytes))
-            if sent.cause:
-                ended = whole
-            if sent.cause and is_setup:
-                failure = f"Set-up step {len(steps)} ({request.title}) failed: {sent.cause}"
-            elif not sent.reached:
-                failure = sent.cause
-    finally:
-        sender.close()
-        await asyncio.sleep(0)  # lets the sockets close
+    for each, request in zip(chosen, plan.requests, strict=True):
+        whole, is_setup = each.field.partition(".")[0], each.field.startswith("setup")
+        if failure or whole == ended:
+            not_sent.append(each.field)
+            continue
+        if not is_setup and whole != visiting:
+            values, jar, visiting = dict(shared), CookieJar(shared_jar.cookies()), whole
+        keeps_cookies = plan.connection.cookie_jar or each.journey is not None
+        sent = await sender.send(request, values, jar if keeps_cookies else None)
+        values.update(sent.captured)
+        steps.append(_exchange(sent, request, each.field, plan.transport, shown_bytes))
+        if sent.cause:
+            ended = whole
+        if sent.cause and is_setup:
+            failure = f"Set-up step {len(steps)} ({request.title}) failed: {sent.cause}"
+        elif not sent.reached:
+            failure = sent.cause
+    await asyncio.sleep(0)  # lets the sockets close
     return Walk(tuple(steps), tuple(not_sent), failure)
 
 

@@ -23,7 +23,7 @@ from loadlens.engine.load.requests.requests import RequestKind
 from loadlens.engine.load.transports.http2.fields import BlockReply, FieldReader, encoded_field
 from loadlens.engine.load.transports.http2.link import Link
 from loadlens.engine.load.transports.http2.stream import Stream
-from loadlens.engine.load.transports.targets import pools_for
+from loadlens.engine.load.transports.targets import pool_for
 from loadlens.engine.model.run.records import ROW, Outcome
 from loadlens.engine.runner.planning.run_plan import make_plan
 from support.scripted import scenario_for
@@ -89,7 +89,7 @@ class Wire:
     def __init__(self, body):
         request = {"method": "POST", "body": body, "headers": ["X-Big: " + "h" * len(body)]} if body else {}
         plan = make_plan(scenario_for("127.0.0.1:9", connection={"http2": True}, **request), {}, {})
-        [self.pool] = pools_for(plan, Ledger(""))
+        self.pool = pool_for(plan, plan.targets[0], None, Ledger(""))
         self.kind = RequestKind(plan, 0, Mix.of(plan))
         self.kind.on_body = keep_body
         self.server = H2Connection(H2Configuration(client_side=False))

@@ -4,6 +4,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor, wait
 from urllib.request import urlopen
 
+import psutil
 import pytest
 
 from loadlens.engine.analysis.summary import summarize
@@ -15,6 +16,7 @@ from loadlens.engine.runner.batches.experiment import ExperimentRunner
 from loadlens.engine.runner.planning.run_plan import make_plan
 from loadlens.engine.runner.session.session import Session
 from loadlens.engine.runner.session.setup_keeper import SetupKeeper
+from support.paged import TRANSPORTS, Page, paged
 from support.shop import PASSWORD, USER, command, logged, shop
 
 LOGIN = {"name": "login", "method": "POST", "url": "/login", "json": {"user": USER, "password": PASSWORD}}
@@ -158,3 +160,25 @@ def test_a_token_that_a_journey_captures_is_scrubbed_from_the_servers_output_and
     assert len(tokens) == 5 and "issued [secret]" in run.info.server_output
     assert any(label.startswith("session=[secret]") for label in run.info.labels)
     assert [token for token in tokens if token[:16] in repr(run.info)] == []
+
+
+@pytest.mark.parametrize("transport", TRANSPORTS)
+def test_a_repeated_step_leaves_no_connection_open(transport):
+    with paged(transport, {"login": Page({}), "": Page({})}) as server:
+        scenario = {
+            "setup": [{"url": server.url + "login", "every": "100ms"}],
+            "request": [{"url": server.url}],
+            "load": {"rate": 1},
+            "connection": {"http2": transport == "http2"},
+            "engine": {"transport": "aiohttp" if transport == "aiohttp" else "auto"},
+        }
+        held = []
+
+        def enough():
+            if server.asked["login"] >= 8:
+                connections = psutil.Process().net_connections()
+                held.extend(each for each in connections if each.laddr.port == server.port and each.raddr)
+            return server.asked["login"] >= 8
+
+        run_until(scenario, enough)
+    assert len(held) <= 4  # the load's, the step's, and those that the server is about to close
