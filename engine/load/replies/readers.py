@@ -64,10 +64,13 @@ class StreamReader(StartReader):
         return self._timer is not None
 
     def listen(self, until_ns: int, hang_up: Callable[[], None]) -> None:
-        """Timers may fire early, so this is also what they call."""
-        if (left_ns := until_ns - perf_counter_ns()) > 0:
-            wait_s = max(left_ns / 1e9, 0.001)
-            self._timer = asyncio.get_running_loop().call_later(wait_s, self.listen, until_ns, hang_up)
+        """It hangs up in a later turn of the event loop, as the caller is in the middle of a read."""
+        wait_s = max((until_ns - perf_counter_ns()) / 1e9, 0.001)
+        self._timer = asyncio.get_running_loop().call_later(wait_s, self._end_listening, until_ns, hang_up)
+
+    def _end_listening(self, until_ns: int, hang_up: Callable[[], None]) -> None:
+        if perf_counter_ns() < until_ns:  # timers may fire early
+            self.listen(until_ns, hang_up)
         else:
             self.cut = True
             hang_up()

@@ -11,7 +11,7 @@ from loadlens.engine.runner.session.send_once import send_once
 from loadlens.engine.runner.session.session import Session
 from loadlens.engine.store.run.run_file import open_run
 from support.paged import NDJSON, SSE, TRANSPORTS, Page, mix_of, on, paged
-from support.scripted import running, scenario_for, wait_until
+from support.scripted import measure, running, scenario_for, wait_until
 from support.simulated import messages
 
 ENDLESS = Page(SSE, [b"data: tick\n\n", 0.02] * 1500)
@@ -111,3 +111,12 @@ def test_a_user_goes_on_after_listening_and_open_streams_are_on_disk_already(tmp
     copy = summarize(open_run(tmp_path / "copy.llrun"), opened)
     assert (copy.status, copy.stream.events, copy.stream.first_event_ms.count) == ("interrupted", 1000, 1)
     assert not copy.stream.first_event_ms.at_least
+
+
+@pytest.mark.parametrize("transport", TRANSPORTS)
+def test_listening_that_is_over_before_the_head_is_read_ends_each_request_once(transport):
+    pages = {"whole": Page(SSE | {"connection": "close"}, b"data: a\n\n"), "empty": Page(SSE, b"")}
+    with paged(transport, pages) as server:
+        mix = mix_of(server, pages, **{name: {"listen": 1e-6} for name in pages})
+        summary = measure(mix, {"concurrency": 1, "requests": 6}, **on(transport))
+    assert summary.requests.scheduled == summary.requests.ok == len(server.requests) == 6
