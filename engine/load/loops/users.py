@@ -65,6 +65,7 @@ class UserLoop:
         raise ValueError("a closed loop has no rate")
 
     def stop(self, now_ns: int) -> int:
+        self._spans.clear()  # a stage that began after this would start its users
         self._left = 0
         return min(now_ns, self._start_ns + round(self._plan.spans[-1].end_s * 1e9))
 

@@ -165,6 +165,8 @@ class Session:
                 for probe in probes:
                     stack.callback(probe.close)
                     probe.prepare(reached[0])
+                if self._stopping:
+                    raise StoppedEarly
                 info = describe_run(
                     self.scenario, plan, list(chain(*reached)), environment, senders.hosts(), self._data_notes
                 )

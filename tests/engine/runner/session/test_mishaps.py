@@ -1,16 +1,21 @@
-"""A worker that hangs, and runs that want the same file."""
+"""A worker that hangs, a stop that comes early, and runs that want the same file."""
 
+import time
 from contextlib import suppress
 
 import psutil
 import pytest
 
 from loadlens.engine.analysis.summary import summarize
+from loadlens.engine.load.protocol import Address, Ready, Start, Stop
 from loadlens.engine.model.errors import RunError
 from loadlens.engine.model.run.run import RunInfo
+from loadlens.engine.runner.planning.run_plan import make_plan
+from loadlens.engine.runner.probes.server_watch import ServerWatch
 from loadlens.engine.runner.session import workers
 from loadlens.engine.runner.session.destination import Destination
-from loadlens.engine.runner.session.session import Session
+from loadlens.engine.runner.session.senders import LocalSenders
+from loadlens.engine.runner.session.session import Session, StoppedEarly
 from loadlens.engine.store.run.run_file import read_info
 from loadlens.engine.store.run.run_writer import RunWriter
 from support.scripted import running, scenario_for, scripted, wait_until
@@ -64,3 +69,25 @@ def test_a_file_that_is_being_recorded_is_refused_and_its_loss_is_named(tmp_path
         Destination(out)
     out.unlink()
     assert finished(live).problem == f"{out} was moved, replaced or deleted during the run"
+
+
+def test_a_stop_while_the_server_is_being_found_sends_nothing(monkeypatch, home):
+    with scripted() as server:
+        session = Session(scenario_for(server.url))
+        monkeypatch.setattr(ServerWatch, "prepare", lambda *_: session.stop())
+        with pytest.raises(StoppedEarly):
+            session.execute()
+    assert not server.requests and not list(home.rglob("*.llrun"))
+
+
+@pytest.mark.parametrize("load", [{"concurrency": 2, "requests": 10}, {"rate": 100}])
+def test_a_worker_that_is_stopped_before_its_start_sends_nothing_afterwards(load):
+    with scripted() as server, LocalSenders(make_plan(scenario_for(server.url, load), {}, {})) as worker:
+        assert worker.receive(60) == (0, Ready())
+        start_ns = time.perf_counter_ns() + 200_000_000
+        worker.send(Start(start_ns, (Address("127.0.0.1", server.port),)))
+        worker.send(Stop())
+        while (report := worker.receive(60)[1]).end_ns is None:
+            pass
+        time.sleep(0.4)
+    assert not server.requests or report.end_ns > start_ns  # a busy machine may have let it begin
