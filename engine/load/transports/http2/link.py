@@ -9,8 +9,9 @@ from typing import Any
 from ....model import limits
 from ....model.run.records import Outcome
 from ...replies.causes import HEAD_TOO_LARGE, NOT_HTTP, BadReplyError, Cause
-from ..upload import SLICE_BYTES, is_backed_up
+from ..upload import is_backed_up
 from . import frames
+from .bodies import Bodies
 from .fields import NO_TABLE, FieldReader, decoded_string
 from .frames import DATA, END_HEADERS, END_STREAM, HEADERS, MOST_BYTES, PADDED, PRIORITISED, frame
 from .stream import Stream
@@ -26,9 +27,9 @@ class Link(asyncio.Protocol):
     """`room` is how many more streams it takes now. `on_change` hears when that may have grown, or it retires."""
 
     __slots__ = (
-        *("_active", "_continued", "_farewell", "_fields", "_first_window", "_next_id", "_on_change", "_out"),
+        *("_active", "_bodies", "_continued", "_farewell", "_fields", "_next_id", "_on_change", "_out"),
         *("_paused", "_read_ns", "_reading", "_rest", "_spare_in", "_spare_out", "_starting", "_transport"),
-        *("_unacknowledged", "_uploads", "_window", "awaited", "most_streams", "retired", "room", "settled"),
+        *("_unacknowledged", "awaited", "most_streams", "retired", "room", "settled"),
     )
 
     def __init__(self, on_change: Callable[[], None]) -> None:
@@ -40,12 +41,11 @@ class Link(asyncio.Protocol):
         self._fields = FieldReader()
         self._starting: list[Stream] = []  # they leave with the next write
         self._active: dict[int, Stream] = {}
-        self._uploads: dict[int, Stream] = {}
+        self._bodies = Bodies()
         self._out: list[bytes] = []
         self._rest = b""
         self._continued: tuple[int, int, bytes] | None = None  # stream, flags and the start of a header block
         self._next_id = 1
-        self._window = self._first_window = frames.FIRST_WINDOW
         self._unacknowledged = self._read_ns = 0
         self._spare_in = self._spare_out = 0  # bytes of no stream; the next one that ends takes them
         self._reading = self._paused = False
@@ -108,8 +108,8 @@ class Link(asyncio.Protocol):
         out = self._out
         if self._starting:
             self._open_streams()
-        if self._uploads and not self._paused:
-            self._send_bodies()
+        if self._bodies.streams and not self._paused and self._bodies.write_slice(out):
+            asyncio.get_running_loop().call_soon(self._flush)
         if out and not self._transport.is_closing():
             self._transport.write(b"".join(out))
         out.clear()
@@ -130,33 +130,12 @@ class Link(asyncio.Protocol):
                 stream.pool.ledger.resent += stream.left
             if not stream.left:  # one that is sent again keeps its time, and so its deadline
                 stream.sent_ns, stream.left = now_ns, True
-            if not flags:
-                stream.unsent, stream.window = memoryview(stream.request_body), self._first_window
-                self._uploads[number] = stream
             stream.id, active[number] = number, stream
+            if not flags:
+                self._bodies.add(stream)
             number += 2
         self._next_id = number
         self._starting.clear()
-
-    def _send_bodies(self) -> None:
-        """A frame of each in turn, as far as the server's windows allow."""
-        budget = SLICE_BYTES
-        while self._window > 0 and (
-            stream := next((s for s in self._uploads.values() if s.window > 0), None)
-        ):
-            if budget <= 0:
-                asyncio.get_running_loop().call_soon(self._flush)
-                return
-            size = min(len(stream.unsent), stream.window, self._window, MOST_BYTES)
-            piece, stream.unsent = stream.unsent[:size], stream.unsent[size:]
-            self._out.append(frame(DATA, 0 if stream.unsent else END_STREAM, stream.id, piece))
-            stream.bytes_sent += len(self._out[-1])
-            stream.window -= size
-            self._window -= size
-            budget -= size
-            del self._uploads[stream.id]
-            if stream.unsent:
-                self._uploads[stream.id] = stream
 
     def _say(self, data: bytes) -> None:
         self._out.append(data)
@@ -256,8 +235,7 @@ class Link(asyncio.Protocol):
     def _release(self, stream: Stream) -> None:
         del self._active[stream.id]
         if stream.unsent:
-            stream.unsent = memoryview(b"")
-            del self._uploads[stream.id]
+            self._bodies.remove(stream)
         self.room += 1
         if self.awaited:
             self._on_change()
@@ -272,10 +250,7 @@ class Link(asyncio.Protocol):
                 self._take_continuation(kind, flags, number, payload, now_ns)
             elif kind == frames.WINDOW_UPDATE:
                 [size] = struct.unpack(">I", payload)
-                if not number:
-                    self._window += size & frames.LAST_ID
-                elif stream := self._uploads.get(number):
-                    stream.window += size & frames.LAST_ID
+                self._bodies.widen(number, size & frames.LAST_ID)
             elif kind == frames.RST_STREAM and (stream := self._active.get(number)):
                 self._take_reset(stream, *struct.unpack(">I", payload))
             elif kind == frames.SETTINGS and not flags & frames.ACK:
@@ -299,10 +274,8 @@ class Link(asyncio.Protocol):
 
     def _take_settings(self, settings: dict[int, int]) -> None:
         self._say(frame(frames.SETTINGS, frames.ACK, 0))
-        window = settings.get(frames.INITIAL_WINDOW_SIZE, self._first_window)
-        for stream in self._uploads.values():
-            stream.window += window - self._first_window
-        self._first_window = window
+        if frames.INITIAL_WINDOW_SIZE in settings:
+            self._bodies.set_first_window(settings[frames.INITIAL_WINDOW_SIZE])
         before = self.most_streams if self.settled.is_set() else MOST_STREAMS
         most = min(settings.get(frames.MAX_CONCURRENT_STREAMS, before), MOST_STREAMS)
         self.room += most - self.most_streams
