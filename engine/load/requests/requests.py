@@ -27,18 +27,8 @@ class RequestKind:
 
     __slots__ = (
         *("body", "checked", "closes", "examined", "exact_body", "expect_body", "expect_status", "headers"),
-        *(
-            "inspected",
-            "is_head",
-            "listen_ns",
-            "method",
-            "number",
-            "on_body",
-            "path",
-            "secret_captures",
-            "target",
-            "title",
-        ),
+        *("inspected", "is_head", "listen_ns", "method", "number", "on_body", "path", "secret_captures"),
+        *("target", "title"),
     )
 
     def __init__(

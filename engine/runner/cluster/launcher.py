@@ -19,7 +19,7 @@ _THREAD = "loadlens-dask"
 class ClusterLauncher:
     """Dask's client and all links share one event loop, on a thread of its own."""
 
-    def __init__(self, address: str, stopping: Callable[[], bool] = lambda: False) -> None:
+    def __init__(self, address: str, stopping: Callable[[], bool]) -> None:
         scheduler = scheduler_of(address)
         host = f"[{scheduler.host}]" if ":" in scheduler.host else scheduler.host
         self._address, self._stopping = f"{scheduler.scheme}://{host}:{scheduler.port}", stopping

@@ -12,9 +12,8 @@ from distributed.protocol.serialize import to_serialize
 
 from ..hosts.framing import PIECE_BYTES
 
-_PATIENCE_S = (
-    40.0  # only so that the scheduler lets go; the relay and the controller notice silence far sooner
-)
+# Only so that the scheduler lets go; the relay and the controller notice silence far sooner.
+_PATIENCE_S = 40.0
 _TIDY_S = 1.0
 _HOLDS = 2  # the scheduler counts one for making a queue, and one for awaiting it
 _DATA, _END = b"d", b"e"

@@ -35,9 +35,8 @@ class HostReader:
         self.labels = ReplyLabels(round(recorder.planned.warmup_s * 1e9), scrub)
         self._recorder, self._scrub = recorder, scrub
         self._held: list[tuple[int, HostReport]] = []  # one host's miss explains another's `Age: 0`
-        self._settled_ns = dict.fromkeys(
-            range(len(recorder.planned.hosts)), 0
-        )  # of those that have not ended
+        # Of the hosts that have not ended.
+        self._settled_ns = dict.fromkeys(range(len(recorder.planned.hosts)), 0)
         self._timing_names: list[str] = []
         self._renamed: dict[str, str] = {}
 

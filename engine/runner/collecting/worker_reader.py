@@ -26,9 +26,8 @@ class WorkerReader:
         self._intake, self._start_ns, self._settled_ns = intake, start_ns, 0
         self._journeys = JourneyTimes(plan, intake, start_ns) if plan.journeys else None
         self._details = ReplyDetails(intake, start_ns, scrub)
-        self._held: list[
-            np.ndarray
-        ] = []  # one worker's miss explains another's `Age: 0`, so rows go together
+        # One worker's miss explains another's `Age: 0`, so rows go together.
+        self._held: list[np.ndarray] = []
         self._reported_ns: dict[int, int] = {}
 
     def take(self, source: int, report: Report, standings: Standings) -> News:

@@ -52,13 +52,13 @@ class Fleet:
             closer.join()
         self._launcher.close()
 
-    def shake_hands(self, stopping: Callable[[], bool] = lambda: False, wait_s: float = _HANDSHAKE_S) -> None:
+    def shake_hands(self, stopping: Callable[[], bool] = lambda: False) -> None:
         """Afterwards each contact has a `problem`, or else its `hello` and a `clock` that was read."""
-        deadline_s = time.monotonic() + wait_s
+        deadline_s = time.monotonic() + _HANDSHAKE_S
         for contact in self.contacts:
             while not contact.settled.wait(0.02):
                 if stopping() or time.monotonic() > deadline_s:
-                    contact.give_up(wait_s)
+                    contact.give_up(_HANDSHAKE_S)
                     break
 
     def receive(self, timeout_s: float) -> tuple[int, HostAnswer | None] | None:

@@ -34,9 +34,8 @@ class BeginWatch(Message, frozen=True):
 
 class ServerRead(Message, frozen=True):
     at_s: Annotated[float, Meta(ge=0, le=2 * limits.RUN_S)]
-    readings: Annotated[
-        dict[_Title, ProcessSample], Meta(max_length=limits.WATCHED_PROCESSES + 1)
-    ]  # by series
+    # By series.
+    readings: Annotated[dict[_Title, ProcessSample], Meta(max_length=limits.WATCHED_PROCESSES + 1)]
 
 
 WatchOrder = FindServer | BeginWatch

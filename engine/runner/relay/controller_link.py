@@ -26,7 +26,9 @@ class ControllerLink:
         self._heard_s = time.monotonic()
         self._outbox = Outbox(lambda: on_order(None))
         system = f"{platform.system()} {platform.release()} {platform.machine()}"[:200]
-        self._outbox.put(greeting() + framed(Hello(machine=machine_id(), system=system, cores=usable_cores())))
+        self._outbox.put(
+            greeting() + framed(Hello(machine=machine_id(), system=system, cores=usable_cores()))
+        )
         threading.Thread(target=self._read, daemon=True).start()
 
     @property

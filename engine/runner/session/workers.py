@@ -33,7 +33,7 @@ class Workers:
     def __init__(self, count: int, pinned: Collection[int] = ()) -> None:
         self._pinned = pinned
         self._allowed: set[int] = set()
-        self.processes: list[subprocess.Popen[bytes]] = []
+        self._processes: list[subprocess.Popen[bytes]] = []
         self._answers: queue.Queue[tuple[int, Answer | None]] = queue.Queue(maxsize=20 * count)
         self._threads: list[threading.Thread] = []
         self._count = count
@@ -53,7 +53,7 @@ class Workers:
                 process = subprocess.Popen(
                     child_command(_WORKER), stdin=pipe, stdout=pipe, stderr=pipe, env=os.environ | _TUNING
                 )
-                self.processes.append(process)
+                self._processes.append(process)
                 assert process.stdout
                 _widen(process.stdout)
                 self._threads.append(
@@ -70,21 +70,21 @@ class Workers:
         self._watchdog.close()
         if self._allowed and sys.platform == "linux":
             os.sched_setaffinity(0, self._allowed)
-        for process in self.processes:
+        for process in self._processes:
             process.kill()
         for thread in self._threads:
             while thread.is_alive():
                 self.receive(0)  # it may be waiting for room
                 thread.join(0.01)
-        for process in self.processes:
+        for process in self._processes:
             with suppress(OSError), process:  # closes the pipes and collects the exit status
                 pass
 
     def send(self, message: Message, only: int | None = None) -> None:
         data = framed(message)
         starting, self._started = not self._started, self._started or isinstance(message, Start)
-        for number in range(len(self.processes)) if only is None else [only]:
-            stdin = self.processes[number].stdin
+        for number in range(len(self._processes)) if only is None else [only]:
+            stdin = self._processes[number].stdin
             assert stdin
             if starting:  # a plan may be more than the pipe holds
                 self._watchdog.expect(number, SILENCE_S if self._started else _FIRST_READ_S)
@@ -102,7 +102,7 @@ class Workers:
 
     def _give_up(self, number: int, silent_s: float) -> None:
         self._silent_s[number] = silent_s
-        self.processes[number].kill()
+        self._processes[number].kill()
 
     def _listen(self, number: int, process: subprocess.Popen[bytes]) -> None:
         assert process.stdout and process.stderr
