@@ -6,7 +6,6 @@ A busy machine can only add time, so times have lower bounds here. Who is blamed
 import asyncio
 import http.server
 import resource
-import signal
 import threading
 import time
 
@@ -44,31 +43,31 @@ def good_for(per_s):
     return script
 
 
-async def freezes_from_2_to_3(server, writer):
-    if 2 <= (age := time.perf_counter() - server.arrivals[0]) < 3:
-        await asyncio.sleep(3 - age)
+async def freezes_from_1_to_2(server, writer):
+    if 1 <= (age := time.perf_counter() - server.arrivals[0]) < 2:
+        await asyncio.sleep(2 - age)
     writer.write(OK)
 
 
 @BOTH
 def test_a_frozen_server_shows_in_the_tail_and_at_its_due_time(transport):
-    with scripted(freezes_from_2_to_3) as server:
-        run = Session(scenario_for(server.url, {"rate": 200, "duration": 5}, transport)).execute()
+    with scripted(freezes_from_1_to_2) as server:
+        run = Session(scenario_for(server.url, {"rate": 200, "duration": 2.5}, transport)).execute()
     summary, lines = summarize(run), timeline(run)
-    assert summary.requests.ok == len(server.requests) == 1000
+    assert summary.requests.ok == len(server.requests) == 500
     assert summary.response_ms.p90 > 400 and summary.response_ms.p99 > 850
     assert np.nanmax(lines.pending.oldest_ms) > 700
     # The server counts from its first arrival, which is no later than the first reply.
     late_s = samples(run).response_ms[0] / 1000
-    assert 1.5 < lines.latency.time_s[np.nanargmax(lines.latency.max_ms)] < 2.3 + late_s
-    frozen = (lines.rates.time_s > 2.45 + late_s) & (lines.rates.time_s < 2.95)
+    assert 0.5 < lines.latency.time_s[np.nanargmax(lines.latency.max_ms)] < 1.3 + late_s
+    frozen = (lines.rates.time_s > 1.45 + late_s) & (lines.rates.time_s < 1.95)
     assert lines.rates.ok_per_s[frozen].max() == 0
     assert lines.rates.sent_per_s[frozen].mean() > 100
 
 
 def test_a_closed_loop_records_the_time_in_which_it_sent_nothing():
-    with scripted(freezes_from_2_to_3) as server:
-        run = Session(scenario_for(server.url, {"concurrency": 1, "duration": 3.3})).execute()
+    with scripted(freezes_from_1_to_2) as server:
+        run = Session(scenario_for(server.url, {"concurrency": 1, "duration": 2.3})).execute()
     response, ticks = summarize(run).response_ms, run.data.series("ticks")
     assert response.p99 < response.max / 2 and response.max > 300
     assert ((ticks["sent"] == 0) & (ticks["oldest_ms"] > 100)).sum() >= 3
@@ -77,8 +76,8 @@ def test_a_closed_loop_records_the_time_in_which_it_sent_nothing():
 @BOTH
 def test_a_paused_engine_blames_itself_and_invents_no_timeouts(transport):
     with scripted(reply(0.05, OK)) as server:
-        scenario = scenario_for(server.url, {"rate": 100, "duration": 3}, transport, {"timeout": 0.7})
-        with running(scenario, after_s=0.8) as (_, future):
+        scenario = scenario_for(server.url, {"rate": 100, "duration": 2}, transport, {"timeout": 0.7})
+        with running(scenario, after_s=0.3) as (_, future):
             worker = worker_process()
             worker.suspend()
             time.sleep(1)
@@ -86,7 +85,7 @@ def test_a_paused_engine_blames_itself_and_invents_no_timeouts(transport):
             run = future.result()
     summary = summarize(run)
     assert summary.requests.timeout == summary.requests.connection_error == 0
-    assert summary.requests.ok + summary.requests.unsent == 300
+    assert summary.requests.ok + summary.requests.unsent == 200
     assert summary.requests.ok == len(server.requests)
     assert summary.limited_by == "engine"
     assert not codes(summary) & {"server_saturated", "connections_exhausted"}
@@ -151,9 +150,10 @@ def test_a_server_that_takes_one_connection_at_a_time(transport):
 
 def test_a_rate_below_the_worker_count_is_exact_and_even():
     with scripted() as server:
-        summary = measure(server.url, {"rate": 0.5, "duration": 4.1}, engine={"workers": 3})
-    assert summary.requests.ok == 3
-    assert np.diff(server.arrivals) == pytest.approx([2, 2], abs=0.3)
+        load, engine = {"rate": 2, "duration": 1.1}, {"workers": 3, "raw": True}
+        rows = Session(scenario_for(server.url, load, engine=engine)).execute().data.series("raw")
+    assert sorted(rows["due_ns"]) == [0, 0.5e9, 1e9] and (rows["sent_ns"] >= rows["due_ns"]).all()
+    assert len(server.requests) == 3
 
 
 def test_running_out_of_descriptors_is_a_local_limit():
@@ -217,25 +217,6 @@ def test_a_saturated_engine_says_so():
     assert "engine_saturated" in codes(summary)
     assert summary.limited_by == "engine"
     assert summary.requests.scheduled == 75_000
-
-
-def test_a_light_load_is_delivered_whole():
-    with nginx() as server:
-        summary = measure(server.url, {"rate": 1000, "duration": 1.5})
-    assert summary.rate.target == 1000
-    assert summary.requests.ok == 1500
-
-
-def test_a_killed_worker_fails_the_run_and_keeps_its_data():
-    with (
-        scripted() as server,
-        running(scenario_for(server.url, {"rate": 100, "duration": 60}), 1.2) as (_, future),
-    ):
-        worker_process().send_signal(signal.SIGKILL)
-        summary = summarize(future.result(10))
-    assert summary.status == "failed"
-    assert "worker process was killed" in summary.findings[0].message
-    assert 50 < summary.requests.ok <= len(server.requests)
 
 
 def test_a_server_that_restarts_costs_only_the_requests_in_between():

@@ -6,17 +6,12 @@ from contextlib import suppress
 import pytest
 
 from loadlens.engine.runner.session.send_once import send_once
+from support.paged import TRANSPORTS, on
 from support.scripted import CLOSE, OK, Scripted, measure, reply, scenario_for, scripted, serving, wait_until
 from support.scripted_h2 import scripted_h2
 
-ALL = pytest.mark.parametrize("transport", ["fast", "aiohttp", "http2"])
+ALL = pytest.mark.parametrize("transport", TRANSPORTS)
 UPLOAD_BYTES = 30_000_000
-
-
-def on(transport, **connection):
-    if transport == "http2":
-        return {"connection": {"http2": True, **connection}}
-    return {"transport": transport, "connection": connection}
 
 
 @pytest.fixture(scope="module")
@@ -49,9 +44,8 @@ def test_a_typed_connection_close_closes(transport):
         load = {"concurrency": 2, "requests": 40}
         summary = measure(server.url, load, **on(transport), headers=["connection: Close"])
     assert summary.requests.ok == len(server.requests) == 40
-    assert summary.phases_ms["connect"].count == (
-        1 if transport == "http2" else 40
-    )  # HTTP/2 has no such header
+    # HTTP/2 has no such header.
+    assert summary.phases_ms["connect"].count == (1 if transport == "http2" else 40)
 
 
 @ALL

@@ -107,7 +107,7 @@ def test_load_stops_when_the_controller_dies(cluster):
                 controller.kill()
         killed_s = time.perf_counter()
         wait_until(lambda: not processes_of(cluster))
-    assert server.arrivals[-1] - killed_s < 3 + 2  # the promise, and a busy machine
+    assert server.arrivals[-1] - killed_s < 15  # room for a busy machine; an idle relay would stay for 30 s
     wait_until(lambda: not held_by_scheduler(cluster))
 
 

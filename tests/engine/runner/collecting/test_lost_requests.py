@@ -72,7 +72,7 @@ def test_a_dead_worker_leaves_its_requests_unfinished(workers):
             wait_until(lambda: session.progress().pending > 60)
             next(p for p in psutil.Process().children() if "load.worker" in " ".join(p.cmdline())).kill()
             run = future.result(20)
-    assert run.info.status == "failed"
+    assert run.info.status == "failed" and "worker process was killed" in summarize(run).findings[0].message
     assert check_the_lost(run).service_ms.count == len(server.requests) == 70
     assert check_the_lost(open_run(run.path))
 

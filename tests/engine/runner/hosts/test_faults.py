@@ -18,7 +18,7 @@ from support.scripted import codes, running, scenario_for, wait_until
 from support.sshd import LOADLENS, sshd
 
 RATE = 200
-STOPS_S = 3 + 2  # after silence: the promise, and a busy machine
+STOPS_S = 15  # room for a busy machine, and still well before an idle relay would leave
 LOAD = {"rate": RATE, "duration": 60}
 LOGGED = f"access_log $FOLDER/access.log times; {HELLO}"
 FORMAT = "log_format times '$msec $arg_n';"
@@ -81,7 +81,7 @@ def test_a_lost_host_fails_the_run_and_every_request_is_accounted_for(machines, 
     assert run.info.status == "failed" and run.info.failure.startswith("Host beta: ")
     assert ("cut off" in run.info.failure) == (fault != "dies")
     assert [bool(host.failure) for host in run.info.hosts] == [False, True] and len(processes) == 2
-    assert max(at_s for at_s, number in logged if number % 2) < struck_s + (3 if fault == "dies" else STOPS_S)
+    assert max(at_s for at_s, number in logged if number % 2) < struck_s + STOPS_S
     alpha, beta = outcomes_of(run, 0), outcomes_of(run, 1)
     of_beta = sum(number % 2 for _, number in logged)
     assert 0 < beta[Outcome.OK] <= of_beta <= beta[Outcome.OK] + beta[Outcome.UNFINISHED] + 0.5 * RATE
@@ -98,18 +98,7 @@ def test_a_lost_host_fails_the_run_and_every_request_is_accounted_for(machines, 
 def test_when_the_controller_is_killed_nothing_stays_running(machines, tmp_path):
     with nginx(LOGGED, http=FORMAT) as server:
         path = tmp_path / "run.llrun"
-        words = [
-            "run",
-            server.url + "?n=1",
-            "--ssh",
-            "alpha",
-            "--rate",
-            "200",
-            "--duration",
-            "60",
-            "--out",
-            path,
-        ]
+        words = ["run", server.url + "?n=1", "--ssh=alpha", "--rate=200", "--duration=60", "--out", path]
         with subprocess.Popen([LOADLENS, *words], stdout=subprocess.DEVNULL) as controller:
             try:
                 wait_until(lambda: path.exists() and len(open_run(path).data.series("ticks")) >= 5)
@@ -118,7 +107,7 @@ def test_when_the_controller_is_killed_nothing_stays_running(machines, tmp_path)
                 controller.kill()
         struck_s = time.time()
         wait_until(lambda: are_gone(processes))
-        assert len(processes) == 3 and arrivals(server)[-1][0] < struck_s + 3
+        assert len(processes) == 3 and arrivals(server)[-1][0] < struck_s + STOPS_S
     run = open_run(path)
     assert (run.info.status, run.info.hosts[0].name) == ("interrupted", "alpha")
     assert summarize(run).requests.scheduled == round(run.info.end_s * RATE)

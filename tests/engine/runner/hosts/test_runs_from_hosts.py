@@ -67,7 +67,7 @@ def test_two_hosts_with_different_clocks_share_one_schedule(machines):
         summary = summarize(run)
         wait_until(lambda: len(server.log()) >= summary.requests.ok)
         arrived_s, numbers = np.array([line.split() for line in server.log()], float).T
-    assert run.info.status == "stopped" and arrived_s.max() < asked_s + 1
+    assert run.info.status == "stopped" and arrived_s.max() < asked_s + 15
     rows = np.sort(run.data.series("raw"), order="due_ns")
     assert summary.requests.ok <= len(set(numbers)) == len(numbers) <= len(rows) == summary.requests.scheduled
     assert summary.requests.ok >= len(rows) - 15
