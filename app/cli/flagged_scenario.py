@@ -12,6 +12,7 @@ from ...engine.model.scenario.checks.consent import (
     refuse_machines,
     refuse_profile,
 )
+from ...engine.model.scenario.checks.machines import refuse_empty_machines
 from ...engine.model.scenario.checks.request_checks import check_base_is_used
 from ...engine.model.scenario.checks.validation import validate
 from ...engine.model.scenario.effective import BODY_KEYS, measured_requests
@@ -29,6 +30,7 @@ def build_scenario(
     for key, value in given.items():
         if value not in (None, False, []):
             (changes.setdefault(key.section, {}) if key.section else changes).update(_setting(key, value))
+    refuse_empty_machines(changes.get("engine", {}))
     based = "base_url" in changes.get("defaults", {})
     scenario = _starting_point(target, curl, based)
     if not (allowed or "profile" in changes.get("engine", {})):

@@ -37,8 +37,8 @@ def command(
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Save here, not in the library.")] = None,
     as_json: AsJson = False,
     ssh: Annotated[list[str] | None, _machine_option("ssh")] = None,
-    cluster: Annotated[str, _machine_option("cluster")] = "",
-    watch_on: Annotated[str, _machine_option("watch_on")] = "",
+    cluster: Annotated[str | None, _machine_option("cluster")] = None,
+    watch_on: Annotated[str | None, _machine_option("watch_on")] = None,
     remote_command: Annotated[str, _machine_option("remote_command")] = "",
 ) -> None:
     if arguments == ["-h"]:

@@ -13,6 +13,7 @@ from ....engine.formats.results import ab_results
 from ....engine.model.errors import InputError
 from ....engine.model.run.follow_ups import open_loop_of
 from ....engine.model.run.run import Run
+from ....engine.model.scenario.checks.machines import refuse_empty_machines
 from ....engine.model.scenario.checks.validation import validate
 from ....engine.model.scenario.tables import Table, overridden
 from ..terminal.output import print_note
@@ -37,6 +38,7 @@ def execute_wrk(arguments: list[str], name: str, out: Path | None, as_json: bool
 
 
 def _run(pasted: Pasted, name: str, out: Path | None, as_json: bool, machines: Table) -> Run:
+    refuse_empty_machines(machines)
     scenario = validate(overridden(replace(pasted.scenario, name=name), {"engine": machines}))
     for note in pasted.notes:
         print_note(note)

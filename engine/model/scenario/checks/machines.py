@@ -1,6 +1,7 @@
 """The other machines that a scenario names."""
 
 import re
+from collections.abc import Mapping
 
 from ... import limits
 from ...errors import InputError
@@ -46,6 +47,15 @@ def check_machines(engine: Engine) -> None:
             raise InputError("this takes no {{…}}, as other users of a machine can read its commands", field)
         if not (engine.ssh or engine.watch_on):
             raise InputError("this names Loadlens on a host of ssh or watch_on, and there is none", field)
+
+
+def refuse_empty_machines(flagged: Mapping[str, object]) -> None:
+    """An empty flag is mostly a shell's variable that is not set, and the run would quietly stay on this machine."""
+    for key in ("cluster", "watch_on"):
+        if flagged.get(key) == "":
+            raise InputError(
+                "it is empty; name the machine, or leave the flag out", f"--{key.replace('_', '-')}"
+            )
 
 
 def scheduler_of(address: str) -> Origin:

@@ -10,6 +10,7 @@ from loadlens.engine.model.scenario.checks.validation import validate
 from loadlens.engine.model.scenario.syntax.address import Origin
 from loadlens.engine.model.scenario.tables import from_data
 from support.cli import loadlens
+from support.scripted import scripted
 
 
 def scenario(engine, **tables):
@@ -78,3 +79,12 @@ def test_a_file_that_names_machines_needs_consent(tmp_path):
 @pytest.mark.parametrize("command", ["run", "capacity", "ab", "wrk"])
 def test_each_command_that_sends_load_takes_machines(command):
     assert "cannot start with -" in loadlens(command, "--ssh=-v", "http://127.0.0.1:1/", code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "flag"), [("run", "--cluster"), ("run", "--watch-on"), ("ab", "--cluster")]
+)
+def test_an_empty_flag_is_not_taken_for_this_machine(command, flag):
+    with scripted() as server:
+        assert f"{flag}: it is empty" in loadlens(command, f"{flag}=", server.url, code=2).stderr
+    assert not server.requests
