@@ -17,7 +17,11 @@ P = TypeVar("P", bound=asyncio.Protocol)
 
 
 def tls_context(connection: Connection) -> ssl.SSLContext:
-    """Raises InputError for a file or cipher list that cannot be used."""
+    """Raises InputError for a name, file or cipher list that cannot be used."""
+    try:
+        connection.sni.encode("idna")
+    except UnicodeError as error:
+        raise InputError("this is not a host name", "connection.sni") from error
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.set_alpn_protocols(["h2" if connection.http2 else "http/1.1"])
     if connection.tls_version:

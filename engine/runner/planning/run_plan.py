@@ -102,7 +102,7 @@ class _Planner:
         validate(replace(scenario, vars=self._values))
         self._scenario, self._transport = scenario, transport_for(scenario)
         self._connection = connection = _filled(scenario.connection, self._values, secrets)
-        if connection.cacert or connection.cert or connection.ciphers:
+        if connection.cacert or connection.cert or connection.ciphers or connection.sni:
             tls_context(connection)
         self._cpus = tuple(parse_cpus(scenario.engine.pin))
         if not for_hosts:

@@ -260,3 +260,9 @@ def test_large_bodies_both_ways_over_tls(transport, pem):
         sizes = [list(map(int, line.split())) for line in logged(server, 3)]
     assert (summary.requests.ok, summary.phases_ms["connect"].count) == (3, 1)
     assert [summary.bytes.sent, summary.bytes.received] == [sum(each) for each in zip(*sizes, strict=True)]
+
+
+@pytest.mark.parametrize("name", [".shop.test", "shop..test", "x" * 64])
+def test_a_name_that_tls_cannot_send_is_refused(name):
+    with scripted() as server, pytest.raises(InputError, match="sni: this is not a host name"):
+        measure(server.url.replace("http", "https"), connection={"sni": name})
