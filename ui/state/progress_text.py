@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from ...engine.model.units import format_seconds
 
 if TYPE_CHECKING:
-    from ...engine.runner.session.session import RunProgress
+    from ...engine.runner.session.progress import RunProgress
 
 
 def describe_progress(progress: "RunProgress", warmup_s: float) -> str:

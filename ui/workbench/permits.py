@@ -48,7 +48,7 @@ class Permits:
     def for_load(self, scenario: Scenario) -> dict[str, str] | None:
         """The secrets, once all has been agreed to. Raises InputError."""
         from ...engine.runner.batches.server_consent import commands_of, files_of
-        from ...engine.runner.session.session import remote_hosts
+        from ...engine.runner.planning.run_plan import remote_hosts
 
         commands = commands_of(scenario)
         if commands and commands != self._commands:

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from ...engine.model.run.follow_ups import again
 from ...engine.model.run.run import Run, RunInfo
+from ...engine.model.scenario.naming import default_name
 from ...engine.model.scenario.scenario import Scenario
 from ...engine.store.library import is_from_elsewhere
 from ..panels.notices import Notices
@@ -81,8 +82,6 @@ class Reruns:
 
 def _for_form(info: RunInfo) -> Scenario:
     """A name that only came from the URL is left out, so that it follows the URL again."""
-    from ...engine.runner.session.session import default_name
-
     scenario = again(info)
     nameless = replace(scenario, name="")
     return nameless if default_name(nameless) == scenario.name else scenario

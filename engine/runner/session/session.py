@@ -12,22 +12,12 @@ from msgspec.structs import replace
 
 from ...analysis.summary import headline_of
 from ...host.environment import describe_machine
-from ...load.protocol import (
-    Failed,
-    Plan,
-    Reached,
-    Ready,
-    Report,
-    SetRate,
-    SetupSent,
-    Stop,
-)
+from ...load.protocol import Failed, Plan, Reached, Ready, Report, SetRate, SetupSent, Stop
 from ...model import limits
 from ...model.errors import InputError, RunError
 from ...model.run.hosts import HostRecord
 from ...model.run.run import Batch, ClockAnchor, Marker, Run, Status
 from ...model.scenario.effective import all_requests
-from ...model.scenario.naming import default_name
 from ...model.scenario.scenario import Scenario, Value
 from ...model.secrecy.scrubber import Scrubber
 from ...model.units import format_rate
@@ -39,7 +29,7 @@ from ..collecting.giving_way import giving_way
 from ..collecting.host_reader import HostReport
 from ..collecting.journey_secrets import JourneySecrets
 from ..hosts.link import HostLauncher
-from ..planning.run_plan import make_plan, remote_hosts, with_local_addresses
+from ..planning.run_plan import make_plan, with_local_addresses
 from ..planning.run_secrets import scrubber_for
 from ..probes.checkout import ServerCheckout
 from ..probes.probe import ServerProbe
@@ -53,8 +43,6 @@ from .launchers import launcher_for
 from .progress import RunProgress, progress_of
 from .senders import LocalSenders, Senders
 from .setup_keeper import SetupKeeper
-
-__all__ = ["RunProgress", "RunningServer", "Session", "StoppedEarly", "default_name", "remote_hosts"]
 
 T = TypeVar("T")
 
