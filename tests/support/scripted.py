@@ -8,7 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
 from loadlens.engine.analysis.summary import summarize
+from loadlens.engine.model.errors import RunError
 from loadlens.engine.model.scenario.tables import from_data
+from loadlens.engine.runner.session.send_once import walk
 from loadlens.engine.runner.session.session import Session
 
 OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
@@ -97,6 +99,14 @@ def measure(*arguments, **options):
     run = Session(scenario_for(*arguments, **options)).execute()
     assert run.info.status == "complete", run.info.failure
     return summarize(run)
+
+
+def send_once(scenario, request=0, secrets=None):
+    """The exchange of one plain request, after set-up."""
+    walked = walk(scenario, f"request[{request + 1}]", secrets)
+    if walked.failure:
+        raise RunError(walked.failure)
+    return walked.steps[-1]
 
 
 def codes(summary):

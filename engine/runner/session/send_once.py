@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ...load.captures.cookies import CookieJar
 from ...load.protocol import Plan, RequestPlan
 from ...load.worker.single_sender import SentRequest, SingleSender
-from ...model.errors import InputError, RunError
+from ...model.errors import InputError
 from ...model.scenario.effective import EffectiveRequest, leading_to
 from ...model.scenario.scenario import Request, Scenario
 from ...model.scenario.variants import apply_variant, variants_of
@@ -60,14 +60,6 @@ def walk(
     values = {"port": single.server.port} if single.server and single.server.port else {}
     plan = plan_walk(single, chosen, values, secrets or {})
     return asyncio.run(_walk(plan, chosen, shown_bytes))
-
-
-def send_once(scenario: Scenario, request: int = 0, secrets: Mapping[str, str] | None = None) -> Exchange:
-    """One plain request, after set-up. Raises InputError, or RunError if it could not be sent."""
-    walked = walk(scenario, f"request[{request + 1}]", secrets)
-    if walked.failure:
-        raise RunError(walked.failure)
-    return walked.steps[-1]
 
 
 async def _walk(plan: Plan, chosen: list[EffectiveRequest], shown_bytes: int) -> Walk:

@@ -10,9 +10,9 @@ from loadlens.engine.formats.commands.shell_words import split_words
 from loadlens.engine.model.errors import InputError
 from loadlens.engine.model.scenario.checks.validation import validate
 from loadlens.engine.model.scenario.tables import overridden
-from loadlens.engine.runner.session.send_once import send_once
 from support.cli import loadlens
 from support.recording_server import recording_server
+from support.scripted import send_once
 
 URL = "http://127.0.0.1:9/x"
 BODY = '{"note":"it\'s \\"100%\\" é!",\n"path":"a\\\\b & c"}'

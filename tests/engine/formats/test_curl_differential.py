@@ -18,8 +18,8 @@ from loadlens.engine.formats.commands.own_curl import parse_curl
 from loadlens.engine.formats.commands.pasted import parse_command
 from loadlens.engine.model.errors import InputError
 from loadlens.engine.model.scenario.checks.validation import validate
-from loadlens.engine.runner.session.send_once import send_once
 from support.curl_corpus import ADDRESSES, FILES, generated_command, logging_servers
+from support.scripted import send_once
 
 CASES = int(os.environ.get("CURL_CASES", 120))
 MALFORMED_URL = 3

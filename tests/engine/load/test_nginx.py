@@ -10,10 +10,9 @@ import trustme
 from loadlens.engine.analysis.summary import summarize
 from loadlens.engine.model.errors import InputError, RunError
 from loadlens.engine.runner.planning.run_plan import remote_hosts
-from loadlens.engine.runner.session.send_once import send_once
 from loadlens.engine.runner.session.session import Session
 from support.nginx import HELLO, free_port, nginx
-from support.scripted import CLOSE, OK, measure, reply, running, scenario_for, scripted, wait_until
+from support.scripted import CLOSE, OK, measure, reply, running, scenario_for, scripted, send_once, wait_until
 
 BOTH = pytest.mark.parametrize("transport", ["fast", "aiohttp"])
 LOAD = {"rate": 400, "requests": 120}

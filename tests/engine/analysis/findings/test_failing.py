@@ -19,13 +19,12 @@ from loadlens.engine.model.run.records import TICK, blank
 from loadlens.engine.model.scenario.tables import from_data
 from loadlens.engine.model.secrecy.excerpts import excerpt
 from loadlens.engine.model.secrecy.scrubber import Scrubber
-from loadlens.engine.runner.session.send_once import send_once
 from loadlens.engine.runner.session.session import Session
 from support import shop
 from support.cli import COMMAND, environment
 from support.nginx import free_port, nginx
 from support.paged import TRANSPORTS, Page, mix_of, on, paged
-from support.scripted import scenario_for
+from support.scripted import scenario_for, send_once
 from support.simulated import messages
 
 OLD_JWT = "eyJhbGciOiJIUzI1NiJ9." + base64.urlsafe_b64encode(b'{"exp":1700000000}').decode() + ".c2ln"

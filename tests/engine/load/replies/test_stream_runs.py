@@ -7,11 +7,10 @@ import pytest
 
 from loadlens.engine.analysis.run.selection import Selection
 from loadlens.engine.analysis.summary import summarize
-from loadlens.engine.runner.session.send_once import send_once
 from loadlens.engine.runner.session.session import Session
 from loadlens.engine.store.run.run_file import open_run
 from support.paged import NDJSON, SSE, TRANSPORTS, Page, mix_of, on, paged
-from support.scripted import measure, running, scenario_for, wait_until
+from support.scripted import measure, running, scenario_for, send_once, wait_until
 from support.simulated import messages
 
 ENDLESS = Page(SSE, [b"data: tick\n\n", 0.02] * 1500)

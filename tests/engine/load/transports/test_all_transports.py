@@ -5,9 +5,19 @@ from contextlib import suppress
 
 import pytest
 
-from loadlens.engine.runner.session.send_once import send_once
 from support.paged import TRANSPORTS, on
-from support.scripted import CLOSE, OK, Scripted, measure, reply, scenario_for, scripted, serving, wait_until
+from support.scripted import (
+    CLOSE,
+    OK,
+    Scripted,
+    measure,
+    reply,
+    scenario_for,
+    scripted,
+    send_once,
+    serving,
+    wait_until,
+)
 from support.scripted_h2 import scripted_h2
 
 ALL = pytest.mark.parametrize("transport", TRANSPORTS)

@@ -10,8 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from loadlens.engine.load.transports.http1.framer import ReplyFramer
-from loadlens.engine.runner.session.send_once import send_once
-from support.scripted import CLOSE, scenario_for, scripted
+from support.scripted import CLOSE, scenario_for, scripted, send_once
 
 
 @st.composite

@@ -12,10 +12,9 @@ from h2.errors import ErrorCodes
 from h2.settings import SettingCodes
 
 from loadlens.engine.analysis.summary import summarize
-from loadlens.engine.runner.session.send_once import send_once
 from loadlens.engine.runner.session.session import Session
 from support.nginx import HELLO, free_port, nginx
-from support.scripted import scenario_for, wait_until
+from support.scripted import scenario_for, send_once, wait_until
 from support.scripted_h2 import scripted_h2
 from support.simulated import messages, simulate
 

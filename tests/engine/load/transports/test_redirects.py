@@ -5,8 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from loadlens.engine.runner.session.send_once import send_once
-from support.scripted import OK, scenario_for, scripted
+from support.scripted import OK, scenario_for, scripted, send_once
 
 HEADERS = ["Host: shop.test", "Authorization: Bearer t", "Cookie: a=1", "X-Tag: a"]
 

@@ -17,11 +17,10 @@ from loadlens.engine.formats.report.html_report import write_report
 from loadlens.engine.model.scenario.secrets import scrub, secret_values, split_secrets, without_secrets
 from loadlens.engine.model.scenario.tables import from_data, to_data
 from loadlens.engine.runner.batches.experiment import ExperimentRunner
-from loadlens.engine.runner.session.send_once import send_once
 from loadlens.engine.store.scenario_file import write_scenario
 from loadlens.ui.runtime.faults import log
 from loadlens.ui.state.draft import Draft
-from support.scripted import scripted
+from support.scripted import scripted, send_once
 from support.secret_requests import AWKWARD, FILLED, LOGGED, NAMES, TYPED, marks_in, request_to
 from support.window import make_window, type_into
 
