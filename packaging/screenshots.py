@@ -147,6 +147,8 @@ def _in_256_colours(picture: QImage) -> QImage:
 
 def start(studio: Studio) -> None:
     studio.shoot("start")
+    studio.window.show_page("start")
+    studio.shoot("demos")
 
 
 def tuning(studio: Studio) -> None:
@@ -371,7 +373,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    listed = f"{', '.join(SCENES)}; tuning makes three, stall makes stall-light and stall-dark, and window makes window-light and compare"
+    listed = f"{', '.join(SCENES)}; start also makes demos, tuning makes three, stall makes stall-light and stall-dark, and window makes window-light and compare"
     parser.add_argument("names", nargs="*", metavar="NAME", help=listed)
     parser.add_argument("--out", type=Path, default=IMAGES, help="the folder for the pictures")
     parser.add_argument("--theme", choices=("light", "dark"), default="light")

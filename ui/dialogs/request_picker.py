@@ -189,14 +189,16 @@ class RequestPicker(Dialog):
         text += f"; only the {_MOST_LISTED:,} most frequent are listed" * (listed > _MOST_LISTED)
         too_many = len(picked) > limits.REQUEST_KINDS
         self.tally.setText(text + f"; a mix holds {limits.REQUEST_KINDS} at most" * too_many)
-        self.mix, reason = None, ""
+        self.mix, reason, lacks = None, "", ()
         try:
             if picked and not too_many and not self._stale:
                 self.mix = mix_of(self._source, picked, self.base_url.text())
         except InputError as error:
             reason = error.reason.replace(self._source.name, "the file")
+            if error.field == "base_url" and not self.base_url.text():  # yet to be typed, so no mistake
+                reason, lacks = "", (f"{reason[:1].upper()}{reason[1:]}.",)
         self.reason.say(reason)
-        self.notes.setText(" ".join((*self.listing.notes, *(self.mix.notes if self.mix else ()))))
+        self.notes.setText(" ".join((*lacks, *self.listing.notes, *(self.mix.notes if self.mix else ()))))
         self.notes.setVisible(bool(self.notes.text()))
         self.accept_button.setText("Save and use these…" if any(e.paths for e in picked) else "Use these")
         self.accept_button.setEnabled(bool(self.mix))

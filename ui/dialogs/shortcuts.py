@@ -15,9 +15,10 @@ def shortcuts_dialog(parent: QWidget, actions: Mapping[str, QAction]) -> Dialog:
     keyed = [(key, label) for label, action in actions.items() if (key := action.shortcut().toString(native))]
     grid = QGridLayout()
     grid.setHorizontalSpacing(16)
+    grid.setColumnMinimumWidth(2, 24)  # between the halves
     for number, (key, label) in enumerate(keyed):
         half, row = divmod(number, -(-len(keyed) // 2))
-        grid.addWidget(plain_label(key, "quiet"), row, 2 * half)
-        grid.addWidget(plain_label(label), row, 2 * half + 1)
+        grid.addWidget(plain_label(key, "quiet"), row, 3 * half)
+        grid.addWidget(plain_label(label), row, 3 * half + 1)
     dialog.body.addLayout(grid)
     return dialog

@@ -31,6 +31,7 @@ def urls(picker):
 def test_a_collection_asks_for_what_it_lacks_and_for_consent(qtbot, tmp_path):
     picker = picker_for(qtbot, tmp_path / "shop.json", json.dumps(COLLECTION))
     assert not picker.accept_button.isEnabled()
+    assert "give a base URL" in picker.notes.text() and not picker.reason.text()
     left_out = [picker.left_out.topLevelItem(n).text(1) for n in range(picker.left_out.topLevelItemCount())]
     assert left_out == ["it needs a value for order", "its test script is not run"]
     picker.base_url.setText(BASE)

@@ -235,6 +235,19 @@ def test_a_cookie_is_captured_by_keyboard_and_a_file_is_uploaded(qtbot, window, 
     assert '"name": "cat.png"' in page.replies.reply.text()
 
 
+def test_a_login_among_other_requests_leaves_nothing_to_add(qtbot, window, page, server):
+    login = Request(
+        url=f"{server[0]}/login", method="POST", json=f'{{"user":"demo","password":"{PASSWORD}"}}'
+    )
+    window.set_scenario(Scenario(requests=(login, Request(url=f"{server[0]}/search?q=a"))))
+    send(qtbot, window)
+    bar, reply = page.replies.bar, page.replies.reply
+    click_after(reply, '"access_token": ')
+    bar.buttons["Send as Authorization header"].click()
+    assert list(bar.buttons) == ["Undo"] and not bar.buttons["Undo"].hasFocus()
+    assert not reply.verticalScrollBar().maximum()
+
+
 def test_the_tree_is_rearranged_by_keyboard_and_by_dragging(window, page, opened):
     before, tree = window.scenario(), page.items.list
     assert listed(page) == [

@@ -80,13 +80,11 @@ class CaptureBar(QFrame):
         said, offers = f"The defaults now send {line}", list[Offer]()
         if own:
             said += f"\n{own:,} {'has its' if own == 1 else 'have their'} own, which wins."
-            offers.append(
-                (
-                    "Use the default there too",
-                    partial(self._do, partial(capturing.drop_their_own, tree, use, line)),
-                )
-            )
-        if not own or not (tree.requests or tree.journeys):
+            drop = partial(capturing.drop_their_own, tree, use, line)
+            offers.append(("Use the default there too", partial(self._do, drop)))
+        elif tree.requests or tree.journeys:
+            said += "\nRun (Ctrl+R) sends it with the load."
+        else:
             offers += (
                 ("Add a request", partial(self._add, "request")),
                 ("Add a journey", partial(self._add, "journey")),
@@ -134,6 +132,6 @@ class CaptureBar(QFrame):
         self.show()
         for button in self.buttons.values():
             button.show()
-        if self.buttons:
-            next(iter(self.buttons.values())).setFocus()
+        if offers:
+            self.buttons[offers[0][0]].setFocus()
         QAccessible.updateAccessibility(QAccessibleEvent(self, QAccessible.Event.Alert))

@@ -42,6 +42,7 @@ _TITLES: dict[ItemKind, tuple[str, str]] = {
 _ON_TOP = ("request.name", "request.weight", "request.think", "request.every")
 _OF_JOURNEY = ("journey.name", "journey.weight")
 _OWN_PLACE = (fields.URL.key, fields.METHOD.key)  # under More only for the defaults
+_MAIN_BOXES, _MAIN_BOX_LINES = ("request.headers", fields.CAPTURE.key), 11  # their tabs are named after them
 _CAPTURE_HELP = "Click a value in the reply, or write it here:"
 
 
@@ -172,10 +173,9 @@ class ItemForm(Card):
             self.rows |= self.body_editor.rows
             column.addWidget(self.body_editor, 1)
         for key in keys if title != "Body" else ():
-            grows = key in ("request.headers", fields.CAPTURE.key)
-            self.rows[key] = row = FieldRow(fields.FIELDS[key], self._shared, grows=grows)
-            row.title.setHidden(grows or row.field.kind == "flag")
-            column.addWidget(row, grows)
+            self.rows[key] = row = FieldRow(fields.FIELDS[key], self._shared)
+            row.title.setHidden(key in _MAIN_BOXES or row.field.kind == "flag")
+            column.addWidget(row)
         if title == "Checks":
             column.addSpacing(10)
             column.addWidget(self.require)
@@ -196,6 +196,8 @@ class ItemForm(Card):
         for label in (*labels, self.base_label):
             label.setMinimumWidth(width_px)
         self.address.method.setFixedWidth(max(width_px, self.address.method.sizeHint().width()))
+        for key in _MAIN_BOXES:
+            self.rows[key].editor.setFixedHeight(_MAIN_BOX_LINES * self.fontMetrics().lineSpacing())
 
     def _follow(self, key: str) -> None:
         self._mark_tabs()

@@ -10,11 +10,12 @@ from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QMenu, QToolButton, QWidge
 
 from ...runtime.shared_draft import SharedDraft
 from ...state.editing.items import Destination, Item, ItemTree
-from ...widgets.card import Card, CutLabel, link_button
-from ...widgets.controls import Reason, icon_button, plain_item
+from ...widgets.card import Card, link_button
+from ...widgets.controls import Reason, icon_button, plain_item, plain_label
 from .item_list import ItemList
 
 _SOUGHT_FROM = 20  # requests
+_MOST_CHANGE_CHARS = 50
 
 
 class ItemPanel(Card):
@@ -38,7 +39,8 @@ class ItemPanel(Card):
         self.reason = Reason(None)
         self.reason.setContentsMargins(6, 2, 2, 2)
         self._make_menus()
-        self.change = CutLabel(style="quiet")
+        self.change = plain_label(style="quiet", wrap=True)
+        self.change.setMinimumWidth(1)
         self.undo = link_button("Undo", self.commands["Undo"].trigger)
         self._footer = QWidget()
         footer = QHBoxLayout(self._footer)
@@ -144,7 +146,9 @@ class ItemPanel(Card):
         ):
             self.commands[label].setEnabled(bool(applies))
         self.moving.setEnabled(tree.selected.is_sent)
-        self.change.setText(tree.last_change)
+        self.change.setText(
+            tree.last_change[:_MOST_CHANGE_CHARS] + "…" * bool(tree.last_change[_MOST_CHANGE_CHARS:])
+        )
         self._footer.setVisible(bool(tree.last_change))
         self.search.setVisible(len(tree.requests) >= _SOUGHT_FROM or bool(self.search.text()))
 

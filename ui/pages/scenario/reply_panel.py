@@ -51,6 +51,7 @@ class ReplyPanel(Card):
             column.addWidget(widget, widget in (self.empty, self.reply, self.sent, self.toml))
         column.addWidget(self.bar)
         column.addWidget(self.hint)
+        column.addStretch()
         self.body.addLayout(column, 1)
         self.header.addStrut(self.fontMetrics().height() + 8)
         for changed in (shared.changed, shared.typed, once.changed, self.views.changed, theme.changed):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from PySide6.QtCore import QEvent, QPoint, Qt, Signal
+from PySide6.QtCore import QEvent, QPoint, QSizeF, Qt, Signal
 from PySide6.QtGui import (
     QFocusEvent,
     QHelpEvent,
@@ -38,6 +38,7 @@ class ReplyView(CodeEdit):
         self.viewport().setMouseTracking(True)
         self.cursorPositionChanged.connect(self._follow_cursor)
         theme.changed.connect(self._mark)
+        self.document().documentLayout().documentSizeChanged.connect(self._fit)
 
     def show_lines(self, lines: Sequence[ReplyLine], captures: Mapping[str, str]) -> None:
         """The values that `captures` takes already are marked."""
@@ -91,6 +92,10 @@ class ReplyView(CodeEdit):
             QToolTip.showText(arg__1.globalPos(), tip, self)
             return True
         return super().viewportEvent(arg__1)
+
+    def _fit(self, size: QSizeF) -> None:
+        """No higher than its text, so that what a click offers is near the click. `size` counts lines."""
+        self.setMaximumHeight(round(min(size.height() + 2, _MOST_LINES) * self.fontMetrics().lineSpacing()))
 
     def _value(self, number: int | None) -> Capturable | None:
         return (
