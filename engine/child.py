@@ -4,6 +4,7 @@ import os
 import sys
 
 CHILD_FLAG = "--child-module"
+_BUNDLE_VARIABLES = ("LD_LIBRARY_PATH", "QT_PLUGIN_PATH", "QML2_IMPORT_PATH", "_PYI_")
 
 
 def child_command(module: str) -> list[str]:
@@ -18,10 +19,12 @@ def child_command(module: str) -> list[str]:
 
 
 def user_environment() -> dict[str, str]:
-    """A bundle points the loader at its own libraries, which would break the user's server and other programs."""
-    environment = dict(os.environ)
-    if getattr(sys, "frozen", False):
-        environment.pop("LD_LIBRARY_PATH", None)
-        if original := environment.pop("LD_LIBRARY_PATH_ORIG", None):
-            environment["LD_LIBRARY_PATH"] = original
+    """A bundle points the loader and Qt at its own libraries, which would break the user's other programs."""
+    if not getattr(sys, "frozen", False):
+        return dict(os.environ)
+    environment = {
+        name: value for name, value in os.environ.items() if not name.startswith(_BUNDLE_VARIABLES)
+    }
+    if original := os.environ.get("LD_LIBRARY_PATH_ORIG"):
+        environment["LD_LIBRARY_PATH"] = original
     return environment

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from PySide6.QtCore import QUrl
-from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QWidget
 
 from ...engine.model.errors import LoadlensError
@@ -15,6 +13,7 @@ from ...engine.store.run.schema import SUFFIX
 from ..dialogs.files import FileChooser
 from ..dialogs.waiting import Waiting
 from ..panels.notices import Notices
+from ..runtime.desktop import open_on_desktop
 from ..runtime.run_shelf import RunShelf
 
 
@@ -74,7 +73,7 @@ class Exporter:
 
     def _write(self, path: Path, work: Callable[[], object]) -> None:
         notices = self._notices
-        show = ("Open", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(path)))
+        show = ("Open", lambda: open_on_desktop(path))
         actions = [show] if path.suffix == ".html" else []
         dialog = Waiting(self._parent, f"Writing {path.name}", cancellable=False)
         dialog.begin(
