@@ -10,7 +10,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 PIECE_BYTES = 2**16
-_OTHER_SPACES = "\v\f\x1c\x1d\x1e\x1f"
+_OTHER_SPACES = "\t\v\f\x1c\x1d\x1e\x1f"
 _LINE_END = re.compile(rb"\r\n?|\n")
 
 
@@ -78,6 +78,8 @@ def _reader(text: str, separator: str) -> Any:
 
 def _quoted_cells(text: str, separator: str, width: int) -> list[str] | None:
     """Without a step of Python for each row, if all are full and take one line."""
+    if _needs_no_quotes(text, separator) and (cells := _plain_cells(text.replace('"', ""), separator, width)):
+        return cells
     with suppress(csv.Error):
         rows = list(reader := _reader(text, separator))
         if len(rows) == reader.line_num and set(map(len, rows)) == {width}:
@@ -86,12 +88,25 @@ def _quoted_cells(text: str, separator: str, width: int) -> list[str] | None:
     return None
 
 
+def _needs_no_quotes(text: str, separator: str) -> bool:
+    """Whether each quote is one of two around a whole value that has no separator or line break."""
+    marks = _only(f'"{separator}\r\n', text)
+    if b'"' in marks.replace(b'""', b""):
+        return False
+    flat = f"\n{text}".replace("\n", separator).replace("\r", separator)
+    return flat.count(f'{separator}"') + flat.count(f'"{separator}') == marks.count(b'"')
+
+
+def _only(characters: str, text: str) -> bytes:
+    return text.encode().translate(None, bytes(range(256)).translate(None, characters.encode()))
+
+
 def _plain_cells(text: str, separator: str, width: int) -> list[str] | None:
     """Several times quicker than the csv module, for full rows without quotes or spaces to skip."""
     if len(text) > csv.field_size_limit():
         return None
     text = text.replace("\r\n", "\n") if "\r" in text else text
-    marks = text.encode().translate(None, bytes(range(256)).translate(None, f"{separator}\r\n".encode()))
+    marks = _only(f"{separator}\r\n", text)
     if not text.endswith("\n") or marks != f"{separator * (width - 1)}\n".encode() * (len(marks) // width):
         return None
     text = text.replace("\n", separator)

@@ -132,6 +132,10 @@ def test_where_a_file_is_cut_into_pieces_changes_nothing(read, monkeypatch):
         " a",
         "b ",
         '"q"',
+        '""',
+        '"\t"',
+        '"a,b"',
+        'a"b"',
         '"x\ny "',
         ' "a""b" ',
         '5" n',
@@ -149,7 +153,7 @@ def test_where_a_file_is_cut_into_pieces_changes_nothing(read, monkeypatch):
         whole = outcome(text, 2**16)
         assert outcome(text, draw.choice([1, 5, 12])) == whole, text
         read_well += isinstance(whole, tuple)
-    assert read_well > 80
+    assert read_well > 70
 
 
 @pytest.mark.parametrize("encoding", _ENCODERS)
