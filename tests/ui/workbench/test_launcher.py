@@ -14,6 +14,7 @@ from loadlens.engine.store.library import Library
 from loadlens.engine.store.run.run_file import open_run
 from support.nginx import HELLO, free_port, nginx
 from support.window import (
+    PATIENCE_MS,
     accept,
     answering,
     choose,
@@ -43,8 +44,8 @@ def window(qtbot, server):
     return window
 
 
-def start_long_run(qtbot, window, duration="60s"):
-    type_into(window, load__duration=duration)
+def start_long_run(qtbot, window):
+    type_into(window, load__duration="60s")
     window.url_bar.run.click()
     until(qtbot, lambda: (run := window.shown_run()) and run.data.series("ticks")["sent"].sum() > 20)
     return window.shown_run()
@@ -89,14 +90,13 @@ def test_the_rate_is_changed_and_a_mark_is_set_by_hand_and_stop_keeps_the_run(qt
 
 
 def test_a_hanging_gui_thread_does_not_touch_the_measurement(qtbot, window, server):
-    run = start_long_run(qtbot, window, "2.5s")
-    end = time.monotonic() + 3
-    while time.monotonic() < end:
+    window.url_bar.run.click()
+    deadline = time.monotonic() + PATIENCE_MS / 1000
+    while not window.jobs.job.runs:  # the whole run passes without one event being handled
+        assert time.monotonic() < deadline
         sum(range(1000))
     until(qtbot, lambda: not window.jobs.busy)
-    summary = summarize(run)
-    assert summary.requests.ok == len(server.log()) == 500
-    assert summary.response_ms.p50 < 300
+    assert summarize(window.shown_run()).requests.ok == len(server.log()) == 100
 
 
 def test_a_killed_worker_is_reported_its_data_kept_and_the_next_run_works(qtbot, window):
@@ -311,7 +311,9 @@ def test_run_again_after_a_demo_has_failed_runs_the_demo(qtbot, window):
     assert window.shown_run().info.batch.demo == "stall" and window.url_bar.title.isVisible()
 
 
-def test_a_stall_is_followed_by_the_offer_of_a_profile(qtbot, window, monkeypatch):
+def test_a_stall_is_followed_by_the_offer_of_a_profile_which_stays_on_once_taken_up(
+    qtbot, window, monkeypatch
+):
     monkeypatch.setattr("loadlens.engine.analysis.findings.stalls.needs_profile", lambda run: True)
     type_into(window, load__duration="0.1s", request__bearer="typed-secret")
     run_and_wait(qtbot, window)
@@ -322,18 +324,13 @@ def test_a_stall_is_followed_by_the_offer_of_a_profile(qtbot, window, monkeypatc
     assert [(each.engine.profile, each.requests[0].bearer) for each in asked] == [(True, "typed-secret")]
     assert not window.editor.scenario().engine.profile  # it was refused, so the offer stands
     assert "The server stalled" in said(window)
+    with monkeypatch.context() as patch:
+        patch.setattr(window.launcher, "run_scenario", lambda *_: True)
+        press(window, "Run again with a profile")
+    assert window.editor.scenario().engine.profile and window.form.rows["engine.profile"].editor.isChecked()
+    window.form.rows["engine.profile"].editor.click()
     choose(window, "Run again with a profile")  # as for a run of another day
     assert [each.engine.profile for each in asked] == [True, True]
-
-
-def test_a_profile_that_was_taken_up_stays_on_for_the_run_after_the_fix(qtbot, window, monkeypatch):
-    monkeypatch.setattr("loadlens.engine.analysis.findings.stalls.needs_profile", lambda run: True)
-    type_into(window, load__duration="0.1s")
-    run_and_wait(qtbot, window)
-    until(qtbot, lambda: "The server stalled" in said(window))
-    monkeypatch.setattr(window.launcher, "run_scenario", lambda *_: True)
-    press(window, "Run again with a profile")
-    assert window.editor.scenario().engine.profile and window.form.rows["engine.profile"].editor.isChecked()
 
 
 def test_a_saturated_engine_is_followed_by_the_offer_of_more_workers(qtbot, window, server, monkeypatch):

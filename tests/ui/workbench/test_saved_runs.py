@@ -1,3 +1,5 @@
+"""What the window does with saved runs: viewing, describing, deleting, opening and exporting them."""
+
 import os
 import sqlite3
 import threading
