@@ -92,12 +92,12 @@ def apply(mode: Mode | None = None, *, presentation: bool | None = None) -> None
     _font.cache_clear()
     application.setPalette(_qt_palette(current()))
     application.setStyleSheet(
-        fill("".join((_FOLDER / name).read_text("utf-8") for name in ("style.qss", "shell.qss")))
+        _filled("".join((_FOLDER / name).read_text("utf-8") for name in ("style.qss", "shell.qss")))
     )
     changed.emit()
 
 
-def fill(style_sheet: str) -> str:
+def _filled(style_sheet: str) -> str:
     """Puts the palette's colours in place of `$accent` and the like."""
     mark_px = 2 * round(7 * scale())
     return Template(style_sheet).substitute(
@@ -107,7 +107,6 @@ def fill(style_sheet: str) -> str:
         large=round(QApplication.font().pointSizeF() * 1.3, 1),
         small=round(QApplication.font().pointSizeF() * 0.92, 1),
         mark=mark_px,
-        round=mark_px // 2 + 1,
         arrow=mark_px + 6,
     )
 
