@@ -4,8 +4,17 @@ import html
 from collections.abc import Callable, Iterable
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QFont, QFontDatabase, QWheelEvent
-from PySide6.QtWidgets import QComboBox, QLabel, QPlainTextEdit, QSizePolicy, QToolButton, QWidget
+from PySide6.QtGui import QFont, QFontDatabase, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtWidgets import (
+    QComboBox,
+    QLabel,
+    QPlainTextEdit,
+    QSizePolicy,
+    QStyle,
+    QStyleOptionComboBox,
+    QToolButton,
+    QWidget,
+)
 
 from ..look.icons import set_icon
 
@@ -106,3 +115,16 @@ class _SteadyComboBox(QComboBox):
     def wheelEvent(self, e: QWheelEvent) -> None:
         """Scrolling the form must not change a setting on the way."""
         e.ignore()
+
+    def paintEvent(self, e: QPaintEvent) -> None:
+        """A long choice gives way in its middle, where Qt would cut its end off."""
+        option = QStyleOptionComboBox()
+        self.initStyleOption(option)
+        frame, field = QStyle.ComplexControl.CC_ComboBox, QStyle.SubControl.SC_ComboBoxEditField
+        room_px = self.style().subControlRect(frame, option, field, self).width()
+        option.currentText = self.fontMetrics().elidedText(
+            option.currentText, Qt.TextElideMode.ElideMiddle, room_px
+        )
+        with QPainter(self) as painter:
+            self.style().drawComplexControl(frame, option, painter, self)
+            self.style().drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option, painter, self)
