@@ -2,82 +2,46 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import (
-    QEvent,
-    QItemSelectionModel,
-    QModelIndex,
-    QPersistentModelIndex,
-    QPointF,
-    QRect,
-    QSize,
-    Qt,
-    Signal,
-)
-from PySide6.QtGui import QColor, QFont, QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import (
-    QAbstractItemView,
-    QFrame,
-    QStyle,
-    QStyledItemDelegate,
-    QStyleOptionViewItem,
-    QToolTip,
-    QTreeWidget,
-    QTreeWidgetItem,
-)
+from PySide6.QtCore import QPointF, QRect, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QFont, QMouseEvent, QPainter
+from PySide6.QtWidgets import QFrame, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTreeWidgetItem
 
 from ..look import theme
-from ..state.library_rows import LibraryRow, describe
+from ..state.library_rows import LibraryRow
 from ..state.ticks import Ticks
-from ..widgets.controls import plain_tip
+from ..widgets.table import Index
+from .row_tree import RowTree
 
-Index = QModelIndex | QPersistentModelIndex
-_KEY = Qt.ItemDataRole.UserRole
 _STATE = Qt.CheckState
 
 
-class LibraryList(QTreeWidget):
+class LibraryList(RowTree):
     ticked = Signal(object, bool)  # a LibraryRow
-    chosen = Signal(object)
 
     def __init__(self, ticks: Ticks) -> None:
         super().__init__()
-        self.setHeaderHidden(True)
-        self.setUniformRowHeights(True)
-        self.setIndentation(14)
-        self.ticks, self.baseline_id, self.empty_text = ticks, "", ""
+        self.ticks = ticks
         self.visitor_ids: set[str] = set()
-        self.rows: dict[str, LibraryRow] = {}
-        self.items: dict[str, QTreeWidgetItem] = {}
         self._just_ticked = False
+        self.setHeaderHidden(True)
         self.setObjectName("library")
         self.setAccessibleName("Saved runs")
         self.setAccessibleDescription("Enter shows a run. Space ticks it for comparison.")
         self.setFrameShape(QFrame.Shape.NoFrame)
-        self.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
-        self.setVerticalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+        self.setVerticalScrollMode(self.ScrollMode.ScrollPerPixel)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setItemDelegate(_RowPainter(self))
         self.itemChanged.connect(self._tick)
         self.itemClicked.connect(self._click)
 
     def show_rows(self, rows: Sequence[LibraryRow]) -> None:
-        """Keeps what is selected, unfolded and in view."""
-        selected = [item.data(0, _KEY) for item in self.selectedItems()]
-        unfolded = [key for key, row in self.rows.items() if row.children and self.items[key].isExpanded()]
-        current = self.currentIndex().data(_KEY)
-        scrolled = self.verticalScrollBar().value()
-        self.clear()
-        self.rows, self.items = {}, {}
-        self.addTopLevelItems([self._item(row) for row in rows])
         self.setRootIsDecorated(any(row.children for row in rows))
-        if current in self.items:
-            self.setCurrentItem(self.items[current], 0, QItemSelectionModel.SelectionFlag.NoUpdate)
-        for key in self.items.keys() & selected:
-            self.items[key].setSelected(True)
-        for key in self.items.keys() & unfolded:
-            self.items[key].setExpanded(True)
-        self.verticalScrollBar().setValue(scrolled)
+        super().show_rows(rows)
         self.show_ticks()
+
+    def texts_of(self, row: LibraryRow) -> list[str]:
+        """For screen readers: the row is painted by hand."""
+        return [", ".join(filter(None, (row.title, row.figure, row.tail, row.detail, row.trouble)))]
 
     def show_ticks(self) -> None:
         ticked = {run_id for _, ids in self.ticks.sets for run_id in ids}
@@ -89,39 +53,9 @@ class LibraryList(QTreeWidget):
         self.blockSignals(False)
         self.viewport().update()
 
-    def selected_rows(self) -> list[LibraryRow]:
-        return [self.rows[item.data(0, _KEY)] for item in self.selectedItems()]
-
-    def select_run(self, run_id: str) -> None:
-        for key, row in self.rows.items():
-            parent = self.items[key].parent()
-            if run_id in row.ids and not self.items[key].isExpanded() and (not parent or parent.isExpanded()):
-                self.setCurrentItem(self.items[key], 0, QItemSelectionModel.SelectionFlag.ClearAndSelect)
-                return
-
-    def viewportEvent(self, event: QEvent) -> bool:
-        if isinstance(event, QHelpEvent) and (row := self.rows.get(self.indexAt(event.pos()).data(_KEY))):
-            QToolTip.showText(event.globalPos(), plain_tip(describe(row)), self)
-            return True
-        return super().viewportEvent(event)
-
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._just_ticked = False
         super().mousePressEvent(event)
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and (item := self.currentItem()):
-            self.chosen.emit(self.rows[item.data(0, _KEY)])
-        else:
-            super().keyPressEvent(event)
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        super().paintEvent(event)
-        if not self.rows:
-            with QPainter(self.viewport()) as painter:
-                painter.setPen(theme.colour("muted"))
-                flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
-                painter.drawText(self.viewport().rect().adjusted(20, 0, -20, 0), flags, self.empty_text)
 
     def drawRow(self, painter: QPainter, options: QStyleOptionViewItem, index: Index) -> None:
         """One band across the row, where the style would paint the indent and the item apart."""
@@ -131,23 +65,13 @@ class LibraryList(QTreeWidget):
         if self.hasFocus() and index == self.currentIndex():
             painter.fillRect(QRect(0, options.rect.top(), 2, options.rect.height()), theme.colour("accent"))
 
-    def _item(self, row: LibraryRow) -> QTreeWidgetItem:
-        item = QTreeWidgetItem(
-            [", ".join(filter(None, (row.title, row.figure, row.tail, row.detail, row.trouble)))]
-        )
-        item.setData(0, _KEY, row.key)
-        item.setCheckState(0, _STATE.Unchecked)
-        self.rows[row.key], self.items[row.key] = row, item
-        item.addChildren([self._item(child) for child in row.children])
-        return item
-
     def _tick(self, item: QTreeWidgetItem) -> None:
         self._just_ticked = True
-        self.ticked.emit(self.rows[item.data(0, _KEY)], item.checkState(0) == _STATE.Checked)
+        self.ticked.emit(self.row_of(item), item.checkState(0) == _STATE.Checked)
 
     def _click(self, item: QTreeWidgetItem) -> None:
         if not self._just_ticked and len(self.selectedItems()) == 1:
-            self.chosen.emit(self.rows[item.data(0, _KEY)])
+            self.chosen.emit(self.row_of(item))
 
 
 class _RowPainter(QStyledItemDelegate):
@@ -160,7 +84,7 @@ class _RowPainter(QStyledItemDelegate):
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         view, colours = self._view, theme.current()
-        row = view.rows[index.data(_KEY)]
+        row = view.row_at(index)
         self.initStyleOption(option, index)
         box = view.style().subElementRect(QStyle.SubElement.SE_ItemViewItemText, option, view)
         option.text = ""
@@ -170,9 +94,8 @@ class _RowPainter(QStyledItemDelegate):
         lower = upper.translated(0, line_px)
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        if (
-            slot := next((s for i in row.ids if (s := view.ticks.colour_of(i)) is not None), None)
-        ) is not None:
+        slots = (slot for slot in map(view.ticks.colour_of, row.ids) if slot is not None)
+        if (slot := next(slots, None)) is not None:
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(theme.colour(slot))
             painter.drawEllipse(

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 
-from PySide6.QtCore import Qt, QUrl
-from PySide6.QtGui import QAction, QActionGroup, QDesktopServices, QKeySequence
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QLineEdit, QMenu
 
 from ...engine.model.run.follow_ups import with_profile
@@ -15,6 +14,7 @@ from ..dialogs.shortcuts import shortcuts_dialog
 from ..look import theme
 from ..panels.library_panel import LibraryPanel
 from ..panels.url_bar import UrlBar
+from ..runtime.desktop import open_on_desktop
 from ..runtime.faults import log_path
 from ..runtime.jobs import Jobs
 from ..state.preferences import Preferences
@@ -105,7 +105,7 @@ def add_library_menu(
         lambda: pin.setText("Un&pin the baseline" if viewing.is_pinned(selected()) else "&Pin as baseline")
     )
     menu.addSeparator()
-    add("&Compare the selected runs", lambda: viewing.compare(panel.opened()), when=lambda: selected()[1:])
+    add("&Compare the selected runs", lambda: viewing.compare_listed(selected()), when=lambda: selected()[1:])
     add("Compare &others with this", lambda: viewing.put_first(selected()), when=selected)
     add("&Untick all", viewing.untick_all, when=lambda: viewing.sets)
     menu.addSeparator()
@@ -123,7 +123,7 @@ def add_library_menu(
     add("Undo de&lete", edits.undo, "Ctrl+Z", when=lambda: edits.deleted)
     menu.addSeparator()
     add("&Search", lambda: frame.focus_on(panel.search_in_view), "Ctrl+F")
-    add("Show the library's &folder", lambda: _reveal(panel.folder))
+    add("Show the library's &folder", lambda: open_on_desktop(panel.folder))
     panel.menu.addActions(menu.actions())
     for changed in (panel.changed, panel.menu.aboutToShow):
         changed.connect(bar.refresh)
@@ -183,7 +183,7 @@ def add_help_menu(bar: MenuBar, frame: WindowFrame) -> None:
     add, window = partial(bar.add, bar.menu("&Help")), bar.window()
     add("&Start screen", lambda: frame.show_start(demos=False))
     add("&Keyboard shortcuts", lambda: shortcuts_dialog(window, bar.items).ask(), "F1")
-    add("Open the &log", lambda: _reveal(log_path()))
+    add("Open the &log", lambda: open_on_desktop(log_path()))
     add("&About Loadlens", lambda: about_dialog(window).ask()).setMenuRole(QAction.MenuRole.AboutRole)
 
 
@@ -206,7 +206,3 @@ def _fill_recent(opener: Opener, menu: QMenu) -> None:
         action.triggered.connect(lambda _=False, path=path: opener.open([path]))
     if menu.isEmpty():
         menu.addAction("No files yet").setEnabled(False)
-
-
-def _reveal(path: Path) -> None:
-    QDesktopServices.openUrl(QUrl.fromLocalFile(path))

@@ -127,15 +127,18 @@ class Views(QTabWidget):
 
     def _feed(self, name: Page) -> None:
         if name == "run" and (run_page := cast("RunPage | None", self.pages.get(name))):
-            shown, baseline = self._viewing.shown, self._viewing.baseline
-            # A demo's server has nothing to do with the user's.
-            related = baseline is not shown and demo_of(baseline) == demo_of(shown)
-            run_page.set_baseline(baseline if related else None)
+            shown = self._viewing.shown
+            run_page.set_baseline(self._baseline())
             if run_page.run is not shown:
                 run_page.show_run(shown)
         if name == "compare" and (compare_page := cast("ComparePage | None", self.pages.get(name))):
             compare_page.set_library(self._shelf.entries)
             compare_page.set_runs(self._viewing.sets)
+
+    def _baseline(self) -> Run | None:
+        """Of the run shown. A demo's server has nothing to do with the user's."""
+        shown, baseline = self._viewing.shown, self._viewing.baseline
+        return baseline if baseline is not shown and demo_of(baseline) == demo_of(shown) else None
 
     def _show_search(self, batch_id: str) -> None:
         self.turn_to("experiment")
@@ -156,6 +159,9 @@ class Views(QTabWidget):
                 cast("DemoPage", self.page("demo")).reopen(name, self._viewing.batch_of_shown())
 
     def _turned(self) -> None:
+        shown, baseline = self._viewing.shown, self._baseline()
+        if self.current == "compare" and not self._viewing.sets and shown and baseline:
+            self._viewing.compare([baseline, shown])
         self.page(self.current)
         self._offer_demo()
         self.changed.emit()

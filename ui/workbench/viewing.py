@@ -73,6 +73,12 @@ class Viewing(QObject):
         self.ticks.clear()
         self.add_trials(runs, "")
 
+    def compare_listed(self, entries: Sequence[Entry]) -> None:
+        """Ticks these runs and no others, as the user would one by one."""
+        self.ticks.clear()
+        self._tick_all(entries)
+        self.page_asked.emit("compare")
+
     def add_trials(self, runs: Sequence[Run], beside: str) -> None:
         for run in runs:
             self.ticks.tick(run.info, beside)

@@ -73,7 +73,8 @@ def test_reruns_are_named_by_what_differed_and_warned_about(show):
 
 def test_side_by_side_plots_share_their_axes(show):
     page = show((0, [run_near(2, "a")]), (1, [run_near(50, "b")]), (2, [run_near(400, "c")]))
-    page.show_view("histogram", side_by_side=True)
+    page.shown.pick("Histogram")
+    page.arrangement.choose("Side by side")
     page.grab()
     assert [plot.title.text() for plot in page.apart.plots] == ["a", "b", "c"]
     [(low, high)] = {plot.canvas.x_range for plot in page.apart.plots}
@@ -90,6 +91,8 @@ def test_a_time_window_applies_to_every_run(qtbot, show):
     assert row(page, "p50")[1:3] == ["10.0 ms", "20.0 ms"]
     drag(qtbot, page.plots["latency"], 7.5, 9.5)
     assert row(settle(qtbot, page), "p50")[1:3] == ["80.0 ms", "20.0 ms"]
+    page.copy.click()
+    assert QApplication.clipboard().text().startswith("Only 7.5 s to 9.5 s of each run.")
 
 
 def test_an_empty_run_gets_no_verdict_and_no_runs_get_a_hint(show):

@@ -151,9 +151,10 @@ def test_a_past_demo_reopens_from_the_library_and_ctrl_r_runs_it_with_the_settin
     key(qtbot, window, Key.Key_R, modifier=Qt.KeyboardModifier.ControlModifier)
     assert window.jobs.job.scenario.vars["slope_ms_per_s"] == 60 and not slope.property("invalid")
     assert finished(qtbot, window).view.cards["Latency"].has_data
-    assert [summarize(run).response_ms.count for run in page.runs] == [100] and page.runs[
-        0
-    ].info.id != past.info.id
+    [again] = page.runs
+    assert summarize(again).response_ms.count == 100 and again.info.id != past.info.id
+    window.run_edits.delete([window.runs.entry(again.info.id)], [])
+    assert not page.view and not page.overlay.isEnabled()
 
 
 @pytest.mark.parametrize("name", DEMOS)

@@ -53,6 +53,10 @@ def test_a_sweep_is_ranked_drawn_reported_and_reopened(qtbot, url, tmp_path):
     assert reopened.past.currentText().startswith("slots, by users")
     reopened.ranking.row_chosen.emit(2)
     assert later.page == "run" and later.shown_run().info.variant == "users=1"
+    later.run_edits.delete([later.runs.entry(later.shown_run().info.id)], [])
+    until(qtbot, lambda: len(reopened.ranking.ranked) == 2)
+    reopened.overlay.click()
+    assert sorted(entry.info.variant for entry in later.runs.entries) == ["users=16", "users=4"]
 
 
 def test_stop_keeps_what_was_done(qtbot, url):
@@ -62,6 +66,8 @@ def test_stop_keeps_what_was_done(qtbot, url):
     page.go.click()
     until(qtbot, lambda: page.ranking.ranked)
     assert page.go.text() == "Stop and keep"
+    page.reopen("a search that was opened in the library")
+    assert "is going on" in said(window)
     page.go.click()
     until(qtbot, lambda: page.report.isEnabled())
     assert sorted(row[1] for row in page.ranking.table.texts) == ["rate=10", "rate=20"]

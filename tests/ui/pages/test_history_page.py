@@ -6,6 +6,7 @@ from PySide6.QtCore import QPointF, Qt
 
 from loadlens.engine.analysis.plots.marks import Rule
 from loadlens.engine.model.run.environment import Environment
+from loadlens.engine.model.run.records import Outcome
 from support.synthetic import make_run
 from support.window import make_window, until
 
@@ -53,3 +54,15 @@ def test_with_no_run_it_says_what_to_do(qtbot):
     page = window.views.page("history")
     page.open_run(0)
     assert window.page == "history" and "Choose a run" in page.caption.text()
+
+
+def test_the_readout_of_a_run_that_mostly_failed_has_no_figure_of_its_neighbours(qtbot, home):
+    for day, (level, outcome) in enumerate(((10, Outcome.OK), (1, Outcome.HTTP_ERROR), (30, Outcome.OK)), 1):
+        started = datetime(2026, 1, day, tzinfo=UTC)
+        make_run(np.full(100, level), folder=home, started=started, columns={"outcome": outcome})
+    window = make_window(qtbot)
+    window.show_page("history")
+    canvas = window.views.page("history").plots["latency"].canvas
+    until(qtbot, lambda: canvas.has_data)
+    canvas.point_at(2)
+    assert [(each.name, round(each.y)) for each in canvas.readings] == [("mostly failed", 1)]

@@ -15,6 +15,7 @@ from loadlens.engine.store.library import Library
 from loadlens.engine.store.run.run_file import edit_info
 from loadlens.ui.state.library_table import COLUMNS, LibraryFilter
 from support.cli import loadlens, loadlens_json
+from support.filled_library import fill_library
 from support.simulated import simulated_search
 from support.synthetic import make_run
 from support.window import accept, answering, choose, make_window, until
@@ -126,6 +127,40 @@ def test_a_search_shows_its_answer_and_opens_on_its_page(qtbot, home, search, is
         assert loadlens_json("list")[0]["search"]["fails_at"] == result.fails_at
         return
     assert describe_range(result) in loadlens("list").stdout
-    page.table.opened.emit(window.library.rows[0])
+    page.table.chosen.emit(window.library.rows[0])
     until(qtbot, lambda: len(window.views.in_view()) > 1)
     assert window.page == "experiment"
+
+
+def test_changes_are_told_against_the_pinned_run_or_else_the_oldest(qtbot, home):
+    old, _, new = (
+        make_run([5] * 100, folder=home, name=name, started=NOON + timedelta(days=day))
+        for day, name in enumerate(("old", "middle", "new"))
+    )
+    window, page = library_page(qtbot, 3)
+
+    def compared():
+        assert window.page == "compare"
+        return [runs[0].info.name for runs in window.views.in_view()]
+
+    for baseline_id, first in (("", "old"), (new.info.id, "new")):
+        window.viewing.pin(baseline_id)
+        window.show_page("library")
+        page.table.selectAll()
+        page.buttons["Compare"].click()
+        assert compared()[0] == first and len(compared()) == 3
+    window.viewing.untick_all()
+    window.show_run(old)
+    window.show_page("compare")
+    assert compared() == ["new", "old"]
+
+
+def test_the_sidebar_keeps_its_place_when_a_run_is_added(qtbot, home):
+    fill_library(home, 30)
+    window = make_window(qtbot)
+    bar = window.library.list.verticalScrollBar()
+    until(qtbot, lambda: window.shown_run() and bar.maximum() > 300)
+    bar.setValue(300)
+    window.runs.hold(make_run([5] * 10, folder=home))
+    qtbot.wait(20)
+    assert bar.value() == 300

@@ -96,7 +96,7 @@ def test_search_and_the_table_point_at_boxes(qtbot, page):
 
 def test_it_gives_way_to_the_other_cards_and_is_offered_only_with_a_profile(qtbot, page):
     assert not page.plots["machine"].isVisible()
-    page.show_view("Machine")
+    page.profile.card.views.choose("Machine")
     assert (
         page.plots["machine"].isVisible() and page.details.isVisible() and not page.profile.card.isVisible()
     )

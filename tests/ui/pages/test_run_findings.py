@@ -41,7 +41,7 @@ def test_a_short_stall_is_told_before_contention(show):
 
 def test_the_link_of_stalls_selects_one_and_shows_its_profile(qtbot, show):
     page = show(profiled_run())
-    page.show_view("Machine")
+    page.profile.card.views.choose("Machine")
     follow(qtbot, page, "stalls")
     assert page.bar.time.currentText().startswith("Stall at") and page.profile.card.isVisible()
     assert page.profile.card.functions.table.texts[0][0] == "refresh_prices"

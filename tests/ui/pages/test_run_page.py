@@ -159,7 +159,7 @@ def test_a_drift_is_drawn_with_its_slope(show):
 
 def test_a_step_is_marked_and_gets_no_trend_line(qtbot, show):
     page = show(make_run(np.concatenate((around(5, 1000), around(20, 1000)))))
-    page.show_view("Samples")
+    page.plots["latency"].views.choose("Samples")
     latency = settle(qtbot, page).plots["latency"]
     [rule] = [mark for mark in latency.chart.marks if getattr(mark, "label", "").startswith("step to ")]
     assert rule.at == pytest.approx(10, abs=0.2) and latency.mark("trend") is None
@@ -176,9 +176,9 @@ def test_one_click_leaves_out_a_slow_start(qtbot, show):
 
 def test_the_heatmap_and_the_samples_hold_the_requests(qtbot, show):
     page = show(make_run(STEP))
-    page.show_view("Heatmap")
+    page.plots["latency"].views.choose("Heatmap")
     assert settle(qtbot, page).plots["latency"].mark("requests").counts.sum() == 1000
-    page.show_view("Samples")
+    page.plots["latency"].views.choose("Samples")
     assert set(settle(qtbot, page).plots["latency"].mark("request").y) == {10, 80}
 
 
@@ -262,3 +262,13 @@ def test_journeys_and_set_up_have_their_tables(show):
     assert page.details.table.texts == [["buy", "100", "90", "30.0 ms", "30.0 ms"]]
     page.details.topic.pick("Set-up")
     assert page.details.table.texts == [["login", "token", "3", "1", "7.00 ms"]]
+
+
+def test_the_picker_keeps_naming_cache_hits_for_a_request_that_has_none(qtbot, show):
+    request = np.arange(1000) % 2
+    columns = {"request": request, "label": np.where(request, 0, HIT)}
+    page = show(make_run(STEP, columns=columns, request_names=("page", "api"), scenario=None))
+    page.bar.label.pick("Cache hits")
+    settle(qtbot, page).bar.request.pick("api")
+    assert settle(qtbot, page).view.summary.requests.ok == 0
+    assert page.bar.label.isVisible() and page.bar.label.currentText() == "Cache hits"

@@ -62,7 +62,7 @@ class ComparePage(QWidget):
         self.searches: ComparedSearches | None = None  # built when first needed
         self.tables = CompareTables()
         self.offer = link_button("", self._ask_for_trials)
-        self.copy = CopyLink(lambda: comparison_markdown(self._comparisons()))
+        self.copy = CopyLink(self._markdown)
         self.tables.header.addWidget(self.offer)
         self.tables.header.addWidget(self.copy)
         self.empty = plain_label(_EMPTY, "quiet", wrap=True)
@@ -131,15 +131,6 @@ class ComparePage(QWidget):
         """Where to look for repeats of the baseline and further probes, from the next `set_runs` on."""
         self._library = entries
 
-    def show_view(self, view: str, *, side_by_side: bool = False) -> None:
-        """`overview`, `profile`, or a key of `OVERLAYS`."""
-        if view == "profile":
-            self.arrangement.choose(_PROFILE)
-            return
-        self.shown.setCurrentIndex([_OVERVIEW, *OVERLAYS].index(view))
-        self.arrangement.choose("Side by side" if side_by_side else "Overlay")
-        self._arrange()
-
     def select(self, selection: Selection) -> None:
         self.selection, groups, library = selection, self._groups, self._library
         if only_as_searches(groups):
@@ -186,7 +177,7 @@ class ComparePage(QWidget):
         self.legend.set_keys([Key(side.name, side.colour) for side in sides])
         from_s, to_s = self.selection.from_s, self.selection.to_s
         window_s = None if from_s is None or to_s is None else (from_s, to_s)
-        self.reset.setText(" to ".join(map(format_seconds, window_s or ())) + ": show all")
+        self.reset.setText(f"{self._window_text()}: show all")
         self.reset.setVisible(bool(window_s))
         for plot in self.plots.values():
             plot.canvas.select(window_s if plot.canvas.selectable else None)
@@ -237,6 +228,14 @@ class ComparePage(QWidget):
 
     def _comparisons(self) -> list[Comparison]:
         return [side.of_mix for side in self.sides if side.of_mix]
+
+    def _markdown(self) -> str:
+        """A reader must not take a part of the runs for the whole."""
+        part = f"Only {self._window_text()} of each run.\n\n" * (self.selection != WHOLE)
+        return part + comparison_markdown(self._comparisons())
+
+    def _window_text(self) -> str:
+        return " to ".join(format_seconds(at_s or 0) for at_s in (self.selection.from_s, self.selection.to_s))
 
     def _trials_wanted(self) -> int:
         """None are offered unless every run can be made again."""

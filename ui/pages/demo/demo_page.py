@@ -98,6 +98,7 @@ class DemoPage(QWidget):
         self.gallery.clicked.connect(lambda: shell.show_page("start"))
         self._lay_out()
         shell.jobs.busy_changed.connect(self._enable)
+        shell.runs.changed.connect(self._drop_deleted)
         theme.changed.connect(self._fit)
         self._enable()
 
@@ -120,6 +121,11 @@ class DemoPage(QWidget):
             settings = settings_of(name, [run.info for run in runs])
             self._turn_to(DEMOS[name], {key: f"{value:g}" for key, value in settings.items()})
             self._read(name, runs)
+
+    def _drop_deleted(self) -> None:
+        kept = [run for run in self.runs if self._shell.runs.entry(run.info.id)]
+        if self.demo and len(kept) < len(self.runs):
+            self._read(self.demo.name, kept)
 
     def _may_start(self) -> bool:
         jobs = self._shell.jobs
@@ -209,7 +215,7 @@ class DemoPage(QWidget):
             f"Demo: {demo.title}",
         )
         self._read(demo.name, ())
-        self._strike()
+        self._remove_stage()
         self.stage = DemoStage(self, shell, job)
         self.stage.left.connect(self._leave)
         self._screens.setCurrentIndex(self._screens.addWidget(self.stage))
@@ -220,14 +226,14 @@ class DemoPage(QWidget):
         self._read(job.demo.name, list(job.runs))
         complete = sum(run.info.status == "complete" for run in job.runs)
         if complete < len(job.planned):
-            self._strike()
+            self._remove_stage()
 
     def _leave(self) -> None:
         if self.stage and self._shell.jobs.job is self.stage.job:
             self._shell.jobs.stop()
-        self._strike()
+        self._remove_stage()
 
-    def _strike(self) -> None:
+    def _remove_stage(self) -> None:
         if stage := self.stage:
             self.stage = None
             if stage.hasFocus():  # or a plot would get it, and show its crosshair
@@ -240,9 +246,7 @@ class DemoPage(QWidget):
         _discard(self.view)
         self.view, self.runs = None, runs
         self._enable()
-        self.story.setText(
-            "Reading the runs…" if runs else "No run has been made, so there is nothing to show."
-        )
+        self.story.setText("Reading the runs…" if runs else "There is no run to show.")
         if runs:
             self._work.run(partial(read_demo, name, runs), self._show, self._fail)
 
@@ -251,10 +255,10 @@ class DemoPage(QWidget):
         self.view = DemoView(reading)
         self._body.insertWidget(0, self.view, 1)
         if self.stage and not self.stage.job.stepped:
-            self._strike()
+            self._remove_stage()
 
     def _fail(self, why: str) -> None:
-        self._strike()
+        self._remove_stage()
         self.story.setText(why)
 
 

@@ -138,13 +138,9 @@ class DoctorPage(QWidget):
 
 
 def _amount(value: float, unit: str) -> str:
-    return (
-        format_rate(value)
-        if unit == "/s"
-        else f"{value:,.0f} {unit}"
-        if value >= 100
-        else f"{format_count(value)} {unit}"
-    )
+    if unit == "/s":
+        return format_rate(value)
+    return f"{value:,.0f} {unit}" if value >= 100 else f"{format_count(value)} {unit}"
 
 
 def _tally(checks: Sequence[Check]) -> str:

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from msgspec.structs import replace
-from PySide6.QtWidgets import QLineEdit
 
 from ....engine.model.errors import InputError
 from ....engine.model.figure_names import ALL_FIGURES
@@ -143,7 +142,3 @@ class CapacityForm(FieldStrip):
             load=replace(scenario.load, duration_s=duration_s, requests=None, stages=()),
             experiment=Experiment(cooldown_s=scenario.experiment.cooldown_s),
         )
-
-
-def text_fields(form: FieldStrip) -> list[QLineEdit]:
-    return [editor for editor in form.editors.values() if isinstance(editor, QLineEdit)]

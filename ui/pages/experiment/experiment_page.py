@@ -29,7 +29,7 @@ from ...widgets.card import ViewSwitch
 from ...widgets.controls import choice_box, plain_label
 from ...widgets.grid import GAP_PX
 from ..shell import Shell
-from .experiment_forms import CapacityForm, ExperimentForm, text_fields
+from .experiment_forms import CapacityForm, ExperimentForm
 from .experiment_results import CapacityResults, RankingResults
 
 RANK, CAPACITY = "Vary and rank", "Find the capacity"
@@ -70,13 +70,14 @@ class ExperimentPage(QWidget):
         self.go.clicked.connect(lambda: shell.jobs.stop() if self._job else self.start())
         self.overlay.clicked.connect(lambda: shell.compare([run for runs in self.sets() for run in runs]))
         self.report.clicked.connect(lambda: shell.report(self.sets()))
-        for field in (*text_fields(self.plan), *text_fields(self.search)):
-            field.returnPressed.connect(self.start)
+        for form in (self.plan, self.search):
+            form.submitted.connect(self.start)
         self.ranking.row_chosen.connect(self._open_variant)
         self.capacity.row_chosen.connect(self._open_probe)
         shell.jobs.ticked.connect(self._follow)
         shell.jobs.busy_changed.connect(self._show_state)
         shell.runs.changed.connect(self._list_past)
+        shell.runs.changed.connect(self._drop_deleted)
         self._turn()
         self._list_past()
         if self._batches and not shell.jobs.busy:
@@ -116,19 +117,37 @@ class ExperimentPage(QWidget):
     ) -> None:
         if job := self._shell.start(scenario, make, self._end, lambda: self._launch(mode, scenario, make)):
             self.mode.choose(mode)
-            self._job, self._drawn, self._runs[mode] = job, 0, ()
+            self._job, self._drawn = job, 0
             self._work.cancel()
-            self.ranking.show_ranking(None) if mode == RANK else self.capacity.show_search((), None)
-            self._show_state()
+            self._clear(mode)
             if isinstance(job, CapacitySearch) and job.ignored:
                 self._shell.notify(job.ignored)
 
     def reopen(self, batch_id: str | None) -> None:
+        if self._job:
+            self._shell.notify("An experiment is going on. Wait for it, or press Stop.")
+            return
         self._list_past()
         if not (entries := self._batches.get(batch_id or "")) or not (batch := entries[0].info.batch):
             return
         self.mode.choose(CAPACITY if batch.kind == "capacity" else RANK)
         self._analyse(self.mode.current, lambda: [open_run(entry.path) for entry in reversed(entries)])
+
+    def _clear(self, mode: str) -> None:
+        self._runs[mode] = ()
+        if mode == RANK:
+            self.ranking.show_ranking(None)
+        else:
+            self.capacity.show_search((), None)
+        self._show_state()
+
+    def _drop_deleted(self) -> None:
+        for mode, runs in self._runs.items():
+            kept = [run for run in runs if self._shell.runs.entry(run.info.id)]
+            if len(kept) < len(runs) and not self._job:
+                self._clear(mode)
+                if kept:
+                    self._analyse(mode, kept.copy)
 
     def _lay_out(self) -> None:
         self._forms, self._results = QStackedWidget(), QStackedWidget()

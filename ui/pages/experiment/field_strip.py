@@ -2,6 +2,7 @@
 
 from typing import TypeVar
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QSizePolicy, QVBoxLayout, QWidget
 
 from ....engine.model.errors import InputError
@@ -12,6 +13,8 @@ EditorT = TypeVar("EditorT", bound=QWidget)
 
 class FieldStrip(QWidget):
     """Its owner places `reason`, which says what is wrong with the outlined field."""
+
+    submitted = Signal()  # Enter, in a text field
 
     def __init__(self) -> None:
         super().__init__()
@@ -29,6 +32,8 @@ class FieldStrip(QWidget):
         editor.setAccessibleName(label)
         editor.setAccessibleDescription(help)
         editor.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        if isinstance(editor, QLineEdit):
+            editor.returnPressed.connect(self.submitted)
         self.editors[key], self._holders[key] = editor, QWidget()
         self._holders[key].setToolTip(help and plain_tip(help))
         column = QVBoxLayout(self._holders[key])

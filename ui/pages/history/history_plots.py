@@ -47,7 +47,7 @@ def _figures(shown: ShownHistory, metrics: tuple[Tracked, ...], first_colour: in
         y = np.array([getattr(run, metric) for run in history.runs], float)
         size = 7 if len(x) < 80 else 4
         marks += [
-            Line(metric, x[~failed], y[~failed], colour, opacity=0.6),
+            Line(metric, x, np.where(failed, np.nan, y), colour, opacity=0.6),
             Dots(metric, x[~whole & ~failed], y[~whole & ~failed], colour, size=size, hollow=True),
             Dots(metric, x[whole], y[whole], colour, size=size),
         ]

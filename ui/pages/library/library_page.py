@@ -105,7 +105,7 @@ class LibraryPage(QWidget):
             self.buttons[label].setToolTip(command)
         panel.commands["Pin as baseline"].triggered.connect(self._follow_selection)
         table.addAction(panel.commands["Delete"])
-        table.opened.connect(self._open)
+        table.chosen.connect(self._open)
         table.itemSelectionChanged.connect(self._follow_selection)
         table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         table.customContextMenuRequested.connect(

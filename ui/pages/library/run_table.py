@@ -3,56 +3,27 @@
 from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
-from PySide6.QtCore import QEvent, QItemSelectionModel, Qt, Signal
-from PySide6.QtGui import (
-    QBrush,
-    QColor,
-    QFontMetrics,
-    QHelpEvent,
-    QKeyEvent,
-    QKeySequence,
-    QPainter,
-    QPaintEvent,
-    QPalette,
-    QResizeEvent,
-)
-from PySide6.QtWidgets import (
-    QApplication,
-    QHeaderView,
-    QStyle,
-    QStyledItemDelegate,
-    QStyleOptionViewItem,
-    QToolTip,
-    QTreeWidget,
-    QTreeWidgetItem,
-)
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QBrush, QColor, QFontMetrics, QKeyEvent, QKeySequence, QPalette, QResizeEvent
+from PySide6.QtWidgets import QApplication, QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from ....engine.analysis.plots.colours import Role
 from ...look import theme
-from ...state.library_rows import LibraryRow, describe
+from ...panels.row_tree import RowTree
+from ...state.library_rows import LibraryRow
 from ...state.library_table import COLUMNS, in_order
-from ...widgets.controls import plain_tip
 from ...widgets.table import Index
 
-_KEY = Qt.ItemDataRole.UserRole
 _SIZE = 0.94
 _PADDING_PX = 16
-_INDENT_PX = 14
 _PLACES = {column.heading: place for place, column in enumerate(COLUMNS)}
 _NAME, _NOTE, _COMMIT = _PLACES["Name"], _PLACES["Note"], _PLACES["Commit"]
 
 
-class RunTable(QTreeWidget):
-    """`rows` finds each row by its key, trials and probes too."""
-
-    opened = Signal(object)  # a LibraryRow
-
+class RunTable(RowTree):
     def __init__(self) -> None:
         super().__init__()
-        self.rows: dict[str, LibraryRow] = {}
-        self.baseline_id = self.empty_text = ""
         self._listed: Sequence[LibraryRow] = ()
-        self._items: dict[str, QTreeWidgetItem] = {}
         self._texts: WeakKeyDictionary[LibraryRow, list[str]] = WeakKeyDictionary()
         self._widths = [0] * len(COLUMNS)
         self._sorted_by, self._descending = _PLACES["Started"], True
@@ -60,11 +31,8 @@ class RunTable(QTreeWidget):
         self.setAccessibleName("All runs")
         self.setAccessibleDescription("Enter opens a run.")
         self.setColumnCount(len(COLUMNS))
-        self.setUniformRowHeights(True)
         self.setAllColumnsShowFocus(True)
         self.setExpandsOnDoubleClick(False)
-        self.setIndentation(_INDENT_PX)
-        self.setSelectionMode(self.SelectionMode.ExtendedSelection)
         self.setItemDelegate(_CellPainter(self))
         header = self.header()
         header.setSectionsClickable(True)
@@ -75,33 +43,18 @@ class RunTable(QTreeWidget):
         for place, column in enumerate(COLUMNS):
             self.headerItem().setToolTip(place, column.about)
             self.headerItem().setTextAlignment(place, _alignment(place))
-        self.itemDoubleClicked.connect(lambda item: self.opened.emit(self._row_of(item)))
+        self.itemDoubleClicked.connect(lambda item: self.chosen.emit(self.row_of(item)))
         theme.changed.connect(self._measure)
 
     def show_rows(self, rows: Sequence[LibraryRow]) -> None:
-        """Keeps what is selected, unfolded and in view."""
-        self._listed, scrolled = rows, self.verticalScrollBar().value()
-        selected, current = (
-            {row.key for row in self.selected_rows()},
-            self.currentIndex().siblingAtColumn(0).data(_KEY),
-        )
-        unfolded = {key for key, row in self.rows.items() if row.children and self._items[key].isExpanded()}
-        self.blockSignals(True)
-        self.clear()
-        self.rows, self._items = {}, {}
-        ordered = in_order(rows, COLUMNS[self._sorted_by], self._descending)
-        self.addTopLevelItems([self._item(row) for row in ordered])
-        for key in unfolded & self._items.keys():
-            self._items[key].setExpanded(True)
-        if current in self._items:
-            self.setCurrentItem(self._items[current], 0, QItemSelectionModel.SelectionFlag.NoUpdate)
-        for key in selected & self._items.keys():
-            self._items[key].setSelected(True)
-        self.blockSignals(False)
+        self._listed = rows
+        super().show_rows(in_order(rows, COLUMNS[self._sorted_by], self._descending))
         self._measure()
-        self.doItemsLayout()
-        self.verticalScrollBar().setValue(scrolled)
-        self.itemSelectionChanged.emit()
+
+    def texts_of(self, row: LibraryRow) -> list[str]:
+        if row not in self._texts:
+            self._texts[row] = [column.text(row) for column in COLUMNS]
+        return self._texts[row]
 
     def sort_by(self, place: int) -> None:
         """The best come first, and the second time last."""
@@ -110,56 +63,18 @@ class RunTable(QTreeWidget):
         self.show_rows(self._listed)
         self.scrollToTop()
 
-    def selected_rows(self) -> list[LibraryRow]:
-        return [self._row_of(item) for item in self.selectedItems()]
-
-    def select_run(self, run_id: str) -> None:
-        if row := next((row for row in self._listed if run_id in row.ids), None):
-            flags = QItemSelectionModel.SelectionFlag
-            self.setCurrentItem(self._items[row.key], 0, flags.ClearAndSelect | flags.Rows)
-
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and (item := self.currentItem()):
-            self.opened.emit(self._row_of(item))
-        elif event.matches(QKeySequence.StandardKey.Copy):
+        if event.matches(QKeySequence.StandardKey.Copy):
             from ....engine.formats.exports.csv_export import spreadsheet_text
 
-            lines = ([column.text(row) for column in COLUMNS] for row in self.selected_rows())
-            QApplication.clipboard().setText(
-                "\n".join("\t".join(map(spreadsheet_text, line)) for line in lines)
-            )
+            lines = ("\t".join(map(spreadsheet_text, self.texts_of(row))) for row in self.selected_rows())
+            QApplication.clipboard().setText("\n".join(lines))
         else:
             super().keyPressEvent(event)
-
-    def viewportEvent(self, event: QEvent) -> bool:
-        if isinstance(event, QHelpEvent) and (item := self.itemAt(event.pos())):
-            QToolTip.showText(event.globalPos(), plain_tip(describe(self._row_of(item))), self)
-            return True
-        return super().viewportEvent(event)
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        super().paintEvent(event)
-        if not self.rows:
-            with QPainter(self.viewport()) as painter:
-                painter.setPen(theme.colour("muted"))
-                painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, self.empty_text)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         self._share_width()
-
-    def _row_of(self, item: QTreeWidgetItem) -> LibraryRow:
-        return self.rows[item.data(0, _KEY)]
-
-    def _item(self, row: LibraryRow) -> QTreeWidgetItem:
-        if row not in self._texts:
-            self._texts[row] = [column.text(row) for column in COLUMNS]
-        item = QTreeWidgetItem(self._texts[row])
-        item.setData(0, _KEY, row.key)
-        self.rows[row.key], self._items[row.key] = row, item
-        if row.children:
-            item.addChildren([self._item(child) for child in row.children])
-        return item
 
     def _measure(self) -> None:
         """Only the longest texts: measuring all of a large library would be slow."""
@@ -174,7 +89,7 @@ class RunTable(QTreeWidget):
             self._widths[place] = max(widths) + _PADDING_PX
             if place == _COMMIT:
                 self.setColumnHidden(place, not any(longest))
-        self._widths[_NAME] += 2 * _INDENT_PX
+        self._widths[_NAME] += 2 * self.indentation()
         self._share_width()
 
     def _share_width(self) -> None:
@@ -197,15 +112,14 @@ class _CellPainter(QStyledItemDelegate):
 
     def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
         super().initStyleOption(option, index)
-        row, place = self._table.rows[index.sibling(index.row(), 0).data(_KEY)], index.column()
+        row, place = self._table.row_at(index), index.column()
         option.font = theme.font(_SIZE, tabular=place not in (_NAME, _NOTE))
         option.displayAlignment = _alignment(place)
         if place == _NAME:
             option.textElideMode = Qt.TextElideMode.ElideMiddle  # reruns differ at the end
             option.text = "★ " * (self._table.baseline_id in row.ids) + option.text
-        if (
-            option.state & QStyle.StateFlag.State_Selected
-        ):  # the style sheet would take the red from a failure
+        if option.state & QStyle.StateFlag.State_Selected:
+            # The style sheet would take the red from a failure.
             option.state &= ~QStyle.StateFlag.State_Selected
             option.backgroundBrush = QBrush(QColor(theme.current().selection))
         palette = QPalette(option.palette)

@@ -61,9 +61,8 @@ class LiveFeed(QObject):
         elif (timeline := follower.timeline) and timeline is not view.timeline:
             self._view = replace(view, timeline=timeline)
             self.grew.emit(self._view)
-            if (
-                follower.alarmed and self._timer.isActive()
-            ):  # else they are being read, and this waits a report
+            # While the timer is off, the figures are being read, and the alarm waits for the next report.
+            if follower.alarmed and self._timer.isActive():
                 follower.alarmed = False
                 self._read_figures()
 

@@ -114,15 +114,6 @@ class RunPage(QWidget):
             self._baseline = run
             self.refresh()
 
-    def show_view(self, name: str) -> None:
-        """By the name on its button, such as Heatmap, Samples, Send lag or Profile."""
-        if name in self.profile.card.views.buttons:
-            self.profile.card.views.choose(name)
-            return
-        card = next(card for card, plot in self.plots.items() if name in plot.views.buttons)
-        self.plots[card].views.choose(name)
-        self._bring_up(card)
-
     def select(self, selection: Selection) -> None:
         self.selection = selection
         self.refresh()

@@ -77,7 +77,8 @@ class SelectionBar(QWidget):
             [(outcome, outcome_name(outcome)) for outcome in sorted(seen)] if seen - {Outcome.OK} else []
         )
         self.outcome.set_choices([(None, "All outcomes"), *outcomes], selection.outcome)
-        labels = [(HIT, "Cache hits"), (MISS, "Cache misses")] if len(view.timeline.hit_ratio.time_s) else []
+        cached = len(view.timeline.hit_ratio.time_s) or selection.label in (HIT, MISS)
+        labels = [(HIT, "Cache hits"), (MISS, "Cache misses")] if cached else []
         labels += list(enumerate(info.labels))[MISS + 1 :]
         self.label.set_choices([(None, "All replies"), *labels], selection.label)
 
