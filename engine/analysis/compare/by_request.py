@@ -5,15 +5,12 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from ...model.figure_names import FIGURES, Figure, is_rate, plain_figure
+from ...model.figure_names import Figure, is_rate
 from ...model.units import format_ms, format_share
 from ...stats import sampling
-from ...stats.histogram import Histogram
-from ...stats.trials import ALPHA, MIN_TRIALS, Ratio, Verdict
-from ..run.figures import PERCENTILES
-from ..run.streams import stream_latency
+from ...stats.trials import ALPHA, MIN_TRIALS, Verdict
 from .trial_groups import MORE_ERRORS, TrialSet, figures_of
-from .verdicts import MetricChange, change_of, describe_change, judge_sets, trusted
+from .verdicts import MetricChange, describe_change, judge_sets, trusted
 
 IN_BRIEF: tuple[Figure, ...] = ("p50", "p99")
 REQUEST_HEADINGS = ("Request", "p50", "change", "p99", "change", "errors", "verdict")
@@ -87,7 +84,11 @@ def changes_by_request(
     for name, sides in pairs.items():
         own_repeats = repeats.of_request(name) if repeats and needs_repeats else None
         metrics: dict[Figure, MetricChange] = {
-            figure: _judge(figure, *sides, margin, own_repeats, of_median if figure == "p50" else alpha)
+            figure: trusted(
+                figure,
+                judge_sets(figure, *sides, margin, own_repeats, of_median if figure == "p50" else alpha),
+                *sides,
+            )
             for figure in figures_of(*sides)
         }
         (sent, failed, ended), (sent_now, failed_now, ended_now) = map(_totals, sides)
@@ -127,53 +128,6 @@ def _phrase(change: RequestChange) -> str:
         before, after = map(format_share, change.error_share)
         return f"{change.name} fails more ({after} against {before})"
     return f"{change.name} is {change.verdict} ({name} {describe_change(name, change.metrics[name].ratio)})"
-
-
-def _judge(
-    name: Figure,
-    baseline: TrialSet,
-    candidate: TrialSet,
-    margin: float,
-    repeats: TrialSet | None,
-    alpha: float,
-) -> MetricChange:
-    change = judge_sets(name, baseline, candidate, margin, repeats, alpha)
-    if change.ratio and change.low is not None and change.high is not None:
-        low, high = _by_luck(name, change.ratio, baseline, candidate, alpha)
-        if (
-            min(len(baseline.trials), len(candidate.trials)) < MIN_TRIALS
-        ):  # else the trials show that luck too
-            low, high = _with_both(change.ratio, low, change.low), _with_both(change.ratio, high, change.high)
-        ratio = Ratio(change.ratio, min(change.low, low), max(change.high, high))
-        change = change_of(name, change.baseline, change.candidate, ratio, margin)
-    return trusted(name, change, baseline, candidate)
-
-
-def _with_both(ratio: float, first: float, second: float) -> float:
-    """Where two independent errors, which alone reach these ends of an interval, reach together."""
-    reaches = [math.log(end / ratio) for end in (first, second)]
-    return ratio * math.exp(math.copysign(math.hypot(*reaches), reaches[1]))
-
-
-def _by_luck(
-    name: Figure, ratio: float, baseline: TrialSet, candidate: TrialSet, alpha: float
-) -> sampling.Bounds:
-    """A rare request has few samples, and its figures vary far more than those of a whole run."""
-    sides = baseline, candidate
-    if is_rate(name):
-        before, after = (max(sum(trial.counts.ok or 0 for trial in side.trials), 1) for side in sides)
-        return sampling.rate_bounds(ratio, before, after, alpha)
-    first, second = (_histogram(name, side) for side in sides)
-    if name == "mean":
-        return sampling.mean_bounds(first, second, alpha)
-    return sampling.percentile_bounds(first, second, PERCENTILES[plain_figure(name)], alpha)
-
-
-def _histogram(name: Figure, side: TrialSet) -> Histogram:
-    if name in FIGURES:
-        return side.histogram
-    kind = "gap" if name.startswith("gap") else "first_event"
-    return Histogram.merged(stream_latency(trial.selected, kind).whole for trial in side.trials)
 
 
 def _totals(side: TrialSet) -> tuple[int, int, int]:

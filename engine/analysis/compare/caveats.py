@@ -123,7 +123,7 @@ def evidence(
             "the noise of this scenario's repeated trials"
             if basis == "repeats"
             else f"{FLOORS['p50']:.0%} (p50, mean, throughput), {FLOORS['p90']:.0%} (p90, p95) or "
-            f"{FLOORS['p99']:.0%} (p99), and more where the runs were unsteady"
+            f"{FLOORS['p99']:.0%} (p99), and more where the runs were short or unsteady"
         )
         message = f"This rests on single runs, so a change must exceed {bar}; five trials a side (--repeat 5) show smaller ones."
         yield Finding("single_runs", "info", message)

@@ -7,13 +7,13 @@ import numpy as np
 from msgspec import Struct
 
 from ...model.errors import InputError
-from ...model.figure_names import Figure, is_rate
+from ...model.figure_names import Figure
 from ...model.run.finding import Finding, worst_first
 from ...model.run.run import Run
 from ...stats.distances import ks_distance
 from ...stats.histogram import Histogram
 from ...stats.modes import MIN_SAMPLES
-from ...stats.trials import DEFAULT_MARGIN, MIN_TRIALS, Ratio, trials_needed
+from ...stats.trials import DEFAULT_MARGIN, MIN_TRIALS, trials_needed
 from ..run.patterns import TURN_MS
 from ..run.selection import WHOLE, Selection
 from . import caveats
@@ -29,7 +29,17 @@ from .differences import (
 from .server_cpu import server_cpu_change
 from .trial_groups import TrialSet, figures_of, trial_set
 from .trial_report import TrialReport, report_trials
-from .verdicts import SERVER_CPU, Basis, MetricChange, basis_of, describe_change, judge, judge_sets, trusted
+from .verdicts import (
+    SERVER_CPU,
+    Basis,
+    MetricChange,
+    at_face_value,
+    basis_of,
+    describe_change,
+    judge,
+    judge_sets,
+    trusted,
+)
 
 _SHAPES_DIFFER = 0.09  # reruns of one server stay below this, once scaled by their medians
 _CLOSE_SHAPES_DIFFER = 0.3  # among latencies of microseconds, jitter alone reshapes a narrow peak
@@ -172,22 +182,16 @@ def gate_failures(
         yield f"most requests failed in {count} trial{'s' * (count != 1)} of {candidate.name}"
     if gates and baseline.all_failed:
         yield f"most requests failed in {baseline.name}, so there is nothing to hold {candidate.name} to"
+    is_tiny = baseline.is_tiny or candidate.is_tiny
     for name in gates:
         change = comparison.metrics.get(name, MetricChange(None, None))
         if change.verdict == "worse":
             yield f"{name} is worse in {candidate.name}"
         elif change.candidate is None or change.baseline is None:
             yield f"{candidate.name if change.candidate is None else baseline.name} has no {name}"
-        elif (baseline.is_tiny or candidate.is_tiny) and _looks_worse(name, change, comparison.margin):
+        elif is_tiny and at_face_value(name, baseline, candidate, comparison.margin).verdict == "worse":
             # A closed loop gets few replies from a server that has become very slow.
             yield f"{name} looks worse in {candidate.name}, on too few requests for a verdict"
-
-
-def _looks_worse(name: Figure, change: MetricChange, margin: float) -> bool:
-    if not (change.ratio and change.low and change.high):
-        return False
-    ratio = Ratio(change.ratio, change.low, change.high)
-    return ratio.verdict(margin, higher_is_better=is_rate(name)) == "worse"
 
 
 def _has_enough(side: TrialSet) -> bool:

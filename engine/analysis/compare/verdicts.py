@@ -19,6 +19,7 @@ from ...stats.trials import (
     widened,
 )
 from .floors import FLOORS, own_noise
+from .luck import with_luck
 from .trial_groups import TrialSet
 
 Basis = Literal["trials", "repeats", "floor"]
@@ -70,16 +71,15 @@ def judge(
         ratio = ratio_of_trials(baseline, candidate, alpha)
     else:
         by_chance = chance_difference(repeats, len(baseline), len(candidate))
-        if (
-            alpha < ALPHA
-        ):  # a few repeats say little this far out, so there the floor is the most that they ask
+        # A few repeats say little this far out, so there the floor is the most that they ask.
+        if alpha < ALPHA:
             strict = chance_difference(repeats, len(baseline), len(candidate), alpha)
             by_chance = max(by_chance, min(strict, floor))
         ratio = Ratio.within(after / before, max(by_chance, own_noise()))
-    return change_of(name, before, after, ratio, margin)
+    return _change_of(name, before, after, ratio, margin)
 
 
-def change_of(
+def _change_of(
     name: Figure, before: float | None, after: float | None, ratio: Ratio, margin: float
 ) -> MetricChange:
     verdict = ratio.verdict(margin, higher_is_better=is_rate(name))
@@ -94,6 +94,22 @@ def judge_sets(
     repeats: TrialSet | None = None,
     alpha: float = ALPHA,
 ) -> MetricChange:
+    change = at_face_value(name, baseline, candidate, margin, repeats, alpha)
+    if not (change.ratio and change.low and change.high):
+        return change
+    ratio = with_luck(name, Ratio(change.ratio, change.low, change.high), baseline, candidate, alpha)
+    return _change_of(name, change.baseline, change.candidate, ratio, margin)
+
+
+def at_face_value(
+    name: Figure,
+    baseline: TrialSet,
+    candidate: TrialSet,
+    margin: float,
+    repeats: TrialSet | None = None,
+    alpha: float = ALPHA,
+) -> MetricChange:
+    """As if the figures came from any number of requests."""
     return judge(
         name,
         baseline.values(name),

@@ -176,12 +176,32 @@ def test_a_disturbed_machine_gets_no_verdicts_while_a_doubled_median_does():
     assert found.count("worse") >= 17
 
 
+@pytest.mark.parametrize(
+    ("count", "latencies_ms"),
+    [
+        (50, lambda draw, count: draw.lognormal(3, 1.2, count)),
+        (300, lambda draw, count: np.where(draw.random(count) < 0.1, 600, 20)),  # p90 is in either mode
+    ],
+)
+def test_the_luck_of_a_short_run_is_no_change(count, latencies_ms):
+    def side(seed, factor=1):
+        return trial_set([make_run(factor * latencies_ms(np.random.default_rng(seed), count), count / 4)])
+
+    sides = [side(seed) for seed in range(16)]
+    pairs = [against_baseline(*pair).changes for pair in combinations(sides, 2)]
+    for name in FLOORS:
+        assert sum(changes[name].decided for changes in pairs) <= 0.05 * len(pairs), name
+    slower = side(99, factor=5)
+    assert all(decided(compare_sets(each, slower))["p50"] == "worse" for each in sides)
+
+
 def test_a_steady_run_does_not_narrow_the_floors_and_an_unsteady_one_widens_them():
     def reach(latency_ms):
         change = compare(make_run(latency_ms, 400), make_run(latency_ms, 400)).metrics
         return {name: change[name].high - 1 for name in FLOORS}
 
-    assert reach(np.full(3200, 50.0)) == pytest.approx(FLOORS)
+    with_luck = FLOORS | {"throughput": 0.25666}  # of a count of 3,200
+    assert reach(np.full(3200, 50.0)) == pytest.approx(with_luck)
     assert reach(np.repeat([50, 80, 40, 60, 90, 45, 70, 55], 400))["p50"] > 2 * FLOORS["p50"]
 
 
