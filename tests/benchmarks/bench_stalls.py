@@ -2,7 +2,7 @@
 
 Usage: python tests/benchmarks/bench_stalls.py [--runs N] [--seed FIRST] [--late] [WORD...]
 
-Words pick servers by name. `--late` keeps as few samples as a run does after its first five minutes.
+Words pick servers by name. `--late` records as a run does after five minutes: few samples, histograms by the second.
 """
 
 import argparse
@@ -15,13 +15,12 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from loadlens.engine.analysis.run.stalls.search import stalls_of
 from loadlens.engine.analysis.run.stalls.stall import figures_of
-from loadlens.engine.store.run import intake
 from support.stalling import NOT_PAUSING, PAUSING
 
 
-def judged(server, seed):
+def judged(server, seed, late):
     """Pauses, those found, stalls that are none, and the errors in duration and period."""
-    run, pauses_s = server.run(seed)
+    run, pauses_s = server.run_late(seed) if late else server.run(seed)
     stalls, pauses_s = stalls_of(run), [] if server in NOT_PAUSING.values() else pauses_s
     meets = np.array(
         [[s.start_s < end_s and start_s < s.end_s for s in stalls] for start_s, end_s in pauses_s]
@@ -43,8 +42,6 @@ def main():
     parser.add_argument("--late", action="store_true")
     parser.add_argument("words", nargs="*")
     options = parser.parse_args()
-    if options.late:
-        intake._SAMPLES_EARLY = intake._SAMPLES_LATE
     print(
         f"{'':<36}{'pauses':>7}{'found':>7}{'runs with a false one':>23}{'worst duration':>16}{'period':>8}"
     )
@@ -53,7 +50,9 @@ def main():
             if options.words and not any(word in name for word in options.words):
                 continue
             seeds = range(options.seed, options.seed + options.runs)
-            pauses, found, false, duration, period = np.array([judged(server, seed) for seed in seeds]).T
+            pauses, found, false, duration, period = np.array(
+                [judged(server, seed, options.late) for seed in seeds]
+            ).T
             print(
                 f"{name:<36}{pauses.sum():>7.0f}{found.sum():>7.0f}{np.count_nonzero(false):>23}"
                 f"{duration.max():>16.0%}{period.max():>8.0%}",

@@ -3,8 +3,10 @@
 import itertools
 import random
 from dataclasses import dataclass, field
+from unittest.mock import patch
 
 from loadlens.engine.model.run.run import EnginePause
+from loadlens.engine.store.run import intake
 from support.simulated import simulate
 
 
@@ -64,6 +66,12 @@ class Server:
         options = {"duration_s": 20.0} | self.options | options
         rate = {} if {"concurrency", "rate_per_s", "ramp", "steps"} & set(options) else {"rate_per_s": 200}
         return simulate(work_s, seed=seed, **rate | options), pauses_s
+
+    def run_late(self, seed=0, **options):
+        """Recorded as a run is after its first five minutes: few samples, and histograms by the second."""
+        info = self.options.get("info", {}) | {"fine_ticks": 0, "transport": "fast"}
+        with patch.object(intake, "_SAMPLES_EARLY", intake._SAMPLES_LATE):
+            return self.run(seed, info=info, **options)
 
 
 POISSON = {"arrival": "poisson"}

@@ -43,7 +43,7 @@ class Stretch:
         self.late_s = self.done_s - self.expected_s
         self.slots = ((self.expected_s - self.start_s) / TICK_S).astype(np.int64)
         self._metric = "service" if run.info.transport else "response"
-        self._read: dict[tuple[int, int], list[Tally]] = {}
+        self._read: dict[range, list[Tally]] = {}
         self.thinned = int(ticks["count"].sum()) > 1.1 * len(kept)
 
     def between(self, from_s: float, to_s: float) -> slice:
@@ -84,6 +84,16 @@ class Stretch:
                 count += tally.histogram(self._metric).count_between((usual_s + late_s) * 1e9, math.inf)
         return count
 
+    def own_share(self, from_s: float, to_s: float, late_s: float) -> float:
+        """Of such a count, where other crowds fall into the same seconds. Each tick's percentiles tell their sizes."""
+        late = (self.due_s[self.late_s >= late_s] / TICK_S).astype(np.int64)
+        late = np.intersect1d(late, self.counted_ticks(from_s, to_s))
+        ticks = self.ticks[np.clip(late - self.first_tick, 0, len(self.ticks) - 1)]
+        level_ms = 1000 * (min(self._usual_s.values()) + late_s)
+        reached = [ticks[column] >= level_ms for column in ("p50_ms", "p90_ms", "p99_ms")]
+        most = np.select(reached, (1.0, 0.5, 0.1), 0.01) * np.maximum(ticks["count"], 1)
+        return float(most[np.isin(late, _ticks_of(from_s, to_s))].sum() / most.sum())
+
     def counted_lag_s(self, from_s: float, to_s: float) -> float:
         """The engine's worst delay of the same requests."""
         return (
@@ -91,13 +101,22 @@ class Stretch:
             / 1e9
         )
 
+    def counted_ticks(self, from_s: float, to_s: float) -> range:
+        """The ticks that such a count covers: whole seconds, where the run keeps no finer histograms."""
+        ticks = _ticks_of(from_s, to_s)
+        if ticks.stop <= self.run.info.fine_ticks:
+            return ticks
+        return range(ticks.start - ticks.start % LEVELS[1], ticks.stop + -ticks.stop % LEVELS[1])
+
     def _tallies(self, from_s: float, to_s: float) -> list[Tally]:
-        first, end = math.floor(from_s / TICK_S), math.floor(to_s / TICK_S) + 1
-        if end > self.run.info.fine_ticks:
-            first, end = first // LEVELS[1] * LEVELS[1], math.ceil(end / LEVELS[1]) * LEVELS[1]
-        if (first, end) not in self._read:
-            self._read[first, end] = self.run.data.tallies(first, end, (self._metric, "lag_engine"))
-        return self._read[first, end]
+        ticks = self.counted_ticks(from_s, to_s)
+        if ticks not in self._read:
+            self._read[ticks] = self.run.data.tallies(ticks.start, ticks.stop, (self._metric, "lag_engine"))
+        return self._read[ticks]
+
+
+def _ticks_of(from_s: float, to_s: float) -> range:
+    return range(math.floor(from_s / TICK_S), math.floor(to_s / TICK_S) + 1)
 
 
 def _usual(kinds: np.ndarray, took_s: Floats, answered: np.ndarray) -> tuple[dict[int, float], Floats]:

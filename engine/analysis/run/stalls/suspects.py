@@ -22,6 +22,7 @@ _LEVELS = (0.25, 0.5, 0.75)  # shares of the longest wait, from which a request 
 _MOST_HOT = 0.45  # of the ticks around: with more, such waits are this server's ordinary ones
 _SLACK_S = 0.5
 _CROWD = 15  # requests
+_BUSY_TICK = 100  # requests
 _LEAST_BEFORE = 3  # slots
 
 
@@ -93,7 +94,9 @@ def _worth_a_look(stretch: Stretch) -> list[int]:
         for column, above in (("p50_ms", 0.5), ("p90_ms", 0.1), ("p99_ms", 0.01)):
             reached = ticks[column][rare] >= took_ms[rare] - 1000 * (waits_s[rare] - level_s)
             count = np.maximum(count, reached * (above * ticks["count"][rare] + 1).astype(int))
-        worth[rare] = (count > 1) & (_surprise(count, -np.log1p(-hot[rare]) * slots) >= LEAST_SURPRISE / 2)
+        # A busy tick's percentiles would show a crowd that the samples miss, so there the count is not so rough.
+        least = np.where(ticks["count"][rare] >= _BUSY_TICK, LEAST_SURPRISE, LEAST_SURPRISE / 2)
+        worth[rare] = (count > 1) & (_surprise(count, -np.log1p(-hot[rare]) * slots) >= least)
         worth[rare] |= _fewer_sent(stretch, from_s, waits_s[rare])
     return places[worth][np.argsort(-waits_s[worth], kind="stable")].tolist()
 
@@ -147,8 +150,10 @@ def _suspect(stretch: Stretch, leader: int, episodes: list[_Episode]) -> Suspect
         held = part.start + np.flatnonzero(stretch.late_s[part] >= episode.level_s)
         count, expected = len(held), episode.expected * (episode.end - episode.first)
         if stretch.thinned and episode is _middle(episodes):
-            due_s = stretch.due_s[held]
-            count = max(count, stretch.counted(float(due_s.min()), float(due_s.max()), episode.level_s))
+            crowd = float(stretch.due_s[held].min()), float(stretch.due_s[held].max()), episode.level_s
+            share, ticks = stretch.own_share(*crowd), len(stretch.counted_ticks(*crowd[:2]))
+            chance = max(expected, share * ticks * episode.expected)
+            surprise = max(surprise, float(_surprise(share * stretch.counted(*crowd), chance)))
         if count > 1:
             surprise = max(surprise, float(_surprise(count, expected)))
     if stall.whole:

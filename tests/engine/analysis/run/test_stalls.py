@@ -8,7 +8,6 @@ from loadlens.engine.analysis.run.stalls.stall import Stall, describe_stalls, fi
 from loadlens.engine.analysis.summary import summarize
 from loadlens.engine.formats.results.importing import import_results
 from loadlens.engine.model.run.run import EnginePause
-from loadlens.engine.store.run import intake
 from support.live import LiveRun
 from support.stalling import NOT_PAUSING, PAUSING, Server, around, every
 from support.synthetic import make_run, rows_of
@@ -41,12 +40,17 @@ def test_nothing_else_is_a_stall(name):
 
 
 @pytest.mark.parametrize("load", [{"rate_per_s": 200}, {"concurrency": 8}])
-def test_few_samples_are_enough_as_after_the_first_five_minutes(monkeypatch, load):
-    monkeypatch.setattr(intake, "_SAMPLES_EARLY", 25)
-    run, pauses_s = Server(around(4), every(2, 0.05, 10)).run(
-        duration_s=10.0, info={"fine_ticks": 0, "transport": "fast"}, **load
-    )
+def test_few_samples_are_enough_as_after_the_first_five_minutes(load):
+    run, pauses_s = Server(around(4), every(2, 0.05, 10)).run_late(duration_s=10.0, **load)
     assert np.array([stall[:2] for stall in stalls_of(run)]) == pytest.approx(np.array(pauses_s), abs=0.01)
+
+
+@pytest.mark.parametrize("name", ["long tail", "long tail, 2,000/s", "300 ms, long tail"])
+def test_late_requests_elsewhere_in_the_same_second_make_no_stall(name):
+    run, pauses_s = (PAUSING | NOT_PAUSING)[name].run_late(seed=7003)
+    assert [stall.start_s for stall in stalls_of(run)] == pytest.approx(
+        [at_s for at_s, _ in pauses_s], abs=0.05
+    )
 
 
 def test_a_short_pause_of_the_engine_that_only_its_send_lag_shows_is_no_stall():
