@@ -82,10 +82,12 @@ def mark_shapes(
 ) -> Iterator[Drawn]:
     """From back to front, to be clipped to the frame.
 
-    On a time axis, points far from `within_s` may be left out.
+    On a time axis, what is far from `within_s` may be left out.
     """
-    for mark in marks:
-        if isinstance(mark, Shade) and (area := frame.stretch(mark.start, mark.end)):
+    from_s, to_s = within_s or (-math.inf, math.inf)
+    near = (mark for mark in marks if isinstance(mark, Shade) and mark.start <= to_s and mark.end >= from_s)
+    for mark in near:
+        if area := frame.stretch(mark.start, mark.end):
             x, y = (
                 (area.left, area.right, area.right, area.left),
                 (area.top, area.top, area.bottom, area.bottom),

@@ -9,7 +9,7 @@ from PySide6.QtGui import QContextMenuEvent, QImage
 from PySide6.QtWidgets import QApplication
 
 from loadlens.engine.analysis.plots.chart import Chart, ChartKind
-from loadlens.engine.analysis.plots.marks import Area, Dots, Line, Rule
+from loadlens.engine.analysis.plots.marks import Area, Dots, Line, Rule, Shade
 from loadlens.engine.analysis.plots.scales import LATENCY, SECONDS
 from loadlens.ui.look import theme
 from loadlens.ui.plots import export, layer
@@ -150,6 +150,8 @@ def test_growing_lines_are_painted_only_where_they_changed_and_look_the_same(qtb
             Line("target", x[:count], np.full(count, 9.0), stroke="dash"),
             Dots("dots", x[:count:10], values[::10] - 2, hollow=True),
             Rule("y", 7, "limit"),
+            Shade(4, 6, "long"),
+            Shade(8, 8.001),
         ]
 
     grown, whole = shown(qtbot, Plot(kind)), shown(qtbot, Plot(kind))
