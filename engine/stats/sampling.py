@@ -10,6 +10,7 @@ from .histogram import Histogram
 from .trials import t_quantile, z_quantile
 
 Bounds = tuple[float, float]
+_NEARLY_NORMAL = 500  # degrees of freedom, from which Student's t is not worth the import of scipy
 
 
 def percentile_bounds(baseline: Histogram, candidate: Histogram, percent: float, alpha: float) -> Bounds:
@@ -23,8 +24,9 @@ def mean_bounds(baseline: Histogram, candidate: Histogram, alpha: float) -> Boun
     means = [max(side.mean or 0, 1) for side in (baseline, candidate)]
     spread = max((baseline.stdev or 0) / means[0], (candidate.stdev or 0) / means[1])
     error = spread * math.sqrt(1 / baseline.count + 1 / candidate.count)
-    reach = t_quantile(max(min(baseline.count, candidate.count) - 1, 1), alpha) * error
-    return _around(means[1] / means[0], reach)
+    freedom = max(min(baseline.count, candidate.count) - 1, 1)
+    quantile = t_quantile(freedom, alpha) if freedom < _NEARLY_NORMAL else z_quantile(alpha)
+    return _around(means[1] / means[0], quantile * error)
 
 
 def rate_bounds(ratio: float, baseline_count: int, candidate_count: int, alpha: float) -> Bounds:
