@@ -9,16 +9,17 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from urllib.request import urlopen
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import psutil
-from bench_window import report
+from bench_window import Frames, report
 from PySide6.QtCore import QEventLoop, QTimer
 
 from loadlens.engine.analysis.summary import summarize
 from loadlens.ui.application import open_window
-from support.nginx import nginx
+from support.nginx import HELLO, nginx
 from support.window import type_into
 
 READINGS = 10
@@ -37,7 +38,7 @@ class Gauge:
         self.readings = []
         self._read_s, self._cpu_s = time.monotonic(), time.thread_time()
 
-    def read(self, when):
+    def read(self, when, frames=None):
         process = psutil.Process()
         workers = [child for child in process.children() if "load.worker" in " ".join(child.cmdline())]
         reading = {
@@ -47,6 +48,9 @@ class Gauge:
             "threads": process.num_threads(),
             "GUI CPU %": (time.thread_time() - self._cpu_s) * 100 / (time.monotonic() - self._read_s),
         }
+        if frames:
+            reading["frames/s"] = frames / (time.monotonic() - self._read_s)
+            reading["ms a frame"] = (time.thread_time() - self._cpu_s) * 1000 / frames
         self._read_s, self._cpu_s = time.monotonic(), time.thread_time()
         self.readings.append(reading)
         print(f"{when:<12}" + "".join(f"{value:8.1f} {name}" for name, value in reading.items()), flush=True)
@@ -64,14 +68,19 @@ def long_run(window, gauge, url, minutes):
     window.url_bar.run.click()
     began = time.monotonic()
     for number in range(1, READINGS + 1):
+        frames = Frames(window.views.page("run"))
         wait_until(lambda at_s=number * minutes * 60 / READINGS - 1: time.monotonic() - began > at_s)
         assert window.jobs.busy, "the run ended early"
-        gauge.read(f"{number * minutes / READINGS:g} min")
+        gauge.read(f"{number * minutes / READINGS:g} min", frames.stop())
     wait_until(lambda: not window.jobs.busy)
     run = window.shown_run()
     counts = summarize(run).requests
     print(f"{run.info.scenario.engine.pacing} pacing: {counts}; file {run.path.stat().st_size / 1e6:.0f} MB")
-    gauge.conclude("long run", {"window MB": 10, "worker MB": 10, "descriptors": 10, "GUI CPU %": 50})
+    with urlopen(f"{url}status") as reply:
+        served = int(reply.read().splitlines()[2].split()[2]) - 1  # without this one
+    print(f"nginx served {served:,}")
+    gauge.conclude("long run", {"window MB": 10, "worker MB": 10, "descriptors": 10, "ms a frame": 50})
+    return served == counts.ok == counts.scheduled
 
 
 def short_runs(window, gauge, url, count):
@@ -91,15 +100,17 @@ def main():
     parser.add_argument("--runs", type=int, default=200)
     parser.add_argument("--pacing", choices=["precise", "gentle"], default="precise")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as home, nginx() as server:
+    with tempfile.TemporaryDirectory() as home, nginx(HELLO + "location /status { stub_status; }") as server:
         os.environ["LOADLENS_HOME"] = home
         with open_window() as window:
             window.resize(1280, 720)
             pacing = window.form.rows["engine.pacing"].editor
             pacing.setCurrentIndex(pacing.findData(options.pacing))
             gauge = Gauge()
-            long_run(window, gauge, server.url, options.minutes)
+            whole = long_run(window, gauge, server.url, options.minutes)
             short_runs(window, gauge, server.url, options.runs)
+    if not whole:
+        sys.exit("Not every request of the long run was served and counted as ok.")
 
 
 if __name__ == "__main__":

@@ -87,8 +87,8 @@ class Frames(QObject):
             canvas.installEventFilter(self)
 
     def eventFilter(self, canvas, event):
-        if event.type() == QEvent.Type.Paint:
-            self._painted[canvas].add(canvas.parent().data.timeline.end_s)
+        if event.type() == QEvent.Type.Paint and (view := canvas.parent().data):
+            self._painted[canvas].add(view.timeline.end_s)
         return False
 
     def stop(self):
