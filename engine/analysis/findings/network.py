@@ -8,6 +8,7 @@ import numpy as np
 from ...model.run.finding import Finding
 from ...model.units import format_ms, format_share
 from ...stats.histogram import Histogram
+from ..run.stalls.extent import SYN_AGAIN_FROM_S
 from ..run.streams import streaming_requests
 from .examination import Examination
 
@@ -19,7 +20,7 @@ _MOST_SMALL_REPLY_BYTES = 256_000
 def slow_connects(run: Examination) -> Iterator[Finding]:
     connects = run.selected.histogram("connect")
     seconds = connects.values_ns / 1e9
-    slow = seconds > 0.95
+    slow = seconds > SYN_AGAIN_FROM_S
     if not slow.any():
         return
     usual_s = 0.0 if slow.all() else float(np.median(seconds[~slow]))

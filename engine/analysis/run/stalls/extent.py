@@ -11,6 +11,7 @@ from .stretch import Stretch
 
 SHORTEST_S = 0.04  # so that a pause of 50 ms is found although requests come only every few ms
 SIDE_TICKS = 30  # the time before and after that a stall is measured against
+SYN_AGAIN_FROM_S = 0.95  # TCP first sends a dropped SYN again after a second
 _LONGEST_SPELL_S = 1.0  # a level that lasts longer is a step
 
 
@@ -39,7 +40,9 @@ class Extent:
         stretch = self._stretch
         if len(self._before_s) < 3 or not self._calm["count"].any() or (end_s := self._release_s()) is None:
             return None
-        if not (found := self._silence(end_s) or self._without_silence(end_s)):
+        if self._met_slow_connections() or not (
+            found := self._silence(end_s) or self._without_silence(end_s)
+        ):
             return None
         if not self._recovered and self._each_waited_alike():  # a step at the run's very end
             return None
@@ -69,6 +72,17 @@ class Extent:
 
     def _held(self, crowd: Crowd) -> np.ndarray:
         return crowd.requests.start + np.flatnonzero(self._stretch.late_s[crowd.requests] >= crowd.level_s)
+
+    def _met_slow_connections(self) -> bool:
+        """Then the crowd came of its connections, and has a finding of its own."""
+        stretch, held = self._stretch, self._held(self._wide)
+        # SYNs that are sent again come together. They overflow the backlog anew, and TCP repeats the requests.
+        if (stretch.connect_s[held] > SYN_AGAIN_FROM_S).mean() >= 0.5:
+            return True
+        # Connections that close together are replaced together, and each may be slow to start.
+        # A pause makes new connections too, but it holds the first request longest.
+        new, alike = stretch.connect_s >= 0, stretch.late_s[held].min() > 0.75 * self._wait_s
+        return bool(alike and new[held].all() and new.mean() < 0.5)
 
     def _release_s(self) -> float | None:
         """When the first of those who waited with the leader was answered; if all timed out, the next reply."""

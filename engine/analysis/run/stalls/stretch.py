@@ -39,6 +39,7 @@ class Stretch:
         order = (sent_s + usual_s).argsort()
         self.due_s, self.sent_s, self.done_s = due_s[order], sent_s[order], done_s[order]
         self.answered, self.queued = answered[order], rows["queued"][kept[order]] > 0
+        self.connect_s = rows["connect_ns"][kept[order]] / 1e9  # below 0 on a connection that was open
         self.expected_s = self.sent_s + usual_s[order]
         self.late_s = self.done_s - self.expected_s
         self.slots = ((self.expected_s - self.start_s) / TICK_S).astype(np.int64)

@@ -53,6 +53,20 @@ def test_late_requests_elsewhere_in_the_same_second_make_no_stall(name):
     )
 
 
+@pytest.mark.parametrize(
+    ("crawl_s", "connect_ns", "stalls"),
+    [(0, 100_000, 2), (0.055, 100_000, 0), (0, 10**9, 0)],
+    ids=["a pause", "each is slow to start", "dropped SYNs"],
+)
+def test_a_crowd_on_new_connections_is_a_stall_only_if_they_do_not_explain_it(crawl_s, connect_ns, stalls):
+    def connect_the_slow(rows):
+        rows["connect_ns"] = np.where(rows["done_ns"] - rows["sent_ns"] > 10**7, connect_ns, -1)
+
+    server = Server(around(5), [(3, 3.06), (7, 7.06)], crawl_s=crawl_s)
+    run, _ = server.run(rate_per_s=300, duration_s=10.0, edit=connect_the_slow)
+    assert len(stalls_of(run)) == stalls
+
+
 def test_a_short_pause_of_the_engine_that_only_its_send_lag_shows_is_no_stall():
     latencies_ms = held_ms(every(1, 0.05, 6), 6) + 30
     late_ns = np.rint((latencies_ms - 32) * 1e6)
