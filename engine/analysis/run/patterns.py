@@ -149,7 +149,7 @@ def has_answers(selected: Selected) -> bool:
 
 
 def _modes_of(peaks: Sequence[Peak]) -> tuple[ModeFigures, ...]:
-    return tuple(ModeFigures(float(f"{peak.center_ns / 1e6:.4g}"), round(peak.share, 4)) for peak in peaks)
+    return tuple(ModeFigures(float(f"{peak.center_ns / 1e6:.6g}"), round(peak.share, 4)) for peak in peaks)
 
 
 def notable_peaks(peaks: Sequence[Peak], noise_ms: float = 0.0) -> list[Peak]:
