@@ -87,10 +87,14 @@ def lesson_slide(name: str, script: Script, played: Played) -> Slide:
     return replace(slide, charts=charts, caption=story[min(script.evidence, len(story) - 1)])
 
 
+def _time_reach(views: Sequence[RunView]) -> tuple[float, float]:
+    return 0.0, max(view.axis_end_s if view.live else view.info.end_s or 0 for view in views)
+
+
 def _lanes(played: Played) -> list[Chart]:
     lanes = request_timeline([view.question.run for view in played.views])
     drawn = {lane.run.info.id: chart for lane, chart in zip(lanes, lane_charts(lanes), strict=True)}
-    reach = (0.0, max(view.axis_end_s if view.live else view.info.end_s or 0 for view in played.views))
+    reach = _time_reach(played.views)
     charts = []
     for colour, (variant, view) in enumerate(zip(played.variants, played.latest, strict=True)):
         chart = drawn.get(view.info.id, BLANK) if view else BLANK
@@ -140,9 +144,7 @@ def _requests(played: Played) -> list[Chart]:
     reach = (float(took_ms.min()), float(took_ms.max())) if len(took_ms) else None
     title = f"Response times: {view.info.title}"
     return [
-        Chart(
-            SECONDS, LATENCY, dots[-1:], x_reach=(0.0, view.axis_end_s), y_reach=_placed(reach), title=title
-        )
+        Chart(SECONDS, LATENCY, dots[-1:], x_reach=_time_reach([view]), y_reach=_placed(reach), title=title)
     ]
 
 
@@ -196,7 +198,7 @@ def _trend(played: Played) -> list[Chart]:
 
 
 def _engine_limit(played: Played) -> list[Chart]:
-    reach = (0.0, max(view.axis_end_s if view.live else view.info.end_s or 0 for view in played.views))
+    reach = _time_reach(played.views)
     charts = demo_plots.against_target(played.views), demo_plots.engine_busy(played.views)
     return [replace(chart, x_reach=reach) for chart in charts]
 
