@@ -93,9 +93,9 @@ def history_of(info: RunInfo, entries: Sequence[Entry]) -> History:
         findings += [_step_finding(step, runs) for step in steps]
         creep = _creep(metric, values, steps, infos)
         findings += creep if creep or steps else _unproven(metric, values, runs)
-    if failed := [f"{n} ({run.id[:8]})" for n, run in enumerate(runs, 1) if run.mostly_failed]:
+    if failed := [f"{n} (id {run.id[:8]})" for n, run in enumerate(runs, 1) if run.mostly_failed]:
         listed = ", ".join(failed[-5:]) + f" and {len(failed) - 5} earlier" * (len(failed) > 5)
-        message = f"Most requests failed in run {listed}, which says nothing of speed and is left out."
+        message = f"Most requests failed in run{'s' * (len(failed) > 1)} {listed}. Such a run says nothing of speed, and is left out."
         findings.append(Finding("failed_trials", "warning", message))
     counted = [(info, run.p50) for info, run in zip(infos, runs, strict=True) if run.is_evidence]
     if len(counted) < 2 * MIN_SEGMENT:
@@ -161,7 +161,7 @@ def _step_finding(change: Change, runs: Sequence[HistoryRun]) -> Finding:
     run = runs[change.index]
     earlier = next(each for each in reversed(runs[: change.index]) if each.is_evidence)
     step = (
-        f"{change.metric} got {change.verdict} at run {change.index + 1} ({run.id[:8]}), from "
+        f"{change.metric} got {change.verdict} at run {change.index + 1} (id {run.id[:8]}), from "
         f"{_levels(change.metric, change.before, change.after)}"
     )
     if earlier.commit and run.commit and earlier.commit != run.commit:
@@ -180,7 +180,7 @@ def _unproven(metric: Tracked, values: list[float], runs: Sequence[HistoryRun]) 
     if not (step := suspect_step(values, 2 * _LEAST_STEP[metric])):
         return []
     message = (
-        f"{metric} may have changed at run {step.index + 1} ({runs[step.index].id[:8]}), from "
+        f"{metric} may have changed at run {step.index + 1} (id {runs[step.index].id[:8]}), from "
         f"{_levels(metric, step.before, step.after)}, but runs that vary this much are too few to tell; add more."
     )
     return [Finding("few_samples", "info", message)]
