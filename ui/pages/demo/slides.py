@@ -143,9 +143,8 @@ def _requests(played: Played) -> list[Chart]:
     took_ms = np.concatenate([each.y for each in dots])
     reach = (float(took_ms.min()), float(took_ms.max())) if len(took_ms) else None
     title = f"Response times: {view.info.title}"
-    return [
-        Chart(SECONDS, LATENCY, dots[-1:], x_reach=_time_reach([view]), y_reach=_placed(reach), title=title)
-    ]
+    x = SECONDS if view.live else replace(SECONDS, least=0.1)  # a cold cache fills in under a second
+    return [Chart(x, LATENCY, dots[-1:], x_reach=_time_reach([view]), y_reach=_placed(reach), title=title)]
 
 
 def _placed(reach_ms: tuple[float, float] | None) -> tuple[float, float] | None:
