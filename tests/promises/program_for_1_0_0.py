@@ -1,7 +1,7 @@
 """A program that uses only what the manual of Loadlens 1.0.0 promised. Never adapt it to a later release.
 
-It checks what it can know, and prints the shape of everything else that it got. `seen_with_1_0_0.json` is what it
-printed with that release. Usage, in an empty folder with LOADLENS_HOME set: python program_for_1_0_0.py URL
+It checks what it can know, and prints the shape of everything else that it got. `seen_with_RELEASE.json` is what it
+printed with each release. Usage, in an empty folder with LOADLENS_HOME set: python program_for_1_0_0.py URL
 """
 
 import csv

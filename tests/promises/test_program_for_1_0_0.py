@@ -39,4 +39,6 @@ def test_it_runs_and_gets_all_that_it_got_then(tmp_path):
         command = [sys.executable, "-P", FOLDER / "program_for_1_0_0.py", server.url]
         done = subprocess.run(command, cwd=tmp_path, env=environment(), capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert broken(json.loads((FOLDER / "seen_with_1_0_0.json").read_text()), json.loads(done.stdout)) == []
+    for release in ("1_0_0", "1_1_0"):
+        seen = json.loads((FOLDER / f"seen_with_{release}.json").read_text())
+        assert broken(seen, json.loads(done.stdout)) == [], release

@@ -7,7 +7,11 @@ from msgspec.structs import replace
 from loadlens.engine.analysis.run.selection import Selection, select
 from loadlens.engine.analysis.summary import summarize
 from loadlens.engine.model.run.run import ClockAnchor, Marker
+from loadlens.engine.model.scenario.checks.validation import validate
+from loadlens.engine.model.scenario.variants import apply_variant
 from loadlens.engine.store.run.run_file import open_run
+from loadlens.engine.store.scenario_file import read_scenario
+from support.cli import loadlens_json
 from support.run_files import FORMAT_1, FORMAT_2, query
 
 
@@ -39,6 +43,48 @@ def test_its_data_by_name():
     stacks = run.data.named_series("example:stacks", np.dtype([("at_s", "<f8"), ("stack", "<u4")]))
     assert stacks.tolist() == [(0.75, 1), (2.25, 0)]
     assert run.data.named_list("example:frames", tuple[str, int]) == [("main", 1), ("café", 7)]
+
+
+def test_a_profiled_run_from_two_hosts_with_a_login_a_journey_and_a_stream():
+    path = FORMAT_2 / "whole_api.llrun"
+    summary = loadlens_json("report", path)
+    counts = {part["name"]: part["requests"]["ok"] for part in summary["by_request"] + summary["by_host"]}
+    assert counts == {
+        "search": 160,
+        "events": 20,
+        "buy/create": 20,
+        "buy/read": 20,
+        "alpha": 111,
+        "beta": 109,
+    }
+    assert [host["clock_error_ms"] for host in summary["engine"]["hosts"]] == [0.048, 0.052]
+    assert [(step["requests"], step["captures"]) for step in summary["setup"]["steps"]] == [(3, ["token"])]
+    assert [(each["completed"], each["response_ms"]["p50"]) for each in summary["journeys"]] == [
+        (20, 1.555455)
+    ]
+    stream = summary["stream"]
+    assert (stream["events"], stream["first_event_ms"]["p50"], stream["gap_ms"]["count"]) == (
+        60,
+        21.217279,
+        40,
+    )
+    assert summary["server_timing_ms"]["db"]["p50"] == pytest.approx(0.05, rel=0.001)
+    assert summary["unexplained_ms"]["least"]["count"] == 160
+    assert summary["server"]["processes"][0]["memory_bytes"] == 40_005_632
+    assert [each["met"] for each in summary["requirements"]] == [True] * 3
+    top = loadlens_json("profile", path, "--from", "0.7s", "--to", "0.85s")["functions"][0]
+    assert (top["name"], top["line"], top["user_code"], top["self_share"]) == (
+        "count_stock",
+        5,
+        True,
+        0.899161,
+    )
+
+
+def test_its_scenario_file_means_what_it_meant():
+    stored = open_run(FORMAT_2 / "whole_api.llrun").info.scenario
+    written = apply_variant(validate(read_scenario(FORMAT_2 / "whole_api.toml")), None)
+    assert replace(stored, engine=replace(stored.engine, watch_pids=written.engine.watch_pids)) == written
 
 
 def test_an_interrupted_run_with_requests_pending():
