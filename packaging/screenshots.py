@@ -298,7 +298,7 @@ def library(studio: Studio) -> None:
     page.workload.setCurrentIndex(page.workload.findText("500/s", Qt.MatchFlag.MatchContains))
     page.period.setCurrentText("Last week")
     page.table.sort_by([column.heading for column in COLUMNS].index("p99"))
-    page.table.setCurrentIndex(page.table.model().index(1, 0))  # the first has errors
+    page.table.select_run(next(row for row in page.table.rows.values() if not row.trouble).info.id)
     window.reruns.edit(page.selected_rows()[0].info)
     page.buttons["Pin"].click()
     studio.shoot("library")
