@@ -166,11 +166,6 @@ def notable_modes(modes: tuple[ModeFigures, ...], noise_ms: float = 0.0) -> tupl
     return _modes_of(notable_peaks([Peak(mode.center_ms * 1e6, mode.share) for mode in modes], noise_ms))
 
 
-def trend_line(selected: Selected) -> TrendLine | None:
-    """The line of `TrendFigures` with its spikes, in ms over s. None when the load itself changes."""
-    return Patterns(selected).line
-
-
 def cache_parts(selected: Selected) -> tuple[Selected, Selected]:
     """Hits and misses. `Age` comes only with hits, so there a reply without it is a miss."""
     by_age = selected.run.info.split_header.lower() == "age"

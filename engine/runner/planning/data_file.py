@@ -101,7 +101,7 @@ class _Columns:
         return {name: bytes(self._packed.pop(name)) for name in self._places}
 
     def _refuse(self, line: int, row: list[str]) -> NoReturn:
-        problem = f"has {len(row)} values where the header has {self._width}"
+        problem = f"has {len(row)} value{'s' * (len(row) != 1)} where the header has {self._width}"
         raise InputError(f"line {line} of {self._path} {problem}", self._field)
 
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from loadlens.engine.analysis.run.figures import PERCENTILES
-from loadlens.engine.analysis.run.patterns import trend_line
+from loadlens.engine.analysis.run.patterns import Patterns
 from loadlens.engine.analysis.run.selection import Selection, select
 from loadlens.engine.analysis.summary import summarize
 from loadlens.engine.model.run.records import HIT, MISS, Outcome
@@ -48,7 +48,7 @@ def test_a_drift_with_its_spike():
     summary = summarize(run)
     assert (summary.trend.slope_ms_per_s, summary.trend.intercept_ms) == pytest.approx((2, 10), rel=0.05)
     assert "rises by" in messages(summary)["trend"]
-    assert list(trend_line(select(run)).spike_x) == pytest.approx([5.05])
+    assert list(Patterns(select(run)).line.spike_x) == pytest.approx([5.05])
 
 
 def test_a_ramp_has_no_trend():
