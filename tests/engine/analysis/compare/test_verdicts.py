@@ -126,7 +126,7 @@ def test_a_history_leaves_out_runs_that_mostly_failed(tmp_path):
     ]
     history = history_of(runs[0].info, Library(tmp_path).scan().entries)
     assert history.changes == () and "this has 3" in history.findings[-1].message
-    assert f"run 4 ({runs[3].info.id[:8]})" in messages(history)["failed_trials"]
+    assert f"runs 4 (id {runs[3].info.id[:8]})" in messages(history)["failed_trials"]
 
 
 def aimed_at(url, **variables):
