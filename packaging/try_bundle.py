@@ -54,7 +54,7 @@ def try_commands(program: Path, folder: Path) -> None:
     require(str(program.parent) not in variables, "a server gets none of the bundle's variables", variables)
     relayed = replies("relayed", "--ssh", "here", "--remote-command", shlex.quote(str(program)))
     require(relayed == 100, "a relay sends load")
-    replies("profiled", "--profile")
+    replies("profiled", "--profile", "--concurrency", "2")  # at 100/s, every sample may find the server idle
     require(loadlens("profile", "profiled")["functions"], "its own py-spy profiles a server")
     loadlens("compare", "fast", "aiohttp", "--html", "report.html")
     require("<svg" in (folder / "report.html").read_text(encoding="utf-8"), "a report has its plots")
