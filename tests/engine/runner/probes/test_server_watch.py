@@ -15,7 +15,7 @@ from loadlens.engine.host.server_processes import ServerProcesses
 from loadlens.engine.runner.session.session import Session
 from support.nginx import free_port
 from support.planted import started
-from support.scripted import scenario_for, scripted
+from support.scripted import scenario_for, scripted, wait_until
 
 SERVER = """
 import socket, sys
@@ -125,5 +125,5 @@ def test_arguments_in_a_servers_title_are_not_stored(tmp_path):
     title = "shop-server-v2 --token=hunter2"
     (tmp_path / title).symlink_to("/bin/sleep")
     with started([tmp_path / title, "100"]) as server:
-        assert psutil.Process(server.pid).name() == title
+        wait_until(lambda: psutil.Process(server.pid).name() == title)  # its arguments appear a moment later
         assert ServerProcesses([server.pid]).name == f"shop-server-v2 ({server.pid})"
