@@ -245,7 +245,7 @@ def test_a_login_among_other_requests_leaves_nothing_to_add(qtbot, window, page,
     click_after(reply, '"access_token": ')
     bar.buttons["Send as Authorization header"].click()
     assert list(bar.buttons) == ["Undo"] and not bar.buttons["Undo"].hasFocus()
-    assert not reply.verticalScrollBar().maximum()
+    until(qtbot, lambda: not reply.verticalScrollBar().maximum())
 
 
 def test_the_tree_is_rearranged_by_keyboard_and_by_dragging(window, page, opened):

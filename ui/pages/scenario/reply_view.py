@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
-from PySide6.QtCore import QEvent, QPoint, QSizeF, Qt, Signal
+from PySide6.QtCore import QEvent, QPoint, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QFocusEvent,
     QHelpEvent,
     QKeyEvent,
     QMouseEvent,
+    QResizeEvent,
     QTextCharFormat,
     QTextCursor,
 )
@@ -19,6 +20,7 @@ from ...widgets.code_edit import CodeEdit, cursor_over, marked, units_in
 from ...widgets.controls import plain_tip
 
 _MOST_LINES, _MOST_LINE_CHARS = 20_000, 20_000
+_MOST_HEIGHT_PX = 5000  # higher than a screen
 
 
 class ReplyView(CodeEdit):
@@ -38,7 +40,7 @@ class ReplyView(CodeEdit):
         self.viewport().setMouseTracking(True)
         self.cursorPositionChanged.connect(self._follow_cursor)
         theme.changed.connect(self._mark)
-        self.document().documentLayout().documentSizeChanged.connect(self._fit)
+        theme.changed.connect(self._fit)
 
     def show_lines(self, lines: Sequence[ReplyLine], captures: Mapping[str, str]) -> None:
         """The values that `captures` takes already are marked."""
@@ -51,12 +53,17 @@ class ReplyView(CodeEdit):
             rest = [f"… and {len(lines) - _MOST_LINES:,} more lines"] * (len(lines) > _MOST_LINES)
             self.setPlainText("\n".join(shown + rest))
             self._pointed = None
+            self._fit()
         self._names = {source: name for name, source in captures.items()}
         numbered = enumerate(lines[:_MOST_LINES] if captures else ())
         self._captured = [
             number for number, line in numbered if line.value and line.value.source in self._names
         ]
         self._mark()
+
+    def resizeEvent(self, e: QResizeEvent) -> None:
+        super().resizeEvent(e)
+        QTimer.singleShot(0, self, self._fit)  # the viewport would miss a resize within a resize
 
     def mouseMoveEvent(self, e: QMouseEvent) -> None:
         super().mouseMoveEvent(e)
@@ -93,9 +100,15 @@ class ReplyView(CodeEdit):
             return True
         return super().viewportEvent(arg__1)
 
-    def _fit(self, size: QSizeF) -> None:
-        """No higher than its text, so that what a click offers is near the click. `size` counts lines."""
-        self.setMaximumHeight(round(min(size.height() + 2, _MOST_LINES) * self.fontMetrics().lineSpacing()))
+    def _fit(self) -> None:
+        """No higher than its text, so that what a click offers is near the click."""
+        # Qt wraps lines late, and then holds back `documentSizeChanged`: so each line is measured.
+        margins, block = self.contentsMargins(), self.document().firstBlock()
+        height_px = margins.top() + margins.bottom() + self.fontMetrics().lineSpacing()
+        while block.isValid() and height_px < _MOST_HEIGHT_PX:
+            height_px += self.blockBoundingRect(block).height()
+            block = block.next()
+        self.setMaximumHeight(round(height_px))
 
     def _value(self, number: int | None) -> Capturable | None:
         return (
