@@ -34,6 +34,7 @@ class Trait(NamedTuple):
 
 
 _SAID_ELSEWHERE = Trait("", "")
+Counts = Sequence[tuple[Group, int, int]]  # each group's requests in a peak, and in all
 
 
 def multimodal(run: Examination) -> Iterator[Finding]:
@@ -70,13 +71,19 @@ def multimodal(run: Examination) -> Iterator[Finding]:
     yield Finding("multimodal", "info", f"{number} modes{among}: {', '.join(parts)}{ending}")
 
 
-def _comes_of_stalls(run: Examination, peak: Peak) -> bool:
-    if not (stalls := stalls_of(run.selected.run)):
-        return False
+def _samples(run: Examination, peak: Peak) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The sampled requests, which of them lie in the peak, and which met a stall."""
     rows = run.selected.samples
-    response_ns = rows["done_ns"] - rows["due_ns"]
-    due_s = rows["due_ns"][(response_ns >= peak.low_ns) & (response_ns < peak.high_ns)] / 1e9
-    return bool(len(due_s) and felt(stalls, due_s, due_s).mean() >= _CLEAR)
+    response_ns, due_s = rows["done_ns"] - rows["due_ns"], rows["due_ns"] / 1e9
+    inside = (response_ns >= peak.low_ns) & (response_ns < peak.high_ns)
+    return rows, inside, felt(stalls_of(run.selected.run), due_s, due_s)
+
+
+def _comes_of_stalls(run: Examination, peak: Peak) -> bool:
+    if not stalls_of(run.selected.run):
+        return False
+    _, inside, held = _samples(run, peak)
+    return bool(inside.any() and held[inside].mean() >= _CLEAR)
 
 
 def _comes_of_hosts(run: Examination, *peaks: Peak) -> bool:
@@ -90,16 +97,46 @@ def _comes_of_hosts(run: Examination, *peaks: Peak) -> bool:
 
 
 def _labelled(run: Examination, peak: Peak, like: Trait | None = None) -> Trait | None:
-    """By what every request is counted under, so exactly. `like` keeps to the kind of another trait."""
-    tallies = [tally for tally in run.selected.tallies if tally.group.outcome != Outcome.CONNECTION_ERROR]
+    """By what every request is counted under. `like` keeps to the kind of another trait."""
+    counts = [
+        (tally.group, tally.histogram("response").count_between(peak.low_ns, peak.high_ns), tally.count)
+        for tally in run.selected.tallies
+        if tally.group.outcome != Outcome.CONNECTION_ERROR
+    ]
+    trait = _separating(run, counts, like)
+    if trait or not stalls_of(run.selected.run):
+        return trait
+    # A stall spreads requests of every kind over the modes, and so hides what the others have in common.
+    rows, inside, held = _samples(run, peak)
+    if (inside & ~held).sum() < _LEAST_SAMPLES:
+        return None
+    trait = _separating(run, _by_group(run, rows[~held], inside[~held]), like)
+    if trait and held[inside].mean() > 1 - _CLEAR:
+        return trait._replace(name=f"{trait.name}, and requests that met a stall")
+    return trait
+
+
+def _by_group(run: Examination, rows: np.ndarray, inside: np.ndarray) -> Counts:
+    spans = np.searchsorted([span.start_s * 1e9 for span in run.info.spans[1:]], rows["due_ns"], "right")
+    kinds = np.column_stack([spans, *(rows[column] for column in Group._fields[1:])])
+    kinds, owners, totals = np.unique(kinds, axis=0, return_inverse=True, return_counts=True)
+    return [
+        (Group(span, request, Outcome(outcome), status, label), int(within), int(total))
+        for (span, request, outcome, status, label), within, total in zip(
+            kinds.tolist(), np.bincount(owners.ravel(), inside), totals, strict=True
+        )
+    ]
+
+
+def _separating(run: Examination, counts: Counts, like: Trait | None) -> Trait | None:
     for advice, name_of in _labels(run):
         if like and like.advice != advice:
             continue
         inside, total = Counter[str](), Counter[str]()
-        for tally in tallies:
-            name = name_of(tally.group)
-            inside[name] += tally.histogram("response").count_between(peak.low_ns, peak.high_ns)
-            total[name] += tally.count
+        for group, within, count in counts:
+            name = name_of(group)
+            inside[name] += within
+            total[name] += count
         names = [name for name, count in inside.most_common() if name and 2 * count > total[name]]
         hits = sum(inside[name] for name in names)
         if 0 < len(names) < len(total) and hits >= _CLEAR * max(inside.total(), sum(total[n] for n in names)):
@@ -150,9 +187,8 @@ def _timed(run: Examination, peak: Peak, main: Peak) -> Trait | None:
         return Trait("sent late by Loadlens", f"that is {whose} delay, so go by service time")
     if (gap_ns > 0.9e9 and run.found(slow_connects)) or _comes_of_hosts(run, slow, fast):
         return _SAID_ELSEWHERE
-    rows = selected.samples
-    response_ns = rows["done_ns"] - rows["due_ns"]
-    inside = (response_ns >= peak.low_ns) & (response_ns < peak.high_ns)
+    rows, inside, held = _samples(run, peak)
+    rows, inside = rows[~held], inside[~held]
     if min(inside.sum(), (~inside).sum()) >= _LEAST_SAMPLES:
         new, changes = rows["connect_ns"] >= 0, int((inside[1:] != inside[:-1]).sum())
         # A slow spell makes an open loop connect anew, so new connections count only if they keep coming.

@@ -48,6 +48,26 @@ def test_the_trait_that_separates_two_modes_is_named(columns, info, named):
     assert ("cache" in message) == ("cache" in named)
 
 
+def with_stalls(latency_ms):
+    """The server stands still for 300 ms in every 2 s."""
+    left_ms = 300 - 1000 * ((TIMES_S - 1) % 2)
+    return np.where(left_ms > 0, np.maximum(latency_ms, left_ms + 4), latency_ms)
+
+
+@pytest.mark.parametrize(
+    ("columns", "info", "named"),
+    [
+        ({"request": SLOW}, {"request_names": ("list", "find")}, "(find, and requests that met a stall)"),
+        ({"label": np.where(SLOW, MISS, HIT)}, {"split_header": "X-Cache"}, "(cache misses, and requests"),
+        ({"connect_ns": np.where(SLOW, 55e6, -1)}, {}, "(on a new connection)"),
+        ({"request": np.roll(SLOW, 1)}, {"request_names": ("list", "find")}, "Nothing that this run"),
+    ],
+)
+def test_requests_that_a_stall_puts_into_a_mode_do_not_hide_its_trait(columns, info, named):
+    said = found(with_stalls(two_speeds(4, 200)), columns, **info)
+    assert "stalls" in said and named in said["multimodal"]
+
+
 def test_traits_that_both_modes_share_explain_nothing():
     coin = np.random.default_rng(1).random((3, SIZE)) < 0.2
     columns = {
