@@ -43,7 +43,7 @@ def comparison_briefing(
     found = _distinct(comparisons, baseline)
     grave = [finding for finding in found if finding.code in _CAVEATS or finding.severity == "error"]
     rest = [finding for finding in found if finding not in grave]
-    return (*grave, *_conclusions(comparisons), *rest)[:_MOST_COMPARED]
+    return (*grave, *_conclusions(sorted(comparisons, key=_place)), *rest)[:_MOST_COMPARED]
 
 
 def comparison_details(comparisons: Sequence[Comparison], reports: Sequence[TrialReport]) -> Briefing:
@@ -90,6 +90,15 @@ def history_briefing(history: History) -> Briefing:
 def _distinct(comparisons: Sequence[Comparison | SearchComparison], baseline: TrialReport | None) -> Briefing:
     sources = [*([baseline] if baseline else []), *comparisons]
     return worst_first(list(dict.fromkeys(finding for each in sources for finding in each.findings)))
+
+
+def _place(comparison: Comparison | SearchComparison) -> tuple[bool, bool]:
+    """Only the first conclusion shows until the rest are unfolded: so what got worse, then what got better."""
+    if isinstance(comparison, SearchComparison):
+        verdicts = {comparison.change.verdict}
+    else:
+        verdicts = {each.verdict for each in (*comparison.metrics.values(), *comparison.by_request)}
+    return "worse" not in verdicts, "better" not in verdicts
 
 
 def _conclusions(comparisons: Sequence[Comparison | SearchComparison]) -> list[Finding]:

@@ -32,6 +32,14 @@ def row(page, name):
     return next(row for row in page.tables.table.texts if row[0] == name)
 
 
+def test_of_several_runs_the_banner_leads_with_the_one_that_got_worse(show):
+    runs = {"old": 20, "twin": 20, "fast": 5, "slow": 80}
+    page = show(*((colour, [run_near(ms, name)]) for colour, (name, ms) in enumerate(runs.items())))
+    slow, fast, twin = (each.message for each in page.banner.findings if each.code == "conclusion")
+    assert page.banner.findings[0].message == slow and slow.startswith("Against old, slow is worse")
+    assert fast.startswith("Against old, fast is better") and "twin" in twin
+
+
 def test_each_run_keeps_its_colour_and_the_change_is_drawn_and_said(show):
     page = show((3, [run_near(20, "old")]), (0, [run_near(5, "new")]))
     for kind in ("latency", "throughput", "histogram", "cdf", "percentiles"):
