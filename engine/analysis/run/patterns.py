@@ -1,5 +1,6 @@
 """What averages hide in one run: modes, drift, a slow start, and percentiles that rest on too little."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -9,6 +10,7 @@ from msgspec import Struct
 
 from ...model.run.records import HIT, MISS, NO_LABEL, TICK_S, Outcome
 from ...model.units import format_ms, format_seconds, format_share
+from ...stats.histogram import Histogram
 from ...stats.levels import Jump, find_jumps
 from ...stats.modes import Peak, find_modes, merge_close
 from ...stats.robust import Floats
@@ -77,6 +79,8 @@ class Patterns:
             return []
         histogram = self._selected.histogram()
         peaks = find_modes(histogram.values_ns, histogram.counts)
+        if len(peaks) > 1 and _is_first_tick(histogram, *peaks[:2]):
+            peaks[:2] = merge_close(peaks[:2], lambda _: math.inf)
         return peaks[:1] + [peak for peak in peaks[1:] if not _left_together(self._selected, peak)]
 
     @property
@@ -198,6 +202,16 @@ def describe_steps(steps: Sequence[StepChange]) -> str:
 
 def _describe_mode(mode: ModeFigures) -> str:
     return f"{format_share(mode.share)} near {format_ms(mode.center_ms)}"
+
+
+def _is_first_tick(histogram: Histogram, peak: Peak, hump: Peak) -> bool:
+    """A timer rounds the shortest waits of a wide hump up to one tick, and a log scale shows that as a peak."""
+    reach_ns = 2.5 * _TIMER_MS * 1e6
+    return (
+        _TIMER_MS * 1e6 <= peak.center_ns <= reach_ns
+        and hump.center_ns - peak.center_ns >= TURN_MS * 1e6
+        and histogram.count_between(peak.high_ns, peak.high_ns + reach_ns) > peak.share * histogram.count
+    )
 
 
 def _left_together(selected: Selected, peak: Peak) -> bool:

@@ -111,6 +111,22 @@ def test_peaks_that_a_timer_puts_side_by_side_are_listed_but_raise_nothing():
     assert (len(summary.modes), summary.findings) == (5, ())
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_the_first_tick_of_a_timer_is_no_mode_at_the_foot_of_a_wide_hump(seed):
+    draw = np.random.default_rng(seed)
+    work_ms = draw.exponential(16, SIZE)
+    summary = summarize(
+        make_run(np.maximum(work_ms, 1) + draw.uniform(0.3, 0.6, SIZE) * work_ms.clip(1, 2), 200)
+    )
+    assert ([mode.share for mode in summary.modes], messages(summary)) == ([1], {})
+
+
+def test_a_few_fast_replies_that_stand_apart_from_a_wide_hump_are_a_mode():
+    draw = np.random.default_rng(0)
+    latency_ms = np.where(draw.random(SIZE) < 0.06, 1.5 * NOISE, 12 + draw.exponential(16, SIZE))
+    assert found(latency_ms)["multimodal"].startswith("Two modes: 6.25% near 1.48 ms")
+
+
 def test_a_finding_that_names_only_some_of_the_peaks_says_so():
     latency_ms = two_speeds(np.where(np.arange(SIZE) % 2, 1, 2))
     assert found(latency_ms)["multimodal"].startswith("Two modes stand out among 3 peaks: ")
